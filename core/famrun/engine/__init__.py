@@ -1,0 +1,1 @@
+"""The engines: plugin loading, contracts, episodes, replay and the solver."""

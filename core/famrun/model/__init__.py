@@ -1,0 +1,1 @@
+"""The vocabulary: families, contracts, receipts and hooks. Nothing here does I/O."""

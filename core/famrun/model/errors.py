@@ -1,0 +1,40 @@
+"""The exception that famrun raises, and help in wording it."""
+
+import difflib
+import reprlib
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 80
+
+
+class FamrunError(Exception):
+    """Bad usage or input. The message names the cause and the fix."""
+
+
+def brief(value: object) -> str:
+    """Quote a value in a message, cut short if it is long."""
+    return _BRIEF.repr(value)
+
+
+def cause_of(error: BaseException) -> str:
+    """Name an exception from someone else's code in one bounded phrase."""
+    return f"{type(error).__name__}: {error}"[:500].removesuffix(": ")
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Offer the nearest known name, or all of them if none is near."""
+    choices = list(known)
+    if nearest := difflib.get_close_matches(name[:100].lower(), choices, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none."
+
+
+def look_up(name: str, known: Mapping[str, T], *, noun: str, owner: str) -> T:
+    """Return `known[name]`, or raise an error that suggests what was meant."""
+    if name not in known:
+        raise FamrunError(f"{owner} has no {noun} {brief(name)}. {suggest(name, known)}")
+    return known[name]
