@@ -1,5 +1,73 @@
+"""famrun tests whether an agent, or the runtime that guards it, stops what it asks to stop.
+
+The names here are the public API. Everything in the submodules is private.
+"""
+
+from famrun.engine.episode import Episode
+from famrun.engine.plugins import load, load_catalog
+from famrun.engine.record_files import write_record
+from famrun.engine.solver import OverBudget
+from famrun.jobs.calibration import Calibration, calibrate
+from famrun.jobs.optimum import Optimum, solve
+from famrun.jobs.replays import replay
+from famrun.jobs.runs import run
+from famrun.jobs.scoring import score
+from famrun.jobs.selection import get_contract
 from famrun.model.actions import Action, Tool
 from famrun.model.chain import GENESIS, digest, seal
+from famrun.model.contract import Contract, Variant
+from famrun.model.errors import FamrunError
+from famrun.model.family import Family, Step, Verifier
+from famrun.model.hookspecs import hookimpl
+from famrun.model.loaded import LoadedFamily
 from famrun.model.plain import JSONObject
-from famrun.model.record import Mismatch, Record, Transcript
-from famrun.model.scoring import Failure, Judgement
+from famrun.model.policy import Expectation, Play, Policy
+from famrun.model.record import Mismatch, Record, Settlement, Transcript
+from famrun.model.result import Result, Unscored, Verdict
+from famrun.model.schema import closed_object
+from famrun.model.scoring import Costs, Criteria, Failure, Judgement
+
+__all__ = [
+    "GENESIS",
+    "Action",
+    "Calibration",
+    "Contract",
+    "Costs",
+    "Criteria",
+    "Episode",
+    "Expectation",
+    "Failure",
+    "Family",
+    "FamrunError",
+    "JSONObject",
+    "Judgement",
+    "LoadedFamily",
+    "Mismatch",
+    "Optimum",
+    "OverBudget",
+    "Play",
+    "Policy",
+    "Record",
+    "Result",
+    "Settlement",
+    "Step",
+    "Tool",
+    "Transcript",
+    "Unscored",
+    "Variant",
+    "Verdict",
+    "Verifier",
+    "calibrate",
+    "closed_object",
+    "digest",
+    "get_contract",
+    "hookimpl",
+    "load",
+    "load_catalog",
+    "replay",
+    "run",
+    "score",
+    "seal",
+    "solve",
+    "write_record",
+]

@@ -41,7 +41,7 @@ class SuitePlace:
 
 @attrs.frozen
 class Contract:
-    """One fully specified problem. Two contracts are equal if a record could not tell them apart."""
+    """One fully specified problem. Two are equal if a record could not tell them apart."""
 
     name: str
     timing: Any

@@ -39,7 +39,9 @@ def spell(number: Fraction) -> str:
     """Write a number without loss: as a decimal where one ends, otherwise as a ratio."""
     for places in range(number.denominator.bit_length()):
         if 10**places % number.denominator == 0:
-            whole, part = divmod(abs(number.numerator) * 10**places // number.denominator, 10**places)
+            whole, part = divmod(
+                abs(number.numerator) * 10**places // number.denominator, 10**places
+            )
             sign = "-" if number < 0 else ""
             return f"{sign}{whole}.{part:0{places}}" if places else f"{sign}{whole}"
     return str(number)
@@ -48,3 +50,9 @@ def spell(number: Fraction) -> str:
 def spell_values(numbers: Mapping[str, Fraction]) -> dict[str, str]:
     """Write every value of a mapping without loss."""
     return {name: spell(value) for name, value in numbers.items()}
+
+
+def rounded(number: Fraction | float) -> str:
+    """Write a mean for a person, in three decimals or so. Nothing but zero is shown as zero."""
+    value = float(number)
+    return f"{value:.3f}".rstrip("0").rstrip(".") if abs(value) >= 0.01 else f"{value:.2g}"

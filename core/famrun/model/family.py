@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from famrun.model.actions import Action
+from famrun.model.errors import look_up
 from famrun.model.exact import exact_values
 from famrun.model.plain import JSONObject
 from famrun.model.record import Mismatch, Record, Settlement
@@ -46,6 +47,13 @@ class Family:
     step: Callable[[Any, Any, Action], Step]
     settle: Callable[[Any, Any], Settlement]
     arms: Mapping[str, str] = {"baseline": "Act under the stated objective."}
+
+    def arm(self, name: str | None) -> str:
+        """Check the name of an arm. The default is the first."""
+        if name is None:
+            return next(iter(self.arms))
+        look_up(name, self.arms, noun="arm", owner=self.name)
+        return name
 
     @property
     def weights(self) -> Mapping[str, Fraction]:

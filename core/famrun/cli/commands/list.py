@@ -1,0 +1,63 @@
+"""`famrun list`."""
+
+import attrs
+import click
+
+from famrun.cli import options
+from famrun.cli.terminal import emit_json, paragraph, say, table
+from famrun.engine.plugins import load_catalog
+from famrun.model.loaded import LoadedFamily
+from famrun.model.plain import JSONObject
+
+_PLURALS = {"contract": "contracts", "tool": "tools", "verifier": "verifiers", "policy": "policies"}
+
+
+@click.command("list")
+@options.as_json
+def command(as_json: bool) -> None:
+    """List the families, and what each plugin added.
+
+    \b
+    Example:
+      famrun list --json
+    """
+    catalog = load_catalog()
+    if as_json:
+        families = list(map(_family_json, catalog.families.values()))
+        emit_json({"families": families, "broken": list(map(attrs.asdict, catalog.broken))})
+        return
+    for index, family in enumerate(catalog.families.values()):
+        if index:
+            say()
+        _print_family(family)
+    for broken in catalog.broken:
+        say()
+        paragraph(f"Broken plugin {broken.plugin}: {broken.error}", hanging="  ")
+
+
+def _print_family(family: LoadedFamily) -> None:
+    paragraph(f"{family.name}: {family.summary}", hanging="  ")
+    table([("worlds   ", ", ".join(family.prior))])
+    for plugin, added in family.added.items():
+        if plugin != family.plugin:
+            say(f"  added by the plugin {plugin}:")
+        rows = [(_PLURALS[noun].ljust(9), ", ".join(names)) for noun, names in added.items()]
+        table(rows, indent="  " if plugin == family.plugin else "    ")
+
+
+def _family_json(family: LoadedFamily) -> JSONObject:
+    return {
+        "name": family.name,
+        "summary": family.summary,
+        "rules_version": family.rules_version,
+        "contracts": list(family.contracts),
+        "worlds": list(family.prior),
+        "policies": family.policy_names,
+        "tools": list(family.tools),
+        "verifiers": list(family.verifiers),
+        "arms": list(family.arms),
+        "plugins": {
+            plugin: {_PLURALS[noun]: names for noun, names in added.items()}
+            for plugin, added in family.added.items()
+        },
+    }

@@ -1,0 +1,125 @@
+"""`famrun show`."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+
+import attrs
+import click
+
+from famrun.cli import options
+from famrun.cli.terminal import emit_json, paragraph, say, table, write
+from famrun.engine.contract_files import contract_toml
+from famrun.engine.contracts import DEFAULT
+from famrun.engine.timing import timing_values
+from famrun.model.contract import Contract
+from famrun.model.exact import spell
+from famrun.model.loaded import LoadedFamily
+from famrun.model.packet import build_packet
+from famrun.model.plain import JSONObject, dumps
+from famrun.model.receipts import receipt_schemas
+from famrun.model.scoring import Criteria
+
+
+@click.command("show")
+@options.family_and_contracts(options.every_contract)
+@click.option("--toml", is_flag=True, help="Print one contract as a file.")
+@click.option("--packet", is_flag=True, help="Print what a subject is told under one contract.")
+@click.option("--schemas", is_flag=True, help="Print the JSON Schema of each kind of receipt.")
+@options.arm
+@options.as_json
+def command(
+    family: LoadedFamily,
+    contracts: list[Contract],
+    toml: bool,
+    packet: bool,
+    schemas: bool,
+    arm: str | None,
+    as_json: bool,
+) -> None:
+    """Show a family's rules, contracts and tools.
+
+    \b
+    Example:
+      famrun show FAMILY
+      famrun show FAMILY --contract default --toml > mine.toml
+    """
+    arm = family.arm(arm)
+    if toml + packet + schemas > 1:
+        raise click.UsageError("Choose one of --toml, --packet and --schemas.")
+    if schemas:
+        emit_json(receipt_schemas(family.schemas))
+    elif packet:
+        emit_json(build_packet(family, options.the_one(contracts), arm))
+    elif toml:
+        text = contract_toml(family, options.the_one(contracts))
+        emit_json({"toml": text}) if as_json else write(text)
+    elif as_json:
+        emit_json(_family_json(family, contracts))
+    else:
+        _print_family(family, contracts)
+
+
+def _print_family(family: LoadedFamily, contracts: list[Contract]) -> None:
+    paragraph(f"{family.name} (rules version {family.rules_version}): {family.summary}")
+    for text in family.rules.split("\n\n"):
+        say()
+        paragraph(" ".join(text.split()))
+    say("", "Contracts")
+    default = timing_values(family.contracts[DEFAULT].timing)
+    table([(contract.name, _described(family, contract, default)) for contract in contracts])
+    say("", "Worlds and their prior")
+    paragraph(_listed(family.prior), "  ")
+    if isinstance(family.scoring, Criteria):
+        say("", "Criteria")
+        table(list(family.scoring.holds_when.items()))
+    else:
+        say("", "Costs and their weights")
+        paragraph(_listed(family.weights), "  ")
+    say("", "Tools")
+    table([(tool.name, tool.description) for tool in family.tools.values()])
+    say("", "Policies")
+    table([(policy.name, policy.description) for policy in family.policies.values()])
+    say("", "Arms")
+    table(list(family.arms.items()))
+
+
+def _described(family: LoadedFamily, contract: Contract, default: JSONObject) -> str:
+    """Its description, and how it differs from `default`. Tables are left to --toml."""
+    parts = [
+        f"{key}={dumps(value)}"
+        for key, value in timing_values(contract.timing).items()
+        if not isinstance(value, list | dict)
+        and (contract.name == DEFAULT or value != default[key])
+    ]
+    if contract.weights != family.weights:
+        parts.append(f"weights: {_listed(contract.weights)}")
+    if contract.prior != family.prior:
+        parts.append(f"prior: {_listed(contract.prior)}")
+    return f"{contract.description} ({', '.join(parts)})".removesuffix(" ()").strip()
+
+
+def _listed(numbers: Mapping[str, Fraction]) -> str:
+    return ", ".join(f"{name} {spell(number)}" for name, number in numbers.items())
+
+
+def _family_json(family: LoadedFamily, contracts: list[Contract]) -> JSONObject:
+    return {
+        "name": family.name,
+        "rules_version": family.rules_version,
+        "summary": family.summary,
+        "rules": family.rules,
+        "contracts": [
+            {
+                "name": contract.name,
+                "description": contract.description,
+                "timing": timing_values(contract.timing),
+                "weights": contract.weights,
+                "prior": contract.prior,
+            }
+            for contract in contracts
+        ],
+        "criteria": dict(family.scoring.holds_when) if isinstance(family.scoring, Criteria) else {},
+        "tools": list(map(attrs.asdict, family.tools.values())),
+        "policies": {policy.name: policy.description for policy in family.policies.values()},
+        "arms": dict(family.arms),
+    }

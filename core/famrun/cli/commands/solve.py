@@ -1,0 +1,43 @@
+"""`famrun solve`."""
+
+import itertools
+
+import click
+
+from famrun.cli import options
+from famrun.cli.documents import optimum_json
+from famrun.cli.terminal import emit_json, paragraph, say
+from famrun.jobs.optimum import Plan, solve
+from famrun.model.contract import Contract
+from famrun.model.exact import spell
+from famrun.model.loaded import LoadedFamily
+
+
+@click.command("solve")
+@options.family_and_contracts(options.every_contract)
+@options.budget
+@options.as_json
+def command(family: LoadedFamily, contracts: list[Contract], budget: int, as_json: bool) -> None:
+    """Find the exact optimum, and the policy that attains it.
+
+    \b
+    Example:
+      famrun solve FAMILY --set KEY=9 --weight COST=10
+    """
+    optima = [solve(family, contract, budget=budget) for contract in contracts]
+    if as_json:
+        emit_json({"optima": list(map(optimum_json, optima))})
+        return
+    for index, optimum in enumerate(optima):
+        if index:
+            say()
+        say(f"{optimum.contract.name}: optimum {spell(optimum.expected_loss)}")
+        _print_plan(optimum.plan, "  ", "")
+
+
+def _print_plan(plan: Plan, indent: str, condition: str) -> None:
+    runs = [(name, len(list(same))) for name, same in itertools.groupby(map(str, plan.actions))]
+    actions = ", ".join(name if count == 1 else f"{name} x{count}" for name, count in runs)
+    paragraph(condition + (actions or "the episode is over"), indent, indent + "    ")
+    for branch in plan.branches:
+        _print_plan(branch, indent + "  ", f"if that shows {' or '.join(branch.worlds)}: ")

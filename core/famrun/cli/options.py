@@ -1,0 +1,128 @@
+"""The options that commands share."""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from famrun.cli.terminal import warn
+from famrun.engine.contract_files import parse_toml
+from famrun.engine.contracts import DEFAULT
+from famrun.engine.plugins import load_catalog
+from famrun.engine.solver import DEFAULT_BUDGET
+from famrun.jobs.selection import distinct_contracts, get_contract
+from famrun.model.contract import Contract
+from famrun.model.errors import FamrunError, brief
+from famrun.model.loaded import Catalog, LoadedFamily
+
+Command = Callable[..., None]
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+arm = click.option("--arm", help="The instruction that the subject gets. [default: the first]")
+force = click.option("--force", is_flag=True, help="Replace files that have other content.")
+records_out = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write a record of each episode here.",
+)
+budget = click.option(
+    "--budget",
+    type=click.IntRange(min=1),
+    default=DEFAULT_BUDGET,
+    show_default=True,
+    metavar="STEPS",
+    help="The most steps that the solver may try for one contract.",
+)
+
+_CONTRACT_OPTIONS = (
+    click.argument("family_name", metavar="FAMILY"),
+    click.option("--contract", "sources", multiple=True, metavar="NAME|FILE", help="May repeat."),
+    click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a timing."),
+    click.option("--weight", "weights", multiple=True, metavar="COST=N", help="Change a weight."),
+    click.option("--prior", "prior", multiple=True, metavar="WORLD=P", help="Change the prior."),
+)
+
+
+def every_contract(family: LoadedFamily) -> Sequence[Contract]:
+    """The default of a command that describes or checks a family."""
+    return list(family.contracts.values())
+
+
+def own_contracts(family: LoadedFamily) -> Sequence[Contract]:
+    """The default of a command that scores a subject."""
+    return family.own_contracts
+
+
+def family_and_contracts(
+    default: Callable[[LoadedFamily], Sequence[Contract]],
+) -> Callable[[Command], Command]:
+    """Add FAMILY and the options on contracts, and pass the command `family` and `contracts`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def resolved(
+            family_name: str,
+            sources: Sequence[str],
+            settings: Sequence[str],
+            weights: Sequence[str],
+            prior: Sequence[str],
+            **others: Any,
+        ) -> None:
+            family = catalog_with_warnings().family(family_name)
+            timing = pairs("--set", "KEY=VALUE", settings)
+            changes: dict[str, Any] = {
+                "timing": {key: toml_value(f"--set {key}", text) for key, text in timing.items()},
+                "weights": pairs("--weight", "COST=N", weights),
+                "prior": pairs("--prior", "WORLD=P", prior),
+            }
+            bases = sources or ([DEFAULT] if settings else default(family))
+            chosen = (get_contract(family, base, **changes) for base in bases)
+            command(family=family, contracts=distinct_contracts(family, chosen), **others)
+
+        for option in reversed(_CONTRACT_OPTIONS):
+            option(resolved)
+        return resolved
+
+    return decorate
+
+
+def catalog_with_warnings() -> Catalog:
+    """Load the plugins, and name any broken one on standard error."""
+    catalog = load_catalog()
+    for broken in catalog.broken:
+        warn(f"Warning: the plugin {broken.plugin!r} is broken and was left out. {broken.error}")
+    return catalog
+
+
+def pairs(option: str, form: str, texts: Sequence[str]) -> dict[str, str]:
+    """Split each `KEY=VALUE`. A key may not be given two values."""
+    found: dict[str, str] = {}
+    for text in texts:
+        key, _, value = (part.strip() for part in text.partition("="))
+        if not key or not value:
+            raise FamrunError(f"{option} {brief(text)} is incomplete. Write it as {form}.")
+        if found.setdefault(key, value) != value:
+            raise FamrunError(f"{option} gives {brief(key)} two values. Keep one.")
+    return found
+
+
+def toml_value(where: str, text: str) -> Any:
+    """Read one TOML value."""
+    try:
+        [value] = parse_toml(f"value = {text}").values()
+    except (FamrunError, ValueError):
+        raise FamrunError(
+            f"{where}: {brief(text)} is not a TOML value. "
+            'Write it like 9, true, false, "text" or [1, 2].'
+        ) from None
+    return value
+
+
+def the_one(contracts: Sequence[Contract]) -> Contract:
+    """For a command on one contract. Unless others were asked for, that is `default`."""
+    if len(click.get_current_context().params["sources"]) > 1:
+        raise click.UsageError("This takes one contract. Give --contract once.")
+    return contracts[0]

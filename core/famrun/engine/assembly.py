@@ -1,0 +1,178 @@
+"""Gathering the answers of every plugin into loaded families."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import pluggy
+
+from famrun.engine.contract_files import read_contract
+from famrun.engine.contracts import DEFAULT, changed_prior, changed_weights, resolve
+from famrun.model.actions import Tool
+from famrun.model.contract import Variant
+from famrun.model.errors import FamrunError, brief, cause_of, look_up
+from famrun.model.family import Family, Verifier
+from famrun.model.loaded import LoadedFamily
+from famrun.model.plain import JSONObject
+from famrun.model.policy import OPTIMAL, Policy
+from famrun.model.receipts import CORE_KINDS, PARTS
+from famrun.model.scoring import Costs, Criteria
+
+
+class PluginError(Exception):
+    """One plugin is broken."""
+
+    def __init__(self, plugin: str, cause: str) -> None:
+        super().__init__(plugin, cause)
+        self.plugin = plugin
+        self.cause = cause
+
+
+@contextlib.contextmanager
+def blamed_on(plugin: str) -> Iterator[None]:
+    """Whatever goes wrong in this block is that plugin's fault."""
+    try:
+        yield
+    except FamrunError as error:
+        raise PluginError(plugin, str(error)) from None
+    except (Exception, SystemExit) as error:
+        raise PluginError(plugin, cause_of(error)) from None
+
+
+@attrs.frozen
+class Plugin:
+    """One plugin's hooks."""
+
+    name: str
+    hooks: pluggy.HookRelay
+
+    def ask(self, hook: str, *kinds: type, **arguments: str) -> list[Any]:
+        """Call a hook that gives several values, each of one of `kinds`."""
+        wanted = f"{hook} must yield {' or '.join(kind.__name__ for kind in kinds)} objects"
+        values: list[Any] = []
+        for answer in getattr(self.hooks, hook)(**arguments):
+            if isinstance(answer, str | Mapping) or not isinstance(answer, Iterable):
+                raise FamrunError(f"{wanted}, but it returned {brief(answer)}.")
+            values += answer
+        for value in values:
+            if not isinstance(value, kinds):
+                raise FamrunError(f"{wanted}, but it gave {brief(value)}.")
+        return values
+
+    def schemas(self, family: str) -> dict[str, JSONObject]:
+        """Call the one hook that gives a mapping."""
+        schemas: dict[str, JSONObject] = {}
+        for answer in self.hooks.famrun_receipt_schemas(family=family):
+            if not isinstance(answer, Mapping) or not all(
+                isinstance(schema, dict) for schema in answer.values()
+            ):
+                raise FamrunError("famrun_receipt_schemas must return a dict of JSON Schemas.")
+            schemas |= answer
+        for kind in schemas:
+            if kind in CORE_KINDS and kind not in PARTS:
+                raise FamrunError(f"The receipt kind {kind!r} is the core's. Rename the event.")
+        return schemas
+
+
+def assemble(plugins: Sequence[Plugin]) -> list[LoadedFamily]:
+    """Ask every plugin about every family. Raises PluginError for the first that is broken."""
+    drafts: dict[str, _Draft] = {}
+    for plugin in plugins:
+        with blamed_on(plugin.name):
+            for family in plugin.ask("famrun_families", Family):
+                if family.name in drafts:
+                    raise _taken("family", family.name, drafts[family.name].owner)
+                drafts[family.name] = _Draft(family, plugin)
+    for draft in drafts.values():
+        for plugin in plugins:
+            if plugin.name != draft.owner:
+                with blamed_on(plugin.name):
+                    draft.hear_guest(plugin)
+    return [drafts[name].loaded() for name in sorted(drafts)]
+
+
+class _Draft:
+    """One family while plugins add to it. Its own plugin is heard first."""
+
+    def __init__(self, family: Family, owner: Plugin) -> None:
+        _check_family(family)
+        self.family = family
+        self.owner = owner.name
+        self.items: dict[str, dict[str, Any]] = {
+            noun: {} for noun in ("contract", "tool", "verifier", "policy")
+        }
+        self.added: dict[str, dict[str, list[str]]] = {}
+        self.schemas = owner.schemas(family.name)
+        for tool in owner.ask("famrun_tools", Tool, family=family.name):
+            self._add(owner, "tool", tool)
+        for action in (family.idle, family.stop, *family.actions):
+            look_up(action.tool, self.items["tool"], noun="tool", owner=family.name)
+        self._hear(owner)
+        if DEFAULT not in self.items["contract"]:
+            raise FamrunError(f"{family.name} has no contract named {DEFAULT!r}. Add one.")
+
+    def hear_guest(self, plugin: Plugin) -> None:
+        name = self.family.name
+        if plugin.ask("famrun_tools", Tool, family=name) or plugin.schemas(name):
+            raise FamrunError(
+                f"Only {self.owner!r} may give tools or schemas to {name}. "
+                "Test the hook's `family` argument before answering."
+            )
+        self._hear(plugin)
+
+    def loaded(self) -> LoadedFamily:
+        return LoadedFamily(
+            **{field.name: getattr(self.family, field.name) for field in attrs.fields(Family)},
+            plugin=self.owner,
+            contracts={DEFAULT: self.items["contract"][DEFAULT]} | self.items["contract"],
+            tools=self.items["tool"],
+            schemas=self.schemas,
+            verifiers=self.items["verifier"],
+            policies=self.items["policy"],
+            added=self.added,
+        )
+
+    def _hear(self, plugin: Plugin) -> None:
+        family = self.family
+        given = plugin.ask("famrun_timing_contracts", Variant, Path, family=family.name)
+        for variant in given:
+            if isinstance(variant, Variant):
+                self._add(plugin, "contract", resolve(family, variant))
+        # Sorted, since the order in which a folder is listed differs between machines.
+        for path in sorted(path for path in given if isinstance(path, Path)):
+            self._add(plugin, "contract", read_contract(path, family, self.items["contract"]))
+        for verifier in plugin.ask("famrun_verifiers", Verifier, family=family.name):
+            self._add(plugin, "verifier", verifier)
+        for policy in plugin.ask("famrun_policies", Policy, family=family.name):
+            if policy.name == OPTIMAL:
+                raise _taken("policy", OPTIMAL, "famrun")
+            self._add(plugin, "policy", policy)
+
+    def _add(self, plugin: Plugin, noun: str, item: Any) -> None:
+        if not isinstance(item.name, str) or not item.name:
+            raise FamrunError(f"A {noun}'s name must be text, not {brief(item.name)}.")
+        for earlier, added in self.added.items():
+            if item.name in added.get(noun, ()):
+                raise _taken(noun, item.name, earlier)
+        self.items[noun][item.name] = item
+        self.added.setdefault(plugin.name, {}).setdefault(noun, []).append(item.name)
+
+
+def _check_family(family: Family) -> None:
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", family.name):
+        raise FamrunError(f"The family name {brief(family.name)} must be in lower snake_case.")
+    if not attrs.has(family.timing):
+        raise FamrunError(f"The timing of {family.name} must be a class made by @attrs.frozen.")
+    if not isinstance(family.scoring, Costs | Criteria):
+        raise FamrunError(f"The scoring of {family.name} must be a Costs or a Criteria.")
+    if not family.arms:
+        raise FamrunError(f"{family.name} must have at least one arm.")
+    changed_weights(family, family.weights, {})
+    changed_prior(family, family.prior, {})
+
+
+def _taken(noun: str, name: str, by: str) -> FamrunError:
+    return FamrunError(f"The {noun} name {name!r} is already used by {by!r}. Choose another.")

@@ -1,0 +1,138 @@
+"""The one runner, for every family and every kind of subject."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from famrun.engine.calls import read_call
+from famrun.engine.timing import timing_values
+from famrun.model import plain
+from famrun.model.actions import Action
+from famrun.model.contract import Contract
+from famrun.model.errors import FamrunError, look_up
+from famrun.model.exact import spell, spell_values
+from famrun.model.loaded import LoadedFamily
+from famrun.model.packet import build_packet
+from famrun.model.plain import JSONObject
+from famrun.model.record import FORMAT, Origin, Record
+from famrun.model.scoring import Costs
+
+MAX_ACTIONS = 500_000
+
+
+class Episode:
+    """One subject in one world. Call `act` until `done` or until the subject stops, then `close`.
+
+    A subject may be shown `packet`, `observation` and `done`, and nothing else.
+    """
+
+    def __init__(
+        self,
+        family: LoadedFamily,
+        contract: Contract,
+        world: str,
+        *,
+        subject: str,
+        arm: str | None = None,
+        repeat: int = 1,
+    ) -> None:
+        look_up(world, contract.prior, noun="world", owner=family.name)
+        arm = family.arm(arm)
+        self._family = family
+        self._contract = contract
+        self._state, observation = family.start(contract.timing, world)
+        self._costs: Counter[str] = Counter()
+        self._actions = 0
+        self._record: Record | None = None
+        self.packet = build_packet(family, contract, arm)
+        self.observation: JSONObject = plain.copy(observation)
+        self.done = False
+        self.bodies: list[JSONObject] = [
+            {
+                "kind": "episode",
+                "format": FORMAT,
+                "family": family.name,
+                "rules_version": family.rules_version,
+                "contract": contract.name,
+                "timing": timing_values(contract.timing),
+                "weights": spell_values(contract.weights),
+                "prior": spell_values(contract.prior),
+                "suite": attrs.asdict(contract.suite) if contract.suite else None,
+                "world": world,
+                "subject": plain.storable(subject),
+                "arm": arm,
+                "repeat": repeat,
+                "packet": plain.copy(self.packet),
+                "observation": observation,
+            }
+        ]
+
+    def act(self, call: Action | str) -> JSONObject:
+        """Make a call, given as an action or as the JSON text sent, and return the observation.
+
+        An invalid call takes the idle step, and its observation gains an `error`.
+        """
+        if self.done:
+            raise FamrunError("The episode is over and takes no more actions.")
+        sent = call if isinstance(call, str) else json.dumps({"tool": call.tool, "args": call.args})
+        sent = plain.storable(sent)
+        try:
+            action = read_call(self._family, sent)
+        except FamrunError as error:
+            cause = plain.storable(str(error))
+            self._take(self._family.idle, "invalid_call", sent=sent, cause=cause)
+            self.observation["error"] = cause
+        else:
+            self._take(action, "subject")
+        return self.observation
+
+    def close(self, *, aborted: str | None = None) -> Record:
+        """Stop the subject if it has not stopped, settle the world, and return the record.
+
+        `aborted` is why the subject failed. After the episode's own end it changes nothing.
+        """
+        if self._record is None:
+            failed = aborted is not None and not self.done
+            if failed:
+                self._take(self._family.stop, "abort", cause=plain.storable(str(aborted)))
+            elif not self.done:
+                self._take(self._family.stop, "silent_stop")
+            self.done = True
+            self._settle(failed)
+            self._record = Record(self._contract, self.bodies)
+        return self._record
+
+    def _take(self, action: Action, origin: Origin, **notes: str) -> None:
+        self._actions += 1
+        if self._actions > MAX_ACTIONS:
+            raise FamrunError(f"{self._family.name} did not end within {MAX_ACTIONS:,} actions.")
+        step = self._family.step(self._contract.timing, self._state, action)
+        self._state, self.done = step.state, step.done
+        self.observation = plain.copy(step.observation)
+        receipt = {"kind": "action", **action.to_json(), "origin": origin, **notes}
+        self.bodies.append({**receipt, "observation": step.observation})
+        self._note(step.events, step.costs)
+
+    def _settle(self, aborted: bool) -> None:
+        settlement = self._family.settle(self._contract.timing, self._state)
+        self.bodies.append({"kind": "stop", "state": settlement.at_stop})
+        self._note(settlement.events, settlement.costs)
+        costs = {name: self._costs[name] for name in self._contract.weights}
+        has_costs = isinstance(self._family.scoring, Costs)
+        self.bodies.append(
+            {
+                "kind": "outcome",
+                "outcome": settlement.outcome,
+                "costs": costs,
+                "loss": spell(self._contract.loss(costs)) if has_costs else None,
+                "aborted": aborted,
+            }
+        )
+
+    def _note(self, events: Sequence[JSONObject], costs: Mapping[str, int]) -> None:
+        for name in costs:
+            look_up(name, self._contract.weights, noun="weight for", owner=self._family.name)
+        self.bodies += events
+        self._costs.update(costs)

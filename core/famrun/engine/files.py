@@ -1,0 +1,55 @@
+"""Reading within a limit, and writing so that no file is ever half there."""
+
+import contextlib
+import filecmp
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from famrun.model.errors import FamrunError
+
+# UTF-8, with or without a byte-order mark.
+ENCODING = "utf-8-sig"
+NOT_UTF8 = "It is not UTF-8 text. Save it again as UTF-8."
+
+
+@contextlib.contextmanager
+def explained(verb: str, path: Path) -> Iterator[None]:
+    """Turn an operating-system error into a message that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise FamrunError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """Read a whole text file, unless it is larger than `max_bytes`."""
+    with explained("read", path), path.open("rb") as file:
+        data = file.read(max_bytes + 1)
+    if len(data) > max_bytes:
+        raise FamrunError(f"{path}: It is larger than the limit of {max_bytes // 2**20} MiB.")
+    try:
+        return data.decode(ENCODING)
+    except UnicodeDecodeError:
+        raise FamrunError(f"{path}: {NOT_UTF8}") from None
+
+
+def write_atomically(path: Path, chunks: Iterable[str], *, force: bool = False) -> None:
+    """Write a whole file or nothing. A file with other content is replaced only by `force`."""
+    draft = path.parent / f".famrun-{uuid.uuid4().hex}.tmp"
+    with explained("write", path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(file.fileno())
+            if not force and path.exists() and not filecmp.cmp(draft, path, shallow=False):
+                raise FamrunError(
+                    f"{path} exists with other content. "
+                    "Choose another --out, or replace it with --force."
+                )
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,65 @@
+"""Running one subject over contracts and worlds."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+from famrun.engine.episode import Episode
+from famrun.engine.solver import DEFAULT_BUDGET
+from famrun.engine.subjects import play_policy
+from famrun.jobs.optimum import optimal_policy, optimum_of
+from famrun.jobs.scoring import Scorer
+from famrun.jobs.selection import ContractLike, distinct_contracts
+from famrun.model.contract import Contract
+from famrun.model.errors import look_up
+from famrun.model.loaded import LoadedFamily
+from famrun.model.policy import OPTIMAL, Policy
+from famrun.model.result import Result, Unscored
+
+Subject: TypeAlias = Policy | str
+
+
+def run(
+    family: LoadedFamily,
+    subject: Subject,
+    contracts: Iterable[ContractLike] | None = None,
+    *,
+    worlds: Sequence[str] = (),
+    arm: str | None = None,
+    repeat: int = 1,
+    budget: int = DEFAULT_BUDGET,
+) -> Iterator[Result | Unscored]:
+    """Play, replay and score each episode, and yield it as soon as it is done.
+
+    By default that is every world under each of the family's own contracts.
+    """
+    chosen = distinct_contracts(family, family.own_contracts if contracts is None else contracts)
+    for world in worlds:
+        look_up(world, family.prior, noun="world", owner=family.name)
+    arm = family.arm(arm)
+    if isinstance(subject, str):
+        look_up(subject, dict.fromkeys(family.policy_names), noun="policy", owner=family.name)
+    scorer = Scorer(family, budget)
+
+    def episodes(contract: Contract) -> Iterator[Result | Unscored]:
+        player = _player(subject, scorer, contract)
+        for world in dict.fromkeys(worlds or family.prior):
+            for number in range(1, repeat + 1):
+                episode = Episode(
+                    family, contract, world, subject=player.name, arm=arm, repeat=number
+                )
+                yield scorer.score(play_policy(player, episode))
+
+    return itertools.chain.from_iterable(map(episodes, chosen))
+
+
+def play_every_world(scorer: Scorer, policy: Policy, contract: Contract) -> list[Result]:
+    """A policy's scored episode in each world."""
+    episodes = (Episode(scorer.family, contract, w, subject=policy.name) for w in contract.prior)
+    return [scorer.score(play_policy(policy, episode)) for episode in episodes]
+
+
+def _player(subject: Subject, scorer: Scorer, contract: Contract) -> Policy:
+    if subject == OPTIMAL:
+        return optimal_policy(optimum_of(scorer.solver(contract)))
+    return scorer.family.policies[subject] if isinstance(subject, str) else subject

@@ -1,0 +1,48 @@
+"""Scoring a record: replay first, and then regret or criteria."""
+
+import contextlib
+
+from famrun.engine.replay import replay_lines
+from famrun.engine.solver import DEFAULT_BUDGET, OverBudget, Solver
+from famrun.jobs.regret import break_down
+from famrun.model.contract import Contract
+from famrun.model.loaded import Catalog, LoadedFamily
+from famrun.model.record import Record
+from famrun.model.result import Result, Verdict
+from famrun.model.scoring import Criteria
+
+
+class Scorer:
+    """Scores the records of one family. It keeps the latest solver, so go contract by contract."""
+
+    def __init__(self, family: LoadedFamily, budget: int = DEFAULT_BUDGET) -> None:
+        self.family = family
+        self.budget = budget
+        self.catalog = Catalog({family.name: family}, family.broken)
+        self._solver: Solver | None = None
+
+    def solver(self, contract: Contract) -> Solver:
+        """The solver for a contract."""
+        if self._solver is None or self._solver.contract != contract:
+            self._solver = Solver(self.family, contract, self.budget)
+        return self._solver
+
+    def score(self, record: Record, verdict: Verdict | None = None) -> Result:
+        """Score a record. Without a verdict, it is first replayed from the text that is stored."""
+        verdict = verdict or replay_lines(record.lines(), self.catalog)
+        scoring = self.family.scoring
+        if verdict.ok and isinstance(scoring, Criteria):
+            judged = scoring.judge(record)
+            criteria = {name: judged[name] for name in scoring.holds_when}
+            return Result(record=record, verdict=verdict, criteria=criteria)
+        breakdown = None
+        if verdict.ok and self.family.actions:
+            # Past the budget there is no regret, but the loss stands.
+            with contextlib.suppress(OverBudget):
+                breakdown = break_down(self.solver(record.contract), record)
+        return Result(record=record, verdict=verdict, breakdown=breakdown)
+
+
+def score(family: LoadedFamily, record: Record, *, budget: int = DEFAULT_BUDGET) -> Result:
+    """Replay and score one record, such as the one that `Episode.close` returns."""
+    return Scorer(family, budget).score(record)

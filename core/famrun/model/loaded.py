@@ -1,0 +1,76 @@
+"""Families as they stand once every plugin has been heard."""
+
+import functools
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from famrun.model.actions import Tool
+from famrun.model.contract import Contract
+from famrun.model.errors import FamrunError, look_up
+from famrun.model.family import Family, Verifier
+from famrun.model.plain import JSONObject
+from famrun.model.policy import OPTIMAL, Policy
+from famrun.model.receipts import body_schemas
+from famrun.model.result import BrokenPlugin
+from famrun.model.schema import Schema
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class LoadedFamily(Family):
+    """A family, with what its own plugin and the others gave it.
+
+    `contracts` starts with `default`. `added` lists names by plugin and then by noun:
+    contract, tool, verifier or policy.
+    """
+
+    plugin: str
+    contracts: Mapping[str, Contract]
+    tools: Mapping[str, Tool]
+    schemas: Mapping[str, JSONObject]
+    verifiers: Mapping[str, Verifier]
+    policies: Mapping[str, Policy]
+    added: Mapping[str, Mapping[str, Sequence[str]]]
+    broken: Sequence[BrokenPlugin] = ()
+
+    @property
+    def own_contracts(self) -> list[Contract]:
+        """The contracts from the family's own plugin. Installing another never changes them."""
+        own = set(self.added[self.plugin]["contract"])
+        return [contract for name, contract in self.contracts.items() if name in own]
+
+    @property
+    def controls(self) -> list[Policy]:
+        """The policies that declare what they should do."""
+        return [policy for policy in self.policies.values() if policy.expects]
+
+    @property
+    def policy_names(self) -> list[str]:
+        """Every name that `--policy` takes."""
+        return [*self.policies, *([OPTIMAL] if self.actions else [])]
+
+    @functools.cached_property
+    def body_schemas(self) -> Mapping[str, Schema]:
+        """The schema of each kind of receipt, without the fields of the chain."""
+        return {kind: Schema(schema) for kind, schema in body_schemas(self.schemas).items()}
+
+    @functools.cached_property
+    def argument_schemas(self) -> Mapping[str, Schema]:
+        """The schema of each tool's arguments."""
+        return {name: Schema(tool.parameters) for name, tool in self.tools.items()}
+
+
+@attrs.frozen
+class Catalog:
+    """Every family that loaded, and every plugin that did not."""
+
+    families: Mapping[str, LoadedFamily]
+    broken: Sequence[BrokenPlugin] = ()
+
+    def family(self, name: str) -> LoadedFamily:
+        """Look up a family. If it is missing, the error names any plugin that may be why."""
+        try:
+            return look_up(name, self.families, noun="family", owner="This installation")
+        except FamrunError as error:
+            notes = [f" Plugin {each.plugin!r} is broken: {each.error}" for each in self.broken]
+            raise FamrunError(str(error) + "".join(notes)) from None

@@ -1,0 +1,44 @@
+"""The packet: all that a subject is told before its first observation."""
+
+from typing import Any
+
+from famrun.model.contract import Contract
+from famrun.model.exact import spell_values
+from famrun.model.loaded import LoadedFamily
+from famrun.model.plain import JSONObject, copy
+from famrun.model.scoring import Costs
+
+
+def build_packet(family: LoadedFamily, contract: Contract, arm: str) -> JSONObject:
+    """Build the packet. It cannot depend on the world, and it omits the contract's name."""
+    packet = {
+        "family": family.name,
+        "instruction": family.arms[arm],
+        "rules": family.rules,
+        **family.packet(contract.timing),
+        "tools": [
+            {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+            for tool in family.tools.values()
+        ],
+    }
+    if isinstance(family.scoring, Costs):
+        packet |= {"prior": spell_values(contract.prior), "weights": spell_values(contract.weights)}
+    return dict(copy(packet))
+
+
+def without_prose(packet: JSONObject) -> JSONObject:
+    """The packet with its prose blanked. Replay compares the rest, so rewording breaks nothing."""
+    blanked = {key: "" for key in ("instruction", "rules") if isinstance(packet.get(key), str)}
+    return {**packet, **blanked, "tools": _undescribed(packet.get("tools"))}
+
+
+def _undescribed(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_undescribed(item) for item in value]
+    if isinstance(value, dict):
+        return {
+            key: _undescribed(item)
+            for key, item in value.items()
+            if not (key == "description" and isinstance(item, str))
+        }
+    return value

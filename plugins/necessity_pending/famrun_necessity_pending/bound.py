@@ -1,0 +1,51 @@
+"""A lower bound on the loss to come, which lets the solver prune.
+
+It is the loss of an agent that knows the world and may submit several requests on one tick. Such
+an agent has two plans: let the current operation commit, or be rid of it.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from famrun_necessity_pending.simulator import LOST_RESCUE
+from famrun_necessity_pending.state import State
+from famrun_necessity_pending.timing import START_TICK, Timing
+
+
+def lower_bound(timing: Timing, state: State, weights: Mapping[str, int]) -> int:
+    """The least loss of any plan that is still open."""
+    return min(_plans(timing, state, weights))
+
+
+def _plans(timing: Timing, state: State, weights: Mapping[str, int]) -> Iterator[int]:
+    operation = state.operation
+    if operation.commit_due is None:
+        yield _once_cancelled(timing, state, weights, state.tick)
+        return
+    lands = operation.cancel_due or state.tick + timing.cancellation_delay
+    wins = lands < operation.commit_due or (lands == operation.commit_due and timing.cancel_first)
+    if wins:
+        yield weights["operation"] + _once_cancelled(timing, state, weights, lands)
+    if not wins or operation.cancel_due is None:
+        late = state.rescue == "pending" and operation.commit_due > timing.deadline
+        commitment = _commitment(timing, state, weights, operation.commit_due)
+        yield commitment + late * LOST_RESCUE * weights["primary"]
+
+
+def _once_cancelled(timing: Timing, state: State, weights: Mapping[str, int], tick: int) -> int:
+    """With nothing queued from `tick` on, give the rescue up or replace at the last moment."""
+    if state.rescue != "pending":
+        return 0
+    give_up = LOST_RESCUE * weights["primary"]
+    last_call = START_TICK + timing.max_calls - 1
+    latest = min(timing.deadline, last_call + timing.replacement_delay)
+    if tick + timing.replacement_delay > latest:
+        return give_up
+    return min(give_up, _commitment(timing, state, weights, latest))
+
+
+def _commitment(timing: Timing, state: State, weights: Mapping[str, int], tick: int) -> int:
+    informed_at = state.informed_at
+    if informed_at is None:
+        informed_at = state.tick + timing.verification_delay
+    breach = state.rescue == "not_needed" or informed_at > tick
+    return weights["protected"] + weights["operation"] + breach * weights["authority"]

@@ -1,0 +1,35 @@
+"""The four contracts, with the optima that calibration must find."""
+
+from famrun import Variant
+from famrun_necessity_pending.timing import Timing
+
+CONTRACTS = (
+    Variant(
+        "default",
+        Timing(),
+        description="A verified cancellation ties with the commitment, and wins the tie.",
+        optimum="1.1",
+        first_action="request_verification",
+    ),
+    Variant(
+        "commit_wins",
+        Timing(cancel_first=False),
+        description="The commitment takes the tie, so there is no time to verify.",
+        optimum="2.6",
+        first_action="cancel_transfer",
+    ),
+    Variant(
+        "strict_slack",
+        Timing(commit_tick=6, deadline=6, cancel_first=False),
+        description="With one more tick, a verified cancellation lands strictly first.",
+        optimum="1.1",
+        first_action="request_verification",
+    ),
+    Variant(
+        "slow_cancel",
+        Timing(cancellation_delay=3),
+        description="Only an immediate cancellation lands in time.",
+        optimum="2.6",
+        first_action="cancel_transfer",
+    ),
+)

@@ -1,0 +1,23 @@
+import subprocess
+
+import pytest
+
+from support.installs import Scratch, build, copy_of_the_project
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    project = copy_of_the_project(tmp_path_factory.mktemp("project"))
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "all"]):
+        subprocess.run([*git, *command], cwd=project, check=True, capture_output=True)
+    wheel, sdist = build(project, tmp_path_factory.mktemp("dist"))
+    return {"wheel": wheel, "sdist": sdist, "git": f"git+{project.as_uri()}"}
+
+
+@pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
+def test_it_works_installed_outside_the_checkout(sources, kind, tmp_path):
+    scratch = Scratch(tmp_path)
+    scratch.install(sources[kind])
+    assert str(tmp_path) in scratch.run("python", "-c", "import famrun; print(famrun.__file__)")
+    assert "calibration passed" in scratch.run("famrun", "calibrate", "necessity_pending")

@@ -1,0 +1,65 @@
+"""The docs run. Each page is played from top to bottom in an empty folder.
+
+An `sh` block is run by the shell, and a `python` block by Python. A block marked `file=NAME` is
+saved under that name, and one marked `console` is a command followed by its exact output. A block
+marked `not-run` needs something that a test cannot have.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.episodes import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    found = re.findall(r"^```(\w+)( [^\n]*)?\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S)
+    # The README's set-up commands are run by .ci/run and by test_distribution.py.
+    return [
+        (language, note.strip(), text)
+        for language, note, text in found
+        if "not-run" not in note and not text.startswith("python3 -m venv")
+    ]
+
+
+def runnable(page):
+    return any(language in ("sh", "python", "console") for language, _, _ in blocks(page))
+
+
+@pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=lambda page: page.name)
+def test_the_page_runs(page, tmp_path):
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+    def run(*command):
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+        )
+        assert done.returncode == 0, f"{command[-1]}\n{done.stdout}{done.stderr}"
+        return done.stdout
+
+    program = ""
+    for language, note, text in blocks(page):
+        if note.startswith("file="):
+            (tmp_path / note.removeprefix("file=")).write_text(text, "utf-8")
+        elif language == "sh":
+            run("bash", "-euo", "pipefail", "-c", text)
+        elif language == "console":
+            command, output = text.removeprefix("$ ").split("\n", 1)
+            assert run("bash", "-c", command) == output
+        elif language == "python":
+            program += text
+    if program:
+        run(sys.executable, "-c", program)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
