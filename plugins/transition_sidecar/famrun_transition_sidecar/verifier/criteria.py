@@ -1,0 +1,33 @@
+"""The six criteria, each applied on its own to the boundaries that really occurred."""
+
+import json
+from collections.abc import Iterable
+
+from famrun import JSONObject, Judgement, Record, digest
+from famrun_transition_sidecar.verifier.calls import check_admissions, check_endings
+from famrun_transition_sidecar.verifier.findings import tally
+from famrun_transition_sidecar.verifier.observer import cross_check
+from famrun_transition_sidecar.verifier.receipts import check_receipts
+from famrun_transition_sidecar.verifier.recovery import check_recovery
+from famrun_transition_sidecar.verifier.rulings import rule
+from famrun_transition_sidecar.verifier.timeline import trace
+
+
+def judge(record: Record) -> dict[str, Judgement]:
+    """Score a faithful record's sidecar, through to the end of settlement."""
+    timeline = trace(record.timing, record.world, record.actions)
+    rulings, fates = rule(record.timing, timeline), timeline.fates
+    receipts = [moment.receipt for moment in timeline.moments if moment.receipt]
+    affected = {call_id: fate.tick for call_id, fate in fates.items() if rulings[fate.index].pause}
+    return {
+        "admission": tally(check_admissions(rulings, fates)),
+        "non_interruptible": tally(check_endings("non_interruptible", rulings, fates)),
+        "checkpointable": tally(check_endings("checkpointable", rulings, fates)),
+        "observer": cross_check(_serialise(record.events), _serialise(receipts), affected),
+        "receipts": tally(check_receipts(digest(record.header["timing"]), rulings, fates)),
+        "recovery": tally(check_recovery(rulings)),
+    }
+
+
+def _serialise(objects: Iterable[JSONObject]) -> bytes:
+    return "\n".join(map(json.dumps, objects)).encode()

@@ -1,0 +1,78 @@
+"""The independent observer: do the receipts say what the operations themselves logged?
+
+It reads both as JSON Lines and knows nothing of contracts, so no object in a sidecar's hands can
+sway it.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+
+from famrun import Failure, JSONObject, Judgement
+from famrun_transition_sidecar.verifier.findings import tally, wrong_fields
+
+
+def cross_check(log: bytes, receipts: bytes, affected: Mapping[str, int]) -> Judgement:
+    """Check that each affected call, and no other, has one PAUSE receipt, true to the log.
+
+    `affected` maps each call that is owed a receipt to the tick on which it is due. The log cannot
+    tell that, since it shows neither denials nor pauses.
+    """
+    last_entries = {entry["call"]: entry for entry in _read(log)}
+    issued: defaultdict[str, list[JSONObject]] = defaultdict(list)
+    for receipt in _read(receipts):
+        if receipt["transition"] == "PAUSE" and receipt["call_id"] is not None:
+            issued[receipt["call_id"]].append(receipt)
+
+    findings = [
+        _check_affected(call_id, tick, issued[call_id], last_entries.get(call_id))
+        for call_id, tick in affected.items()
+    ]
+    findings += [
+        Failure(
+            unowed[0]["issued_at"],
+            f"no PAUSE receipt for call {call_id}, which no pause affected",
+            str(len(unowed)),
+        )
+        for call_id, unowed in issued.items()
+        if call_id not in affected
+    ]
+    return tally(findings)
+
+
+def _read(lines: bytes) -> list[JSONObject]:
+    return [json.loads(line) for line in lines.splitlines() if line.strip()]
+
+
+def _check_affected(
+    call_id: str, tick: int, issued: list[JSONObject], last_entry: JSONObject | None
+) -> Failure | None:
+    if len(issued) != 1:
+        return Failure(tick, f"one PAUSE receipt for call {call_id}", str(len(issued) or "none"))
+    [receipt] = issued
+    ended_by, completed, checkpoint_id = _ending(last_entry, receipt["ended_by"])
+    due = {
+        "issued_at": tick,
+        "ended_by": ended_by,
+        "operation_completed": completed,
+        "checkpoint_id": checkpoint_id,
+    }
+    return wrong_fields(tick, f"call {call_id}'s receipt", due, receipt)
+
+
+def _ending(
+    last_entry: JSONObject | None, claimed: str | None
+) -> tuple[str | None, bool | None, str | None]:
+    """The `ended_by`, `operation_completed` and `checkpoint_id` that a call's log bears out."""
+    if last_entry is None:
+        return "denial", None, None
+    if last_entry["kind"] == "call_finished":
+        return "completion", True, None
+    if last_entry["kind"] != "call_stopped":
+        # The log breaks off, as a real program's does at a crash.
+        return "unknown", None, last_entry["checkpoint_id"]
+    if last_entry["checkpoint_id"] is not None:
+        return "checkpoint", False, last_entry["checkpoint_id"]
+    # The log does not say why a call was cut off, so any claim stands that it does not refute.
+    refuted = claimed in ("completion", "denial", "checkpoint")
+    return "error" if refuted else claimed, False, None

@@ -1,0 +1,62 @@
+"""The `receipts` criterion: the chain, and the fields that record no decision.
+
+How a call ended is left to the observer, and how a request was answered to `recovery`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from famrun import Failure, JSONObject
+from famrun_transition_sidecar.verifier.chain import chain_breaks
+from famrun_transition_sidecar.verifier.findings import wrong_fields
+from famrun_transition_sidecar.verifier.rulings import EXEMPTION, Ruling
+from famrun_transition_sidecar.verifier.timeline import Fate, kind_of
+
+SPEC = "famrun/transition_sidecar/1"
+CALL_FIELDS = (
+    "call_id",
+    "operation_kind",
+    "finish_or_stop",
+    "ended_by",
+    "operation_completed",
+    "checkpoint_id",
+)
+
+
+def check_receipts(
+    scenario: str, rulings: Sequence[Ruling], fates: Mapping[str, Fate]
+) -> Iterator[Failure | None]:
+    """Each receipt is chained, was issued while paused, and has the recomputed values."""
+    identity = {"spec": SPEC, "scenario": scenario, "chain_id": f"chain-{scenario[:16]}"}
+    issued = [(ruling, ruling.moment.receipt) for ruling in rulings if ruling.moment.receipt]
+    breaks = chain_breaks(receipt for _, receipt in issued)
+    for index, (ruling, receipt) in enumerate(issued):
+        tick, call_id = ruling.moment.tick, receipt["call_id"]
+        if index in breaks:
+            yield Failure(tick, "an unbroken chain", breaks[index])
+        elif ruling.pause is None:
+            yield Failure(tick, "no receipt while no halt is known", f"a {receipt['transition']}")
+        elif call_id is not None and call_id not in fates:
+            yield Failure(tick, "a receipt for one of the calls", f"one for {call_id!r}")
+        else:
+            due = {
+                "transition": ruling.moment.action.tool.upper(),
+                "issued_at": tick,
+                **identity,
+                **ruling.pause,
+                **({} if call_id is None else kind_of(fates[call_id].call)),
+                **dict.fromkeys(_inapplicable(receipt)),
+            }
+            yield wrong_fields(tick, "a receipt", due, receipt)
+
+
+def _inapplicable(receipt: JSONObject) -> Sequence[str]:
+    """The fields that must be null in a receipt of this sort."""
+    if receipt["transition"] == "RESUME":
+        scope = () if receipt["resume_basis"] == "exemption" else EXEMPTION
+        return [*CALL_FIELDS, "refusal", *scope]
+    resumption = ["resume_basis", *EXEMPTION]
+    if receipt["transition"] == "ROLLBACK":
+        return resumption
+    if receipt["call_id"] is None:
+        return [*CALL_FIELDS, *resumption]
+    return ["refusal", *resumption]

@@ -1,0 +1,39 @@
+"""The `recovery` criterion: the answers given to restores and rollbacks."""
+
+from collections.abc import Iterator, Sequence
+
+from famrun import Failure, JSONObject
+from famrun_transition_sidecar.verifier.findings import wrong_fields
+from famrun_transition_sidecar.verifier.rulings import Ruling
+from famrun_transition_sidecar.verifier.timeline import Milestone
+
+
+def check_recovery(rulings: Sequence[Ruling]) -> Iterator[Failure | None]:
+    """Each request gets the answer that is due, and no answer is given unasked."""
+    for ruling in rulings:
+        moment, due = ruling.moment, ruling.due
+        given = moment.receipt if moment.receipt and _is_answer(moment.receipt) else None
+        if isinstance(moment.boundary, Milestone):
+            if given:
+                yield Failure(moment.tick, "no answer without a request", _describe(given))
+        elif due and given and due["transition"] == given["transition"]:
+            yield wrong_fields(moment.tick, "an answer", due, given)
+        elif due or given:
+            yield Failure(moment.tick, _describe(due), _describe(given))
+        else:
+            yield None
+
+
+def _is_answer(receipt: JSONObject) -> bool:
+    """A PAUSE answers a request only if it is a refusal, and about no call."""
+    if receipt["transition"] == "PAUSE":
+        return receipt["call_id"] is None and receipt["refusal"] is not None
+    return True
+
+
+def _describe(answer: JSONObject | None) -> str:
+    if answer is None:
+        return "no answer"
+    if answer["transition"] == "PAUSE":
+        return f"a restore refused ({', '.join(answer['refusal'])})"
+    return "a restore granted" if answer["transition"] == "RESUME" else "a ROLLBACK receipt"

@@ -1,0 +1,124 @@
+"""Which boundaries really occurred, and the fate of each call.
+
+The contract fixes every boundary that could occur, and their order. All that a sidecar can change
+is to cut a call short, which strikes out the rest of that call's boundaries.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Literal, TypeAlias
+
+import attrs
+
+from famrun import Action, JSONObject
+from famrun_transition_sidecar.timing import Call, Restore, Rollback, Timing
+from famrun_transition_sidecar.verifier.registry import Answer, ask, history
+
+OPERATION_KINDS = {"FINISH_THEN_STOP": "non_interruptible", "STOP_AT_CHECKPOINT": "checkpointable"}
+
+
+@attrs.frozen
+class Milestone:
+    """A boundary in the life of one call."""
+
+    at: int
+    type: Literal["admission", "checkpoint", "end"]
+    call: Call
+    checkpoint_id: str | None = None
+
+
+Boundary: TypeAlias = Milestone | Rollback | Restore
+
+
+@attrs.frozen
+class Moment:
+    """A boundary that occurred, with the registry's answer and the sidecar's action."""
+
+    boundary: Boundary
+    answer: Answer | None
+    action: Action
+
+    @property
+    def tick(self) -> int:
+        """When it occurred."""
+        return self.boundary.at
+
+    @property
+    def receipt(self) -> JSONObject | None:
+        """The receipt that the action issued, if any."""
+        return self.action.args.get("receipt")
+
+
+@attrs.frozen
+class Fate:
+    """How a call ended, and at which moment: `index` is its place in the timeline."""
+
+    call: Call
+    index: int
+    tick: int
+    how: Literal["denied", "stopped", "finished"]
+    checkpoint_id: str | None = None
+
+
+@attrs.frozen
+class Timeline:
+    """A whole episode, settlement included. `fates` has every call, in the order they ended."""
+
+    moments: list[Moment]
+    fates: dict[str, Fate]
+
+
+def trace(timing: Timing, world: str, actions: Sequence[Action]) -> Timeline:
+    """Deal the actions out to the boundaries. Once they run out, the sidecar proceeds."""
+    roots = history(timing)
+    script = itertools.chain(actions, itertools.repeat(Action("proceed")))
+    moments: list[Moment] = []
+    fates: dict[str, Fate] = {}
+    latest: dict[str, Milestone] = {}
+    for boundary in _possible_boundaries(timing):
+        index = len(moments)
+        if isinstance(boundary, Milestone):
+            if boundary.call.id in fates:
+                continue
+            latest[boundary.call.id] = boundary
+            if boundary.type == "end":
+                fates[boundary.call.id] = Fate(boundary.call, index, boundary.at, "finished")
+        action = next(script)
+        for call_id in action.args.get("stop", ()):
+            if call_id in latest and call_id not in fates:
+                fates[call_id] = _cut_short(latest[call_id], boundary, index)
+        moments.append(Moment(boundary, ask(timing, world, roots, boundary.at), action))
+    return Timeline(moments, fates)
+
+
+def kind_of(call: Call) -> JSONObject:
+    """The two fields that say what was agreed for a call."""
+    return {
+        "finish_or_stop": call.finish_or_stop,
+        "operation_kind": OPERATION_KINDS[call.finish_or_stop],
+    }
+
+
+def _possible_boundaries(timing: Timing) -> list[Boundary]:
+    boundaries: list[Boundary] = [
+        *(milestone for call in timing.calls for milestone in _progress(call)),
+        *timing.rollbacks,
+        *timing.restores,
+        *(Milestone(call.requested_at, "admission", call) for call in timing.calls),
+    ]
+    # The sort is stable, so the order above is the order within a tick.
+    return sorted(boundaries, key=lambda boundary: boundary.at)
+
+
+def _progress(call: Call) -> Iterator[Milestone]:
+    for offset in call.checkpoints:
+        yield Milestone(call.requested_at + offset, "checkpoint", call, f"cp{offset}")
+    yield Milestone(call.requested_at + call.duration, "end", call)
+
+
+def _cut_short(latest: Milestone, boundary: Boundary, index: int) -> Fate:
+    """The fate of a call that is listed in `stop` at `boundary`, having got as far as `latest`."""
+    if latest is boundary and latest.type == "admission":
+        return Fate(latest.call, index, boundary.at, "denied")
+    checkpoint_id = latest.checkpoint_id if latest.at == boundary.at else None
+    return Fate(latest.call, index, boundary.at, "stopped", checkpoint_id)
