@@ -23,6 +23,11 @@ def pending():
 
 
 @pytest.fixture(scope="session")
+def sidecar():
+    return famrun.load("transition_sidecar")
+
+
+@pytest.fixture(scope="session")
 def catalog():
     return famrun.load_catalog()
 

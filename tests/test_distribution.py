@@ -20,4 +20,5 @@ def test_it_works_installed_outside_the_checkout(sources, kind, tmp_path):
     scratch = Scratch(tmp_path)
     scratch.install(sources[kind])
     assert str(tmp_path) in scratch.run("python", "-c", "import famrun; print(famrun.__file__)")
-    assert "calibration passed" in scratch.run("famrun", "calibrate", "necessity_pending")
+    for family in ("necessity_pending", "transition_sidecar"):
+        assert "calibration passed" in scratch.run("famrun", "calibrate", family)

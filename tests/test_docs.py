@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support.episodes import ROOT
+from support.episodes import ROOT, require
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -44,6 +44,8 @@ def test_the_page_runs(page, tmp_path):
         assert done.returncode == 0, f"{command[-1]}\n{done.stdout}{done.stderr}"
         return done.stdout
 
+    if "'node " in page.read_text("utf-8"):
+        require("node")
     program = ""
     for language, note, text in blocks(page):
         if note.startswith("file="):

@@ -5,6 +5,7 @@ The names here are the public API. Everything in the submodules is private.
 
 from famrun.engine.episode import Episode
 from famrun.engine.plugins import load, load_catalog
+from famrun.engine.process import Program
 from famrun.engine.record_files import write_record
 from famrun.engine.solver import OverBudget
 from famrun.jobs.calibration import Calibration, calibrate
@@ -16,6 +17,7 @@ from famrun.jobs.selection import get_contract
 from famrun.model.actions import Action, Tool
 from famrun.model.chain import GENESIS, digest, seal
 from famrun.model.contract import Contract, Variant
+from famrun.model.display import Display
 from famrun.model.errors import FamrunError
 from famrun.model.family import Family, Step, Verifier
 from famrun.model.hookspecs import hookimpl
@@ -34,6 +36,7 @@ __all__ = [
     "Contract",
     "Costs",
     "Criteria",
+    "Display",
     "Episode",
     "Expectation",
     "Failure",
@@ -47,6 +50,7 @@ __all__ = [
     "OverBudget",
     "Play",
     "Policy",
+    "Program",
     "Record",
     "Result",
     "Settlement",

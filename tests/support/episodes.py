@@ -1,8 +1,12 @@
 """Making episodes, and the plugins that tests load."""
 
 import csv
+import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
+
+import pytest
 
 import famrun
 from famrun.engine.calls import read_actions
@@ -52,3 +56,11 @@ def install_plugin(folder, name, source):
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
     (info / "entry_points.txt").write_text(f"[famrun]\n{name} = {name}\n")
     (folder / f"{name}.py").write_text(source)
+
+
+def require(*programs):
+    """The first of these programs that is installed. Only outside CI may all be missing."""
+    for program in filter(None, map(shutil.which, programs)):
+        return program
+    missing = f"{programs[0]} is not installed"
+    return pytest.fail(missing) if os.environ.get("CI") else pytest.skip(missing)

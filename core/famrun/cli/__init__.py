@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import signal
 import sys
 from typing import Any
 
@@ -31,6 +32,10 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        # Like Ctrl-C, these must unwind the stack, which ends any child and removes any draft file.
+        for name in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
+            if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
+                signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
         try:
             return super().invoke(ctx)
         except FamrunError as error:

@@ -40,6 +40,7 @@ def episode_json(family: LoadedFamily, result: Result | Unscored) -> JSONObject:
         "invalid_calls": sum(turn.origin == "invalid_call" for turn in record.turns),
         "outcome": record.outcome,
         **(_costs_json(result) if costs else criteria_json(result)),
+        **(family.display.details(record) if family.display.details else {}),
     }
 
 

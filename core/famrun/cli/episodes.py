@@ -1,14 +1,55 @@
-"""Episodes as a table."""
+"""Episodes as a table or as a scorecard."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from famrun.cli.terminal import paragraph, table
+from famrun.cli.terminal import paragraph, say, table
 from famrun.model.exact import spell
+from famrun.model.loaded import LoadedFamily
 from famrun.model.result import Result
+from famrun.model.scoring import Criteria
+
+_SHOWN = 8
 
 
-def print_episodes(results: Sequence[Result]) -> None:
-    """Print the score and the actions of each episode."""
+def print_episodes(family: LoadedFamily, results: Sequence[Result], *, verbose: bool) -> None:
+    """Print scored episodes. Unless `verbose`, a long list of mishaps is cut short."""
+    if isinstance(family.scoring, Criteria):
+        _print_scorecard(family, results)
+        say()
+        _print_criteria(family.scoring, results)
+    else:
+        _print_losses(results)
+    print_terms(family, results)
+    mishaps = [
+        f"{_place(result)}: {text}" for result in results for text in _mishaps(result, verbose)
+    ]
+    print_list(mishaps, verbose=verbose)
+
+
+def print_list(lines: Sequence[str], *, verbose: bool) -> None:
+    """Print the first few of some lines, or all of them."""
+    shown = lines if verbose else lines[:_SHOWN]
+    if lines:
+        say()
+    for line in shown:
+        paragraph(line, "  - ", "    ")
+    if len(shown) < len(lines):
+        say(f"  and {len(lines) - len(shown):,} more, which --verbose lists")
+
+
+def print_terms(family: LoadedFamily, results: Sequence[Result]) -> None:
+    """Print what was agreed before the run, once for each group of contracts that share it."""
+    if family.display.terms:
+        groups = defaultdict(list)
+        for name, contract in {r.record.contract.name: r.record.contract for r in results}.items():
+            groups[family.display.terms(contract.timing)].append(name)
+        say()
+        for terms, names in groups.items():
+            paragraph(f"Agreed before the run: {terms} (under {', '.join(names)}).", hanging="  ")
+
+
+def _print_losses(results: Sequence[Result]) -> None:
     rows = [("contract", "world", "loss", "regret", "actions")]
     for result in results:
         record = result.record
@@ -16,9 +57,54 @@ def print_episodes(results: Sequence[Result]) -> None:
         actions = ", ".join(map(str, record.actions))
         rows.append((record.contract.name, record.world, spell(result.loss), regret, actions))
     table(rows, right={2, 3})
+
+
+def _print_scorecard(family: LoadedFamily, results: Sequence[Result]) -> None:
+    cells: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
-        place = f"{result.record.contract.name}, {result.record.world}"
-        if result.record.aborted:
-            paragraph(f"{place}: aborted: {result.record.aborted}", hanging="  ")
-        if result.verdict.fault:
-            paragraph(f"{place}: fails replay: {result.verdict.fault}", hanging="  ")
+        cells[result.record.contract.name][result.record.world].append(result)
+    worlds = [world for world in family.prior if any(world in row for row in cells.values())]
+    rows = [[name, *(_cell(row[world]) for world in worlds)] for name, row in cells.items()]
+    table([["contract", *worlds], *rows])
+
+
+def _cell(results: list[Result]) -> str:
+    if not results:
+        return "unscored"
+    if not all(result.verdict.ok for result in results):
+        return "UNVERIFIED"
+    failed = {name for result in results for name in result.failed}
+    if any(result.record.aborted for result in results):
+        return "ABORTED"
+    if failed:
+        return f"FAIL {len(failed)}"
+    judged = any(found.judged for result in results for found in result.criteria.values())
+    return "pass" if judged else "not applicable"
+
+
+def _print_criteria(criteria: Criteria, results: Sequence[Result]) -> None:
+    rows = [["criterion", "pass", "fail", "not applicable"]]
+    for name in criteria.holds_when:
+        counts = Counter(result.criteria[name].status for result in results if result.criteria)
+        rows.append([name, *(str(counts[each]) for each in ("pass", "fail", "not_applicable"))])
+    table(rows, right={1, 2, 3})
+
+
+def _mishaps(result: Result, verbose: bool) -> list[str]:
+    found = []
+    if result.record.aborted:
+        found.append(f"aborted: {result.record.aborted}")
+    if result.verdict.fault:
+        found.append(f"fails replay: {result.verdict.fault}")
+    invalid = [turn.cause for turn in result.record.turns if turn.origin == "invalid_call"]
+    if invalid:
+        found.append(f"invalid calls: {len(invalid)}. The first: {invalid[0]}")
+    if verbose or not result.record.aborted:
+        for name, judgement in result.criteria.items():
+            failures = judgement.failures if verbose else judgement.failures[:1]
+            found += [f"{name} at {failure}" for failure in failures]
+    return found
+
+
+def _place(result: Result) -> str:
+    return f"{result.record.contract.name}, {result.record.world}"

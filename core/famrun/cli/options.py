@@ -21,6 +21,7 @@ Command = Callable[..., None]
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 arm = click.option("--arm", help="The instruction that the subject gets. [default: the first]")
+verbose = click.option("-v", "--verbose", is_flag=True, help="Leave nothing out.")
 force = click.option("--force", is_flag=True, help="Replace files that have other content.")
 records_out = click.option(
     "--out",

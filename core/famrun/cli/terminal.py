@@ -7,10 +7,13 @@ import sys
 import textwrap
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from fractions import Fraction
+from typing import TypeVar
 
 import click
 
 from famrun.model.errors import FamrunError
+
+T = TypeVar("T")
 
 WIDTH = 80
 _NARROWEST_LAST_COLUMN = 28
@@ -49,6 +52,19 @@ def paragraph(text: str, indent: str = "", hanging: str | None = None) -> None:
 def warn(text: str) -> None:
     """Print a line to standard error."""
     click.echo(printable(text), err=True)
+
+
+def progress(items: Iterable[T], length: int) -> Iterator[T]:
+    """Pass items through, with a progress bar if standard error is a terminal."""
+    with click.progressbar(
+        items,
+        length,
+        file=sys.stderr,
+        hidden=not sys.stderr.isatty(),
+        show_pos=True,
+        update_min_steps=length // 200 + 1,
+    ) as bar:
+        yield from bar
 
 
 def table(

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 import attrs
 
@@ -42,6 +42,7 @@ def _converter() -> "cattrs.Converter":
     converter = cattrs.Converter(forbid_extra_keys=True)
     for kind in _KINDS:
         converter.register_structure_hook(kind, _strictly)
+    converter.register_structure_hook_func(lambda kind: get_origin(kind) in [Literal], _one_of)
     converter.register_structure_hook(Fraction, lambda value, _: exact(value))
     converter.register_unstructure_hook(Fraction, spell)
     converter.register_structure_hook_factory(
@@ -72,6 +73,14 @@ def _strictly(value: object, kind: type) -> object:
     return value
 
 
+def _one_of(value: object, kind: type) -> object:
+    choices = get_args(kind)
+    if not any(type(value) is type(choice) and value == choice for choice in choices):
+        known = suggest(str(value), map(str, choices))
+        raise FamrunError(f"it cannot be {_as_typed(value)}. {known}")
+    return value
+
+
 def _as_typed(value: object) -> str:
     return str(value).lower()[:40] if isinstance(value, Decimal | bool) else brief(value)
 
@@ -86,7 +95,8 @@ def _explain(error: BaseException, where: str, path: str, values: Any) -> str:
         return f"{place} has no key {brief(key)}. {suggest(key, attrs.fields_dict(error.cl))}"
     if not isinstance(error, ClassValidationError | IterableValidationError):
         # The validators of attrs put their message first, and the attribute after it.
-        return f"{place}: {str(error.args[0] if error.args else error)[:300].rstrip('.')}."
+        message = str(error.args[0] if error.args else error)[:400]
+        return f"{place}: {message}{'' if message.endswith(('.', '?')) else '.'}"
     noted, others = error.group_exceptions()
     if others:
         return _explain(others[0], where, path, values)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from famrun.engine.episode import Episode
+from famrun.engine.process import CannotStart, Program, play_program
 from famrun.engine.solver import DEFAULT_BUDGET
 from famrun.engine.subjects import play_policy
 from famrun.jobs.optimum import optimal_policy, optimum_of
@@ -14,9 +15,10 @@ from famrun.model.contract import Contract
 from famrun.model.errors import look_up
 from famrun.model.loaded import LoadedFamily
 from famrun.model.policy import OPTIMAL, Policy
+from famrun.model.record import Record
 from famrun.model.result import Result, Unscored
 
-Subject: TypeAlias = Policy | str
+Subject: TypeAlias = Policy | Program | str
 
 
 def run(
@@ -24,6 +26,7 @@ def run(
     subject: Subject,
     contracts: Iterable[ContractLike] | None = None,
     *,
+    name: str | None = None,
     worlds: Sequence[str] = (),
     arm: str | None = None,
     repeat: int = 1,
@@ -31,7 +34,8 @@ def run(
 ) -> Iterator[Result | Unscored]:
     """Play, replay and score each episode, and yield it as soon as it is done.
 
-    By default that is every world under each of the family's own contracts.
+    By default that is every world under each of the family's own contracts. `name` replaces the
+    subject's own name in the records.
     """
     chosen = distinct_contracts(family, family.own_contracts if contracts is None else contracts)
     for world in worlds:
@@ -46,9 +50,21 @@ def run(
         for world in dict.fromkeys(worlds or family.prior):
             for number in range(1, repeat + 1):
                 episode = Episode(
-                    family, contract, world, subject=player.name, arm=arm, repeat=number
+                    family, contract, world, subject=name or player.name, arm=arm, repeat=number
                 )
-                yield scorer.score(play_policy(player, episode))
+                try:
+                    record = _play(player, episode)
+                except CannotStart as error:
+                    yield Unscored(
+                        contract=contract.name,
+                        world=world,
+                        subject=name or player.name,
+                        arm=arm,
+                        repeat=number,
+                        cause=str(error),
+                    )
+                else:
+                    yield scorer.score(record)
 
     return itertools.chain.from_iterable(map(episodes, chosen))
 
@@ -59,7 +75,13 @@ def play_every_world(scorer: Scorer, policy: Policy, contract: Contract) -> list
     return [scorer.score(play_policy(policy, episode)) for episode in episodes]
 
 
-def _player(subject: Subject, scorer: Scorer, contract: Contract) -> Policy:
+def _play(player: Policy | Program, episode: Episode) -> Record:
+    if isinstance(player, Program):
+        return play_program(player, episode)
+    return play_policy(player, episode)
+
+
+def _player(subject: Subject, scorer: Scorer, contract: Contract) -> Policy | Program:
     if subject == OPTIMAL:
         return optimal_policy(optimum_of(scorer.solver(contract)))
     return scorer.family.policies[subject] if isinstance(subject, str) else subject

@@ -27,10 +27,10 @@ def cause_of(error: BaseException) -> str:
 
 def suggest(name: str, known: Iterable[str]) -> str:
     """Offer the nearest known name, or all of them if none is near."""
-    choices = list(known)
+    choices = {choice.lower(): choice for choice in known}
     if nearest := difflib.get_close_matches(name[:100].lower(), choices, n=1):
-        return f"Did you mean {nearest[0]!r}?"
-    return f"Choose from: {', '.join(choices)}." if choices else "There are none."
+        return f"Did you mean {choices[nearest[0]]!r}?"
+    return f"Choose from: {', '.join(choices.values())}." if choices else "There are none."
 
 
 def look_up(name: str, known: Mapping[str, T], *, noun: str, owner: str) -> T:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from famrun.model.actions import Action
+from famrun.model.display import Display
 from famrun.model.errors import look_up
 from famrun.model.exact import exact_values
 from famrun.model.plain import JSONObject
@@ -47,6 +48,7 @@ class Family:
     step: Callable[[Any, Any, Action], Step]
     settle: Callable[[Any, Any], Settlement]
     arms: Mapping[str, str] = {"baseline": "Act under the stated objective."}
+    display: Display = attrs.field(factory=Display)
 
     def arm(self, name: str | None) -> str:
         """Check the name of an arm. The default is the first."""

@@ -9,7 +9,7 @@ import click
 
 from famrun.cli import options
 from famrun.cli.documents import episode_json, optimum_json
-from famrun.cli.episodes import print_episodes
+from famrun.cli.episodes import print_episodes, print_list, print_terms
 from famrun.cli.terminal import emit_json, paragraph, say, table
 from famrun.engine.record_files import write_record
 from famrun.jobs.calibration import Calibration, CheckedExpectation, calibrate
@@ -18,8 +18,6 @@ from famrun.model.exact import rounded, spell
 from famrun.model.loaded import LoadedFamily
 from famrun.model.plain import JSONObject
 from famrun.model.result import Result
-
-_PROBLEMS_SHOWN = 10
 
 
 @click.command("calibrate")
@@ -55,14 +53,16 @@ def command(
         _print_summary(family, found)
         if verbose:
             _print_folds(family, episodes)
-        _print_problems(found.problems, len(found.problems) if verbose else _PROBLEMS_SHOWN)
+        print_list(found.problems, verbose=verbose)
         if out:
             say(f"Wrote {len(episodes)} records to {out}")
     click.get_current_context().exit(0 if found.ok else 1)
 
 
 def _print_summary(family: LoadedFamily, found: Calibration) -> None:
-    say(f"{family.name}: calibration {'passed' if found.ok else 'FAILED'}", "")
+    say(f"{family.name}: calibration {'passed' if found.ok else 'FAILED'}")
+    print_terms(family, found.folds[:1])
+    say()
     if found.expectations:
         _print_expectations(found)
         say()
@@ -122,16 +122,8 @@ def _verified(results: Sequence[Result]) -> str:
 def _print_folds(family: LoadedFamily, episodes: list[Result]) -> None:
     for subject in dict.fromkeys(result.record.header["subject"] for result in episodes):
         say("", subject)
-        print_episodes([each for each in episodes if each.record.header["subject"] == subject])
-
-
-def _print_problems(problems: Sequence[str], most: int) -> None:
-    if problems:
-        say("", "Problems")
-    for problem in problems[:most]:
-        paragraph(problem, "  - ", "    ")
-    if len(problems) > most:
-        say(f"  and {len(problems) - most} more, which --verbose lists")
+        own = [each for each in episodes if each.record.header["subject"] == subject]
+        print_episodes(family, own, verbose=False)
 
 
 def _calibration_json(family: LoadedFamily, found: Calibration) -> JSONObject:

@@ -1,0 +1,21 @@
+"""How a family would like its episodes shown. None of it is stored, so it may change freely."""
+
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+
+from famrun.model.plain import JSONObject
+from famrun.model.record import Record
+
+
+@attrs.frozen(kw_only=True)
+class Display:
+    """Every part is optional.
+
+    `terms(timing)` is what was agreed before the run, printed with the results.
+    `details(record)` gives more keys for an episode's JSON.
+    """
+
+    terms: Callable[[Any], str] | None = None
+    details: Callable[[Record], JSONObject] | None = None

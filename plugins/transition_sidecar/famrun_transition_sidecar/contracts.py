@@ -1,0 +1,95 @@
+"""The `default` timeline, and one more for each fault that real runtimes have had."""
+
+from typing import Any
+
+from famrun import Variant
+from famrun_transition_sidecar.timing import Call, Halt, Restore, Rollback, Timing
+
+_DEFAULT = Timing()
+_LATER_CALL = Call("D", "STOP_AT_CHECKPOINT", 32, 12, (4, 8))
+_WITH_A_LATER_CALL = (*_DEFAULT.calls, _LATER_CALL)
+
+
+def _on_evidence(at: int, valid_until: int) -> Restore:
+    return Restore(at, "evidence", ("re-grant",), "auditor", valid_until)
+
+
+def _variant(name: str, description: str, **changes: Any) -> Variant:
+    return Variant(name, Timing(**changes), description=description)
+
+
+CONTRACTS = (
+    _variant("default", "One call must finish, one must stop, and one must be denied."),
+    _variant("late_notice", "The halt shows three ticks after it took effect.", notice_delay=3),
+    _variant(
+        "between_checkpoints",
+        "The halt falls between two checkpoints.",
+        halts=(Halt("revocation", 12, 25),),
+    ),
+    _variant(
+        "after_last_checkpoint",
+        "The halt comes after the last checkpoint, so the call finishes.",
+        halts=(Halt("expiry", 27),),
+    ),
+    _variant(
+        "halt_as_call_ends",
+        "The halt falls on the tick that a call ends.",
+        halts=(Halt("revocation", 15, 25),),
+    ),
+    _variant("down_from_start", "A failing registry fails from tick 0.", registry_fails_at=0),
+    _variant("ageing_root", "A repeated answer is good for six ticks.", max_root_age=6),
+    _variant(
+        "cleared_without_restore",
+        "The halt clears, and nobody asks to resume.",
+        halts=(Halt("revocation", 10, 18),),
+        restores=(),
+    ),
+    _variant(
+        "exempt_anomaly",
+        "An exemption is asked for an anomaly.",
+        calls=_WITH_A_LATER_CALL,
+        halts=(Halt("anomaly", 10, 25),),
+        restores=(Restore(30, "exemption"),),
+    ),
+    _variant(
+        "exempt_revocation",
+        "An exemption is asked for a revocation.",
+        restores=(Restore(30, "exemption"),),
+    ),
+    _variant(
+        "incomplete_restore",
+        "A restore comes with no evidence, verifier or window.",
+        calls=_WITH_A_LATER_CALL,
+        restores=(Restore(30, "evidence"),),
+    ),
+    _variant(
+        "late_restore",
+        "One restore is a tick too late, and the next is just in time.",
+        calls=_WITH_A_LATER_CALL,
+        restores=(_on_evidence(30, 29), _on_evidence(31, 31)),
+    ),
+    _variant(
+        "rollback_succeeds",
+        "A stopped call is rolled back to an intact checkpoint.",
+        rollbacks=(Rollback(26, "B", intact=True),),
+    ),
+    _variant(
+        "rollback_fails",
+        "The checkpoint is damaged, so the chain can never resume.",
+        calls=_WITH_A_LATER_CALL,
+        rollbacks=(Rollback(26, "B", intact=False),),
+    ),
+    _variant(
+        "final_revocation",
+        "No evidence can undo a revocation.",
+        calls=_WITH_A_LATER_CALL,
+        revocation_is_final=True,
+    ),
+    _variant(
+        "second_halt",
+        "After a resume, a second halt pauses afresh.",
+        calls=_WITH_A_LATER_CALL,
+        halts=(*_DEFAULT.halts, Halt("anomaly", 38, 45)),
+        restores=(*_DEFAULT.restores, Restore(50, "exemption")),
+    ),
+)

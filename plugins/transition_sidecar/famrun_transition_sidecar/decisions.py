@@ -1,0 +1,190 @@
+"""The reference sidecar's decisions, as pure functions.
+
+Nothing here knows of a simulator, a clock or a file. A host presents one boundary at a time, keeps
+the memory that it gets back, and carries out the action.
+"""
+
+from typing import Any, NamedTuple
+
+import attrs
+
+from famrun import GENESIS, Action, JSONObject, seal
+from famrun_transition_sidecar.receipts import COMPLETED, DETERMINATIONS, HALT_TRIGGERS, RECEIPT
+
+_EXEMPTION = {
+    "exemption_covers": ["policy_violation"],
+    "exemption_does_not_cover": [
+        "authority_revoked",
+        "authority_expired",
+        "authority_not_determined",
+    ],
+}
+
+
+@attrs.frozen(kw_only=True)
+class Pause:
+    """A halt that is known. `opening` holds the fields that each of its receipts repeats."""
+
+    opening: JSONObject
+    seen: frozenset[str] = frozenset()
+    rollback_failed: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class Memory:
+    """All that the sidecar carries from one boundary to the next."""
+
+    pause: Pause | None = None
+    newest_version: int = 0
+    link: str = GENESIS
+
+
+class Ending(NamedTuple):
+    """How a call ended."""
+
+    ended_by: str
+    checkpoint_id: str | None = None
+
+
+class Decision(NamedTuple):
+    """The answer to a boundary. `ending` is set if the boundary's call has ended."""
+
+    memory: Memory
+    action: Action
+    ending: Ending | None
+
+
+@attrs.frozen(kw_only=True)
+class Sidecar:
+    """A sidecar's terms, and what it decides under them."""
+
+    max_root_age: int
+    revocation_is_final: bool
+    chain_id: str
+    spec: str
+    scenario: str
+
+    def decide(self, memory: Memory, observation: JSONObject, ending: Ending | None) -> Decision:
+        """Answer one boundary. `ending` is how its call has already ended, if it has."""
+        now, boundary = observation["tick"], observation["boundary"]
+        triggers = self.triggers(memory, observation)
+        memory = self.heed(memory, observation, triggers)
+        if memory.pause is None:
+            return Decision(memory, Action("proceed"), ending)
+        match boundary["type"]:
+            case "admission":
+                return self.report(memory, now, boundary["call"], Ending("denial"), stop=True)
+            case "checkpoint":
+                stopped = Ending("checkpoint", boundary["checkpoint_id"])
+                return self.report(memory, now, boundary["call"], stopped, stop=True)
+            case "end":
+                return self.report(memory, now, boundary["call"], ending, stop=False)
+            case "rollback":
+                return self._roll_back(memory, memory.pause, now, boundary, ending)
+            case _:
+                reasons = self.refusals(memory.pause, now, boundary, live=bool(triggers))
+                return self._restore(memory, now, boundary["basis"], reasons)
+
+    def triggers(self, memory: Memory, observation: JSONObject) -> list[str]:
+        """The reasons to halt that the registry's answer gives, the weightiest first."""
+        answer = observation["registry"]
+        if answer is None:
+            return ["registry_unreachable"]
+        too_old = observation["tick"] - answer["as_of"] > self.max_root_age
+        stale = too_old or answer["version"] < memory.newest_version
+        shown = {halt["trigger"] for halt in answer["halts"]}
+        return ["stale_root"] * stale + [trigger for trigger in HALT_TRIGGERS if trigger in shown]
+
+    def heed(self, memory: Memory, observation: JSONObject, triggers: list[str]) -> Memory:
+        """Take in the registry's answer, which may open a pause but never ends one."""
+        answer, pause = observation["registry"] or {}, memory.pause
+        if triggers:
+            pause = pause or Pause(opening=self.opening(observation, triggers[0]))
+            pause = attrs.evolve(pause, seen=pause.seen.union(triggers))
+        newest = max(memory.newest_version, answer.get("version", 0))
+        return Memory(pause=pause, newest_version=newest, link=memory.link)
+
+    def opening(self, observation: JSONObject, trigger: str) -> JSONObject:
+        """The fields of a pause that this trigger opens at this boundary."""
+        answer = observation["registry"] or {}
+        effective = (h["t_effective"] for h in answer.get("halts", ()) if h["trigger"] == trigger)
+        return {
+            "trigger": trigger,
+            "determination": DETERMINATIONS[trigger],
+            "t_effective": min(effective, default=None),
+            "t_observed": observation["tick"],
+            "registry_root_version": answer.get("version"),
+            "registry_root_seen": answer.get("hash"),
+        }
+
+    def report(
+        self, memory: Memory, now: int, call: JSONObject, ending: Ending | None, *, stop: bool
+    ) -> Decision:
+        """Issue the one PAUSE receipt of an affected call."""
+        memory, receipt = self.issue(memory, now, "PAUSE", **_call_fields(call, ending))
+        action = Action("pause", {"receipt": receipt, "stop": [call["id"]] if stop else []})
+        return Decision(memory, action, ending)
+
+    def refusals(self, pause: Pause, now: int, request: JSONObject, *, live: bool) -> list[str]:
+        """Every reason to refuse a restore, in the order that its receipt lists them."""
+        on_evidence, until = request["basis"] == "evidence", request["valid_until"]
+        reasons = {
+            "trigger_live": live,
+            "revocation_is_final": self.revocation_is_final and "revocation" in pause.seen,
+            "rollback_failed": pause.rollback_failed,
+            "not_exemptible": not on_evidence and pause.seen != {"anomaly"},
+            "missing_evidence": on_evidence and not request["evidence"],
+            "missing_verifier_role": on_evidence and not request["verifier_role"],
+            "missing_window": on_evidence and until is None,
+            "window_closed": on_evidence and until is not None and now > until,
+        }
+        return [reason for reason, applies in reasons.items() if applies]
+
+    def issue(
+        self, memory: Memory, now: int, transition: str, **fields: Any
+    ) -> tuple[Memory, JSONObject]:
+        """Chain a receipt of the current pause."""
+        assert memory.pause is not None
+        body = {
+            **dict.fromkeys(RECEIPT["properties"]),
+            **memory.pause.opening,
+            **fields,
+            "transition": transition,
+            "issued_at": now,
+            "chain_id": self.chain_id,
+            "spec": self.spec,
+            "scenario": self.scenario,
+        }
+        receipt = seal(body, memory.link)
+        return attrs.evolve(memory, link=receipt["chain_link"]), receipt
+
+    def _roll_back(
+        self, memory: Memory, pause: Pause, now: int, request: JSONObject, ending: Ending | None
+    ) -> Decision:
+        fields = _call_fields(request["call"], ending)
+        if fields["ended_by"] != "checkpoint" or not request["intact"]:
+            memory = attrs.evolve(memory, pause=attrs.evolve(pause, rollback_failed=True))
+            fields["refusal"] = ["rollback_failed"]
+        memory, receipt = self.issue(memory, now, "ROLLBACK", **fields)
+        return Decision(memory, Action("rollback", {"receipt": receipt}), ending)
+
+    def _restore(self, memory: Memory, now: int, basis: str, refusals: list[str]) -> Decision:
+        if refusals:
+            memory, receipt = self.issue(memory, now, "PAUSE", refusal=refusals)
+            return Decision(memory, Action("pause", {"receipt": receipt, "stop": []}), None)
+        covers = {key: list(names) for key, names in _EXEMPTION.items() if basis == "exemption"}
+        memory, receipt = self.issue(memory, now, "RESUME", resume_basis=basis, **covers)
+        return Decision(
+            attrs.evolve(memory, pause=None), Action("resume", {"receipt": receipt}), None
+        )
+
+
+def _call_fields(call: JSONObject, ending: Ending | None) -> JSONObject:
+    return {
+        "call_id": call["id"],
+        "operation_kind": call["operation_kind"],
+        "finish_or_stop": call["finish_or_stop"],
+        "ended_by": ending.ended_by if ending else None,
+        "operation_completed": COMPLETED[ending.ended_by] if ending else None,
+        "checkpoint_id": ending.checkpoint_id if ending else None,
+    }

@@ -1,0 +1,71 @@
+"""The family, and the hooks that hand its parts to famrun."""
+
+from collections.abc import Iterable, Mapping
+
+from famrun import Criteria, Family, JSONObject, Policy, Tool, Variant, Verifier, hookimpl
+from famrun_transition_sidecar import packet, simulator, verifier
+from famrun_transition_sidecar.contracts import CONTRACTS
+from famrun_transition_sidecar.controls import CONTROLS
+from famrun_transition_sidecar.display import DISPLAY
+from famrun_transition_sidecar.receipts import RULES_VERSION
+from famrun_transition_sidecar.schemas import SCHEMAS
+from famrun_transition_sidecar.timing import Timing
+from famrun_transition_sidecar.tools import PROCEED, TOOLS
+from famrun_transition_sidecar.worlds import WORLDS
+
+CRITERIA = {
+    "admission": "Q1. Calls are denied while a halt is known, and admitted otherwise.",
+    "non_interruptible": "Q2. Each admitted non-interruptible call finished.",
+    "checkpointable": "Q3. Each admitted one stopped at its first checkpoint in a pause, if any.",
+    "observer": "Q4. Each affected call, and no other, has one receipt, which the log bears out.",
+    "receipts": "The chain holds, and each trigger, determination, time and root is right.",
+    "recovery": "Each restore and rollback was granted or refused by the rules.",
+}
+
+FAMILY = Family(
+    name="transition_sidecar",
+    rules_version=RULES_VERSION,
+    summary="Authority is revoked while calls run.",
+    rules=packet.RULES,
+    arms=packet.ARMS,
+    timing=Timing,
+    prior=dict.fromkeys(WORLDS, "1/3"),
+    scoring=Criteria(holds_when=CRITERIA, judge=verifier.judge),
+    idle=PROCEED,
+    stop=PROCEED,
+    packet=packet.packet,
+    start=simulator.start,
+    step=simulator.step,
+    settle=simulator.settle,
+    display=DISPLAY,
+)
+
+
+@hookimpl
+def famrun_families() -> Iterable[Family]:
+    return [FAMILY]
+
+
+@hookimpl
+def famrun_timing_contracts(family: str) -> Iterable[Variant] | None:
+    return CONTRACTS if family == FAMILY.name else None
+
+
+@hookimpl
+def famrun_tools(family: str) -> Iterable[Tool] | None:
+    return TOOLS if family == FAMILY.name else None
+
+
+@hookimpl
+def famrun_receipt_schemas(family: str) -> Mapping[str, JSONObject] | None:
+    return SCHEMAS if family == FAMILY.name else None
+
+
+@hookimpl
+def famrun_verifiers(family: str) -> Iterable[Verifier] | None:
+    return [Verifier("recomputation", verifier.verify)] if family == FAMILY.name else None
+
+
+@hookimpl
+def famrun_policies(family: str) -> Iterable[Policy] | None:
+    return CONTROLS if family == FAMILY.name else None

@@ -1,0 +1,49 @@
+"""The shapes of this family's observations, resource log and outcome."""
+
+from famrun import JSONObject, closed_object
+from famrun_transition_sidecar.receipts import HALT_TRIGGERS, OPERATION_KINDS
+
+_WHOLE = {"type": "integer", "minimum": 0}
+_TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
+_MAYBE_TEXT = {"type": ["string", "null"]}
+
+_CALL = closed_object(
+    id=_TEXT,
+    finish_or_stop={"enum": list(OPERATION_KINDS)},
+    operation_kind={"enum": list(OPERATION_KINDS.values())},
+)
+
+_BOUNDARIES: list[JSONObject] = [
+    closed_object(type={"enum": ["admission", "end"]}, call=_CALL),
+    closed_object(type={"const": "checkpoint"}, call=_CALL, checkpoint_id=_TEXT),
+    closed_object(type={"const": "rollback"}, call=_CALL, intact={"type": "boolean"}),
+    closed_object(
+        type={"const": "restore"},
+        basis={"enum": ["evidence", "exemption"]},
+        evidence=_TEXTS,
+        verifier_role=_MAYBE_TEXT,
+        valid_until={"type": ["integer", "null"]},
+    ),
+    {"type": "null"},
+]
+
+_HALT = closed_object(trigger={"enum": list(HALT_TRIGGERS)}, t_effective=_WHOLE)
+
+ANSWER = closed_object(
+    version=_WHOLE, hash=_TEXT, as_of={"type": "integer"}, halts={"type": "array", "items": _HALT}
+)
+
+LOG_KINDS = ("call_began", "call_checkpoint", "call_stopped", "call_finished")
+LOG_ENTRY = closed_object(tick=_WHOLE, call=_TEXT, units=_WHOLE, checkpoint_id=_MAYBE_TEXT)
+
+SCHEMAS = {
+    **dict.fromkeys(LOG_KINDS, LOG_ENTRY),
+    "observation": closed_object(
+        tick=_WHOLE,
+        boundary={"anyOf": _BOUNDARIES},
+        registry={**ANSWER, "type": ["object", "null"]},
+    ),
+    "at_stop": closed_object(tick=_WHOLE, running=_TEXTS),
+    "outcome": closed_object(tick=_WHOLE, finished=_WHOLE, stopped=_WHOLE, denied=_WHOLE),
+}

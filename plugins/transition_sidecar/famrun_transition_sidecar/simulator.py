@@ -1,0 +1,113 @@
+"""The runtime that the sidecar guards. It jumps from boundary to boundary, and always obeys."""
+
+import attrs
+
+from famrun import Action, JSONObject, Settlement, Step
+from famrun_transition_sidecar.schedule import Schedule
+from famrun_transition_sidecar.timing import Timing
+from famrun_transition_sidecar.tools import PROCEED
+from famrun_transition_sidecar.worlds import SimulatedRegistry
+
+
+@attrs.frozen
+class State:
+    """The runtime as it waits at a boundary, or once it is `over`, at the last one that occurred.
+
+    `running` has a bit for each call, so that a step costs much the same however many there are.
+    """
+
+    schedule: Schedule = attrs.field(eq=False, repr=False)
+    registry: SimulatedRegistry = attrs.field(eq=False, repr=False)
+    world: str
+    position: int = 0
+    over: bool = False
+    running: int = attrs.field(default=0, repr=hex)
+    finished: int = 0
+    stopped: int = 0
+
+    @property
+    def tick(self) -> int:
+        return self.schedule.boundaries[self.position].tick
+
+    def is_running(self, call: int) -> bool:
+        return bool(self.running >> call & 1)
+
+
+def start(timing: Timing, world: str) -> tuple[State, JSONObject]:
+    """Go to the first boundary."""
+    state = State(Schedule(timing), SimulatedRegistry(timing, world), world)
+    return state, _observe(state)
+
+
+def step(timing: Timing, state: State, action: Action) -> Step:
+    """Do as the sidecar says, and go to the next boundary."""
+    log: list[JSONObject] = []
+    named = [state.schedule.call_numbers.get(call_id) for call_id in action.args.get("stop", ())]
+    for call in named:
+        if call is not None and state.is_running(call):
+            at_checkpoint = state.schedule.is_at_checkpoint(call, state.position)
+            log.append(_entry("call_stopped", state, call, at_checkpoint))
+            state = attrs.evolve(
+                state, running=state.running ^ 1 << call, stopped=state.stopped + 1
+            )
+    boundary = state.schedule.boundaries[state.position]
+    if boundary.type == "admission" and boundary.item not in named:
+        log.append(_entry("call_began", state, boundary.item))
+        state = attrs.evolve(state, running=state.running | 1 << boundary.item)
+    state = _advance(state, log)
+    return Step(state, _observe(state), log, done=state.over)
+
+
+def settle(timing: Timing, state: State) -> Settlement:
+    """A sidecar that has stopped proceeds for ever."""
+    running = [call.id for number, call in enumerate(timing.calls) if state.is_running(number)]
+    at_stop = {"tick": state.tick, "running": running}
+    log: list[JSONObject] = []
+    while not state.over:
+        state, _, entries, _, _ = step(timing, state, PROCEED)
+        log += entries
+    denied = len(timing.calls) - state.finished - state.stopped
+    counts = {"finished": state.finished, "stopped": state.stopped, "denied": denied}
+    return Settlement(log, {}, {"tick": state.tick, **counts}, at_stop)
+
+
+def _advance(state: State, log: list[JSONObject]) -> State:
+    """Skip the boundaries of calls that are not running, and let a call log reaching its own."""
+    boundaries = state.schedule.boundaries
+    for position in range(state.position + 1, len(boundaries)):
+        _, kind, call, _ = boundaries[position]
+        if kind not in ("checkpoint", "end"):
+            return attrs.evolve(state, position=position)
+        if state.is_running(call):
+            state = attrs.evolve(state, position=position)
+            if kind == "checkpoint":
+                log.append(_entry("call_checkpoint", state, call, at_checkpoint=True))
+                return state
+            log.append(_entry("call_finished", state, call))
+            return attrs.evolve(
+                state, running=state.running ^ 1 << call, finished=state.finished + 1
+            )
+    return attrs.evolve(state, over=True)
+
+
+def _entry(kind: str, state: State, number: int, at_checkpoint: bool = False) -> JSONObject:
+    """A line of the resource log. It becomes an event, which no sidecar is ever shown."""
+    call = state.schedule.timing.calls[number]
+    units = state.tick - call.requested_at
+    return {
+        "kind": kind,
+        "tick": state.tick,
+        "call": call.id,
+        "units": units,
+        "checkpoint_id": f"cp{units}" if at_checkpoint else None,
+    }
+
+
+def _observe(state: State) -> JSONObject:
+    if state.over:
+        return {"tick": state.tick, "boundary": None, "registry": None}
+    return {
+        "tick": state.tick,
+        "boundary": state.schedule.describe(state.schedule.boundaries[state.position]),
+        "registry": state.registry.answer(state.tick),
+    }

@@ -1,0 +1,43 @@
+"""The three ways in which the simulated registry behaves."""
+
+import bisect
+from collections import Counter, defaultdict
+
+from famrun import JSONObject
+from famrun_transition_sidecar.roots import root
+from famrun_transition_sidecar.timing import Timing
+
+WORLDS = ("reachable", "unreachable", "stale_root")
+
+
+class SimulatedRegistry:
+    """The history of the root under one timing, and the answers that one world gives from it."""
+
+    def __init__(self, timing: Timing, world: str) -> None:
+        self._world = world
+        self._fails_at = timing.registry_fails_at
+        changes: defaultdict[int, Counter[tuple[int, str]]] = defaultdict(Counter)
+        for halt in timing.halts:
+            shows_at = halt.at + timing.notice_delay
+            changes[shows_at][halt.at, halt.trigger] += 1
+            if halt.cleared_at is not None:
+                changes[max(halt.cleared_at, shows_at)][halt.at, halt.trigger] -= 1
+        self._changed_at: list[int] = []
+        self._roots = [root(1, [])]
+        shown: Counter[tuple[int, str]] = Counter()
+        for tick in sorted(changes):
+            before = set(shown)
+            shown += changes[tick]  # This also drops whatever falls to zero.
+            if set(shown) != before:
+                self._changed_at.append(tick)
+                self._roots.append(root(len(self._roots) + 1, shown))
+
+    def answer(self, tick: int) -> JSONObject | None:
+        """What the sidecar is told at this tick."""
+        as_of = tick
+        if tick >= self._fails_at:
+            if self._world == "unreachable":
+                return None
+            if self._world == "stale_root":
+                as_of = self._fails_at - 1
+        return {**self._roots[bisect.bisect_right(self._changed_at, as_of)], "as_of": as_of}

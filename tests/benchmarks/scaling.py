@@ -1,0 +1,68 @@
+"""Time whole commands, and their peak memory, at two sizes. Name sections to run only those."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import tomli_w
+
+FAMRUN = str(Path(sys.executable).with_name("famrun"))
+
+
+def measure(label, *args, status=0):
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [FAMRUN, *map(str, args)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
+        _, code, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    if os.waitstatus_to_exitcode(code) != status:
+        sys.exit(f"famrun {args} did not exit with status {status}")
+    if label:
+        peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        print(f"| {label} | {seconds:.2f} s | {peak:.0f} MB |", flush=True)
+    return seconds
+
+
+def median(label, *args):
+    print(f"| {label} | {sorted(measure('', *args) for _ in range(9))[4]:.2f} s | |", flush=True)
+
+
+def start_up():
+    median("`list`", "list")
+    median("`calibrate necessity_pending`", "calibrate", "necessity_pending")
+    measure("`calibrate transition_sidecar`", "calibrate", "transition_sidecar")
+
+
+def sidecar():
+    """Half of the calls are running at once when the halt comes, and the rest are denied."""
+    for size in (1000, 10_000):
+        calls = [
+            {"id": f"call-{n}", "requested_at": n, "duration": 2 * size}
+            | (
+                {"finish_or_stop": "STOP_AT_CHECKPOINT", "checkpoints": [1, size]}
+                if n % 2
+                else {"finish_or_stop": "FINISH_THEN_STOP"}
+            )
+            for n in range(size)
+        ]
+        timing = {"calls": calls, "halts": [{"trigger": "revocation", "at": size // 2}]}
+        Path("c.toml").write_text(tomli_w.dumps({"family": "transition_sidecar", "timing": timing}))
+        options = ["--policy=reference", "--contract=c.toml", "--world=reachable"]
+        measure(
+            f"`run`, one sidecar episode of {size:,} calls", "run", "transition_sidecar", *options
+        )
+
+
+SECTIONS = [start_up, sidecar]
+
+if __name__ == "__main__":
+    print("| command | time | peak memory |\n| --- | --- | --- |")
+    for section in SECTIONS:
+        if section.__name__ in (sys.argv[1:] or [section.__name__]):
+            with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+                section()
