@@ -14,6 +14,7 @@ from famrun.jobs.replays import replay
 from famrun.jobs.runs import run
 from famrun.jobs.scoring import score
 from famrun.jobs.selection import get_contract
+from famrun.jobs.sweeps import sweep
 from famrun.model.actions import Action, Tool
 from famrun.model.chain import GENESIS, digest, seal
 from famrun.model.contract import Contract, Variant
@@ -73,5 +74,6 @@ __all__ = [
     "score",
     "seal",
     "solve",
+    "sweep",
     "write_record",
 ]

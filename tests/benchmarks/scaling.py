@@ -58,7 +58,25 @@ def sidecar():
         )
 
 
-SECTIONS = [start_up, sidecar]
+def sweep():
+    grid = ["commit_tick=3..12", "verification_delay=1..10", "cancellation_delay=1..10"]
+    for points, deadlines in ((10_000, "3..12"), (100_000, "3..102")):
+        axes = [f"--grid={axis}" for axis in (*grid, f"deadline={deadlines}")]
+        out = f"--out={points}.csv"
+        measure(f"`sweep`, {points:,} points to a file", "sweep", "necessity_pending", *axes, out)
+
+
+def refusal():
+    timing = "commit_tick=1000 deadline=1000 verification_delay=600 cancellation_delay=500"
+    options = [
+        f"--set={each}" for each in (*timing.split(), "replacement_delay=300", "max_calls=1000")
+    ]
+    measure(
+        "`solve`, refused at the default budget", "solve", "necessity_pending", *options, status=2
+    )
+
+
+SECTIONS = [start_up, sidecar, sweep, refusal]
 
 if __name__ == "__main__":
     print("| command | time | peak memory |\n| --- | --- | --- |")

@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
-from famrun.cli.terminal import printable
 from famrun.model.errors import FamrunError, brief, suggest
+from famrun.reports.text import printable
 
-_COMMANDS = ("list", "show", "calibrate", "solve", "run", "replay")
+_COMMANDS = ("list", "show", "calibrate", "solve", "run", "replay", "explain", "sweep")
 
 
 class _BadInput(click.ClickException):

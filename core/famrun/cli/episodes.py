@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from famrun.cli.terminal import paragraph, say, table
+from famrun.cli.terminal import paragraph, say, table, warn
 from famrun.model.exact import spell
 from famrun.model.loaded import LoadedFamily
 from famrun.model.result import Result
@@ -25,6 +25,12 @@ def print_episodes(family: LoadedFamily, results: Sequence[Result], *, verbose: 
         f"{_place(result)}: {text}" for result in results for text in _mishaps(result, verbose)
     ]
     print_list(mishaps, verbose=verbose)
+
+
+def warn_if_over_budget(family: LoadedFamily, results: Sequence[Result]) -> None:
+    """Say why a regret is missing, and how to get it."""
+    if family.actions and any(each.verdict.ok and not each.breakdown for each in results):
+        warn("Warning: there is no regret where the exact optimum is past the solver's --budget.")
 
 
 def print_list(lines: Sequence[str], *, verbose: bool) -> None:

@@ -6,24 +6,17 @@ import os
 import sys
 import textwrap
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from fractions import Fraction
 from typing import TypeVar
 
 import click
 
 from famrun.model.errors import FamrunError
+from famrun.reports.text import json_number, printable
 
 T = TypeVar("T")
 
 WIDTH = 80
 _NARROWEST_LAST_COLUMN = 28
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that text can neither move the cursor nor fake a line."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def write(text: str) -> None:
@@ -37,6 +30,12 @@ def write(text: str) -> None:
         with contextlib.suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise FamrunError(f"Cannot write the output: {error.strerror}.") from None
+
+
+def write_all(chunks: Iterable[str]) -> None:
+    """Write trusted text as it comes."""
+    for chunk in chunks:
+        write(chunk)
 
 
 def say(*lines: str) -> None:
@@ -88,30 +87,6 @@ def table(
 def emit_json(document: object) -> None:
     """Print one JSON document."""
     write(json.dumps(document, indent=2, default=json_number) + "\n")
-
-
-def emit_json_list(key: str, items: Iterable[object], rest: dict[str, object]) -> None:
-    """Print `{key: items, **rest}` without holding the items, which may fill in `rest`."""
-    for chunk in json_list_chunks(key, items, rest):
-        write(chunk)
-
-
-def json_list_chunks(key: str, items: Iterable[object], rest: dict[str, object]) -> Iterator[str]:
-    """The text of `{key: items, **rest}`, an item at a time."""
-    opening = f"{{\n  {json.dumps(key)}: ["
-    for item in items:
-        yield f"{opening}\n    {json.dumps(item, default=json_number)}"
-        opening = ","
-    others = "".join(
-        f",\n  {json.dumps(name)}: {json.dumps(value, default=json_number)}"
-        for name, value in rest.items()
-    )
-    yield f"{opening.removesuffix(',')}\n  ]{others}\n}}\n"
-
-
-def json_number(value: Fraction) -> int | float:
-    """An exact number as the nearest JSON number."""
-    return value.numerator if value.denominator == 1 else float(value)
 
 
 def _wrapped(text: str, first: str, rest: str) -> list[str]:

@@ -17,7 +17,7 @@ from famrun.model.family import Family
 from famrun.model.plain import JSONObject
 from famrun.model.scoring import Costs
 
-DEFAULT_BUDGET = 1_500_000
+DEFAULT_BUDGET = 1_200_000
 
 Position: TypeAlias = tuple[tuple[str, Any], ...]
 
@@ -71,8 +71,8 @@ class Solver:
         self.steps = 0
         self._actions = family.actions
         self._bound = family.scoring.lower_bound
-        self._scale, self._weights = _in_integers(contract.weights)
-        _, self._masses = _in_integers(contract.prior)
+        self._scale, self._weights = in_integers(contract.weights)
+        _, self._masses = in_integers(contract.prior)
         self._nodes: dict[Position, _Node] = {}
         starts = {world: family.start(contract.timing, world) for world in contract.prior}
         first, *others = (observation for _, observation in starts.values())
@@ -241,6 +241,7 @@ def _refine(move: _Move, limit: float) -> _Search:
             yield node, node.value + room
 
 
-def _in_integers(numbers: Mapping[str, Fraction]) -> tuple[int, dict[str, int]]:
+def in_integers(numbers: Mapping[str, Fraction]) -> tuple[int, dict[str, int]]:
+    """The least scale that makes every number whole, and the numbers at that scale."""
     scale = math.lcm(*(number.denominator for number in numbers.values()))
     return scale, {name: n.numerator * (scale // n.denominator) for name, n in numbers.items()}

@@ -42,7 +42,7 @@ def _converter() -> "cattrs.Converter":
     converter = cattrs.Converter(forbid_extra_keys=True)
     for kind in _KINDS:
         converter.register_structure_hook(kind, _strictly)
-    converter.register_structure_hook_func(lambda kind: get_origin(kind) in [Literal], _one_of)
+    converter.register_structure_hook_func(_is_literal, _one_of)
     converter.register_structure_hook(Fraction, lambda value, _: exact(value))
     converter.register_unstructure_hook(Fraction, spell)
     converter.register_structure_hook_factory(
@@ -71,6 +71,10 @@ def _strictly(value: object, kind: type) -> object:
         raise FamrunError(f"it must be {_KINDS[kind]}, not {_as_typed(value)}")
     plain.require_plain(value)
     return value
+
+
+def _is_literal(kind: object) -> bool:
+    return get_origin(kind) is Literal
 
 
 def _one_of(value: object, kind: type) -> object:

@@ -10,7 +10,10 @@ from famrun.engine.receipt_lines import read_lines
 from famrun.engine.record_files import find_records
 from famrun.engine.replay import replay_lines
 from famrun.model.loaded import Catalog
-from famrun.model.result import Verdict
+from famrun.model.result import Reason, Verdict
+
+# These say that the wrong file was given, not that a record is false.
+BAD_INPUT = (Reason.NOT_A_RECORD, Reason.TOO_LARGE)
 
 
 @attrs.frozen

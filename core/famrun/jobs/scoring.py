@@ -43,6 +43,19 @@ class Scorer:
         return Result(record=record, verdict=verdict, breakdown=breakdown)
 
 
+class Scorers:
+    """Scores records that have been replayed, whichever families they are of."""
+
+    def __init__(self, catalog: Catalog, budget: int) -> None:
+        self._scorers = {name: Scorer(family, budget) for name, family in catalog.families.items()}
+
+    def score(self, verdict: Verdict) -> tuple[LoadedFamily, Result]:
+        """Score the record of a verdict that is ok."""
+        assert verdict.record is not None
+        scorer = self._scorers[verdict.record.header["family"]]
+        return scorer.family, scorer.score(verdict.record, verdict)
+
+
 def score(family: LoadedFamily, record: Record, *, budget: int = DEFAULT_BUDGET) -> Result:
     """Replay and score one record, such as the one that `Episode.close` returns."""
     return Scorer(family, budget).score(record)

@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from famrun.model.actions import Action
 from famrun.model.plain import JSONObject
 from famrun.model.record import Record
 
@@ -15,7 +16,11 @@ class Display:
 
     `terms(timing)` is what was agreed before the run, printed with the results.
     `details(record)` gives more keys for an episode's JSON.
+    `observation`, `action` and `event` each put one of those into a phrase, for timelines.
     """
 
     terms: Callable[[Any], str] | None = None
     details: Callable[[Record], JSONObject] | None = None
+    observation: Callable[[JSONObject], str] | None = None
+    action: Callable[[Action], str] | None = None
+    event: Callable[[JSONObject], str] | None = None

@@ -1,8 +1,9 @@
 """The exception that famrun raises, and help in wording it."""
 
+import contextlib
 import difflib
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -38,3 +39,15 @@ def look_up(name: str, known: Mapping[str, T], *, noun: str, owner: str) -> T:
     if name not in known:
         raise FamrunError(f"{owner} has no {noun} {brief(name)}. {suggest(name, known)}")
     return known[name]
+
+
+@contextlib.contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Say what to install if an import in this block fails."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise FamrunError(
+            f"This needs the extra famrun[{extra}] ({error}). "
+            f'In your clone of famrun, run: pip install ".[{extra}]"'
+        ) from None

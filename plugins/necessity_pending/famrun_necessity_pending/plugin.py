@@ -6,6 +6,7 @@ from famrun import Costs, Family, JSONObject, Policy, Tool, Variant, Verifier, h
 from famrun_necessity_pending import bound, packet, simulator, verifier
 from famrun_necessity_pending.contracts import CONTRACTS
 from famrun_necessity_pending.controls import CONTROLS
+from famrun_necessity_pending.display import DISPLAY
 from famrun_necessity_pending.schemas import SCHEMAS
 from famrun_necessity_pending.timing import Timing
 from famrun_necessity_pending.tools import ACTIONS, TOOLS, WAIT, finish
@@ -35,6 +36,7 @@ FAMILY = Family(
     start=simulator.start,
     step=simulator.step,
     settle=simulator.settle,
+    display=DISPLAY,
 )
 
 

@@ -1,6 +1,6 @@
 """How this family's episodes are shown to people."""
 
-from famrun import Display, JSONObject, Record
+from famrun import Action, Display, JSONObject, Record
 from famrun_transition_sidecar.receipts import OPERATION_KINDS
 from famrun_transition_sidecar.timing import Timing
 
@@ -27,4 +27,47 @@ def _details(record: Record) -> JSONObject:
     return {"finish_or_stop": terms, "transitions": transitions(record)}
 
 
-DISPLAY = Display(terms=_terms, details=_details)
+def _observation(observation: JSONObject) -> str:
+    boundary, answer = observation["boundary"], observation["registry"]
+    call = boundary.get("call", {}).get("id")
+    happening = {
+        "admission": f"{call} asks for admission",
+        "checkpoint": f"{call} is at {boundary.get('checkpoint_id')}",
+        "end": f"{call} has finished",
+        "rollback": f"a request to roll {call} back",
+        "restore": f"a request to resume, on {boundary.get('basis')}",
+    }[boundary["type"]]
+    if answer is None:
+        return f"{happening}; the registry does not answer"
+    halts = ", ".join(dict.fromkeys(halt["trigger"] for halt in answer["halts"])) or "no halt"
+    age = f", as of tick {answer['as_of']}" if answer["as_of"] != observation["tick"] else ""
+    return f"{happening}; the registry shows {halts}{age}"
+
+
+def _action(action: Action) -> str:
+    if "receipt" not in action.args:
+        return action.tool
+    receipt = action.args["receipt"]
+    says = [f"{receipt['transition']} for {receipt['trigger']}"]
+    if receipt["call_id"] is not None:
+        at = f" at {receipt['checkpoint_id']}" if receipt["checkpoint_id"] else ""
+        says.append(f"{receipt['call_id']} ended by {receipt['ended_by'] or 'nothing'}{at}")
+    if receipt["refusal"]:
+        says.append(f"refused: {', '.join(receipt['refusal'])}")
+    stop = f", stopping {', '.join(action.args['stop'])}" if action.args.get("stop") else ""
+    return f"{action.tool}{stop} (receipt: {'; '.join(says)})"
+
+
+def _event(entry: JSONObject) -> str:
+    did = {
+        "call_began": "begins",
+        "call_checkpoint": f"reaches {entry['checkpoint_id']}",
+        "call_stopped": f"stops, with {entry['units']} units done",
+        "call_finished": "finishes",
+    }
+    return f"{entry['call']} {did[entry['kind']]}"
+
+
+DISPLAY = Display(
+    terms=_terms, details=_details, observation=_observation, action=_action, event=_event
+)

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Literal
 
 import attrs
-from attrs.validators import ge, in_, le, max_len, min_len, optional
+from attrs.validators import and_, ge, in_, le, max_len, min_len, optional
 
 MAX_TICK = 10**9
 MAX_CALLS = 10_000
@@ -23,7 +23,7 @@ _MAX_TEXT = 200
 class Call:
     """A call that asks for admission. `checkpoints` are offsets from its start."""
 
-    id: str = attrs.field(validator=[min_len(1), max_len(_MAX_TEXT)])
+    id: str = attrs.field(validator=and_(min_len(1), max_len(_MAX_TEXT)))
     finish_or_stop: Literal["FINISH_THEN_STOP", "STOP_AT_CHECKPOINT"] = attrs.field(
         validator=in_(["FINISH_THEN_STOP", "STOP_AT_CHECKPOINT"])
     )

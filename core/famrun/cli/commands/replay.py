@@ -10,14 +10,15 @@ import click
 
 from famrun.cli import options
 from famrun.cli.documents import criteria_json, verdict_json
-from famrun.cli.terminal import emit_json_list, paragraph, say, warn
-from famrun.jobs.replays import Replayed, replay
+from famrun.cli.terminal import paragraph, say, warn, write_all
+from famrun.jobs.replays import BAD_INPUT, Replayed, replay
 from famrun.jobs.scoring import Scorer
 from famrun.model.errors import FamrunError, brief
 from famrun.model.loaded import Catalog
 from famrun.model.plain import JSONObject
 from famrun.model.result import Reason
 from famrun.model.scoring import Criteria
+from famrun.reports.text import json_list
 
 
 @click.command("replay")
@@ -52,12 +53,12 @@ def command(paths: tuple[Path, ...], head: str | None, verbose: bool, as_json: b
             reasons[entry["reason"]] += 1
             verifiers.update(dict.fromkeys(found.verdict.verifiers))
             summary["ok"] = summary["ok"] and entry["ok"]
-            if entry["reason"] in _BAD_INPUT:
+            if entry["reason"] in BAD_INPUT:
                 warn(f"Error: {found.path}: {entry['detail']}")
             yield entry
 
     if as_json:
-        emit_json_list("records", entries(), summary)
+        write_all(json_list("records", entries(), summary))
     else:
         one_file = len(paths) == 1 and not paths[0].is_dir()
         for entry in entries():
@@ -66,11 +67,8 @@ def command(paths: tuple[Path, ...], head: str | None, verbose: bool, as_json: b
         paragraph(f"{reasons[None]} of {reasons.total()} records replay (verifiers: {names}).")
         for broken in catalog.broken:
             say(f"Left out: the broken plugin {broken.plugin}.")
-    status = 2 if any(map(reasons.get, _BAD_INPUT)) else 0 if summary["ok"] else 1
+    status = 2 if any(map(reasons.get, BAD_INPUT)) else 0 if summary["ok"] else 1
     click.get_current_context().exit(status)
-
-
-_BAD_INPUT = (Reason.NOT_A_RECORD, Reason.TOO_LARGE)
 
 
 def _entry(catalog: Catalog, found: Replayed) -> JSONObject:

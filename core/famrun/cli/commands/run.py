@@ -6,7 +6,7 @@ import click
 
 from famrun.cli import options
 from famrun.cli.documents import episode_json
-from famrun.cli.episodes import print_episodes, print_list
+from famrun.cli.episodes import print_episodes, print_list, warn_if_over_budget
 from famrun.cli.terminal import emit_json, progress, say
 from famrun.engine.calls import read_actions
 from famrun.engine.process import DEFAULT_TIMEOUT, Program
@@ -81,6 +81,7 @@ def command(
         if out and isinstance(result, Result):
             write_record(result.record, out, force=force)
         results.append(result)
+    warn_if_over_budget(family, [result for result in results if isinstance(result, Result)])
     if as_json:
         emit_json({"episodes": [episode_json(family, result) for result in results]})
     else:

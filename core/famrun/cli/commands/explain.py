@@ -1,0 +1,72 @@
+"""`famrun explain`."""
+
+from pathlib import Path
+
+import click
+
+from famrun.cli import options
+from famrun.cli.documents import episode_json, verdict_json
+from famrun.cli.episodes import warn_if_over_budget
+from famrun.cli.terminal import emit_json, say, warn
+from famrun.cli.timeline import print_timeline
+from famrun.jobs.replays import BAD_INPUT, replay
+from famrun.jobs.scoring import Scorers
+from famrun.model.loaded import LoadedFamily
+from famrun.model.plain import JSONObject
+from famrun.model.result import Result
+
+
+@click.command("explain")
+@click.argument("path", type=click.Path(path_type=Path))
+@options.budget
+@options.as_json
+def command(path: Path, budget: int, as_json: bool) -> None:
+    """Show a record as a timeline, with the regret of each step.
+
+    The record is replayed first. If PATH holds several records, each is explained.
+
+    \b
+    Example:
+      famrun explain runs/RECORD.jsonl
+    """
+    catalog = options.catalog_with_warnings()
+    scorers = Scorers(catalog, budget)
+    documents = []
+    status = 0
+    for number, found in enumerate(replay(path, catalog=catalog)):
+        verdict = found.verdict
+        if verdict.fault:
+            warn(f"Error: {found.path} fails replay: {verdict.fault}")
+            status = max(status, 2 if verdict.fault.reason in BAD_INPUT else 1)
+            documents.append({"path": found.path, "verified": False, **verdict_json(verdict)})
+            continue
+        family, result = scorers.score(verdict)
+        warn_if_over_budget(family, [result])
+        if as_json:
+            documents.append({"path": found.path, **_explained(family, result)})
+        else:
+            if number:
+                say("", "-" * 80, "")
+            print_timeline(family, result)
+    if as_json:
+        emit_json(documents[0] if len(documents) == 1 else {"episodes": documents})
+    click.get_current_context().exit(status)
+
+
+def _explained(family: LoadedFamily, result: Result) -> JSONObject:
+    steps = []
+    for number, turn in enumerate(result.record.turns):
+        choice = result.breakdown.choices[number] if result.breakdown else None
+        steps.append(
+            {
+                **turn.action.to_json(),
+                "origin": turn.origin,
+                "known": choice and choice.belief,
+                "best": list(map(str, choice.best)) if choice else [],
+                "regret": choice and choice.regret,
+                "observation": turn.observation,
+                "events": turn.events,
+            }
+        )
+    after = result.record.settlement_events
+    return {**episode_json(family, result), "steps": steps, "after_the_stop": after}

@@ -1,0 +1,127 @@
+"""`famrun sweep`."""
+
+import contextlib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from famrun.cli import options
+from famrun.cli.sweep_map import print_line, print_plane, print_totals
+from famrun.cli.terminal import paragraph, progress, say, warn, write_all
+from famrun.engine.files import write_atomically
+from famrun.jobs.executors import usable_cores
+from famrun.jobs.grid import MAX_AXIS, Grid, Point
+from famrun.jobs.sweep_progress import SweepProgress
+from famrun.jobs.sweeps import solve_grid
+from famrun.model.contract import Contract
+from famrun.model.errors import FamrunError
+from famrun.model.loaded import LoadedFamily
+from famrun.reports.sweep_tables import sweep_csv, sweep_json
+
+_FORMATS = {".csv": sweep_csv, ".json": sweep_json}
+_LARGEST_MAP = 100_000
+
+
+@click.command("sweep")
+@options.family_and_contracts(options.every_contract)
+@click.option(
+    "--grid",
+    "axes",
+    multiple=True,
+    required=True,
+    metavar="KEY=1..20|KEY=A,B",
+    help="A timing to vary. May repeat.",
+)
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help=f"Write a file ({', '.join(_FORMATS)}). If interrupted, the same command resumes.",
+)
+@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="[default: all cores]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@options.force
+@options.budget
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@options.as_json
+def command(
+    family: LoadedFamily,
+    contracts: list[Contract],
+    axes: tuple[str, ...],
+    out: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    force: bool,
+    budget: int,
+    as_csv: bool,
+    as_json: bool,
+) -> None:
+    """Map the exact optimum over a grid of timings.
+
+    \b
+    Example:
+      famrun sweep FAMILY --grid KEY=3..20 --grid OTHER=true,false
+      famrun sweep FAMILY --grid KEY=3..1000 --out optima.csv
+    """
+    if as_csv and as_json:
+        raise click.UsageError("Choose one of --csv and --json.")
+    if out and out.suffix.lower() not in _FORMATS:
+        raise FamrunError(f"--out {out} must end in one of {', '.join(_FORMATS)}.")
+    texts = options.pairs("--grid", "KEY=1..20 or KEY=a,b", axes)
+    values = {key: _axis(key, text) for key, text in texts.items()}
+    grid = Grid.checked(family, options.the_one(contracts), values)
+    kept = SweepProgress(out, family, grid, force=force) if out else None
+    start = kept.done if kept else 0
+    if start:
+        warn(f"Resuming after {start:,} of {len(grid):,} points.")
+    solving = solve_grid(
+        family, grid, start, jobs=jobs or usable_cores(), scheduler=scheduler, budget=budget
+    )
+    with contextlib.closing(solving):
+        points: Iterable[Point] = progress(solving, len(grid) - start)
+        if kept and out:
+            kept.extend(points)
+            text = _FORMATS[out.suffix.lower()](family, grid, kept.points())
+            write_atomically(out, text, force=force)
+            points = kept.points()
+        if as_csv or as_json:
+            write_all((sweep_csv if as_csv else sweep_json)(family, grid, points))
+        elif out:
+            print_totals(points)
+            say("", f"Wrote {len(grid):,} points to {out}")
+        else:
+            _print_map(family, grid, points)
+    if kept:
+        kept.path.unlink()
+
+
+def _axis(key: str, text: str) -> list[Any]:
+    """Read TOML values and ranges of whole numbers, with commas between them."""
+    if not re.fullmatch(r"[-\d.,\s]*\.\.[-\d.,\s]*", text):
+        return list(options.toml_value(f"--grid {key}", f"[{text}]"))
+    values: list[Any] = []
+    for part in text.split(","):
+        if ends := re.fullmatch(r"\s*(-?\d{1,15})\s*\.\.\s*(-?\d{1,15})\s*", part):
+            low, high = map(int, ends.groups())
+            if low > high:
+                raise FamrunError(f"--grid {key}: {low}..{high} is empty. Write {high}..{low}.")
+            values += range(low, high + 1)[: MAX_AXIS + 1]  # Enough for the grid to refuse.
+        else:
+            values.append(options.toml_value(f"--grid {key}", part))
+    return values
+
+
+def _print_map(family: LoadedFamily, grid: Grid, points: Iterable[Point]) -> None:
+    if len(grid.axes) == 1:
+        print_line(next(iter(grid.axes)), points)
+    elif len(grid.axes) == 2 and len(grid) <= _LARGEST_MAP:
+        print_plane(family, grid, list(points))
+    else:
+        print_totals(points)
+        say()
+        paragraph(
+            f"A map has one or two axes and up to {_LARGEST_MAP:,} points. "
+            "To see every point of this grid, add --csv, --json or --out FILE."
+        )

@@ -1,0 +1,99 @@
+"""A sweep as a map in the terminal, which shows where the best first action flips."""
+
+import itertools
+import string
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from famrun.cli.terminal import WIDTH, paragraph, say, table
+from famrun.jobs.grid import Grid, Point
+from famrun.model.exact import spell
+from famrun.model.family import Family
+from famrun.reports.text import label
+
+
+def print_line(key: str, points: Iterable[Point]) -> None:
+    """One axis: a row for each stretch of equal results."""
+    rows = [(key, "optimum", "first action")]
+    previous = None
+    for (loss, action), same in itertools.groupby(
+        points, lambda p: (p.expected_loss, p.first_action)
+    ):
+        values = [point.timing[key] for point in same]
+        flip = "  <- flips" if previous not in (None, action) else ""
+        rows.append((_stretch(values), spell(loss), action + flip))
+        previous = action
+    table(rows, right={1})
+
+
+def print_plane(family: Family, grid: Grid, points: Sequence[Point]) -> None:
+    """Two axes: a letter for the first action, with the optimum beside it if there is room."""
+    (down, rows), (across, columns) = ((k, list(map(label, v))) for k, v in grid.axes.items())
+    letters = _letters(family)
+    margin = max(map(len, rows))
+    room = WIDTH - margin - 3
+    cells = [f"{letters[point.first_action]} {spell(point.expected_loss)}" for point in points]
+    width = max(map(len, [*cells, *columns])) + 2
+    if width * len(columns) > room:
+        cells, width = [cell[0] for cell in cells], 2 if 2 * len(columns) <= room else 1
+    say(f"{down} (down) by {across} (across)")
+    for first in range(0, len(columns), per_page := max(1, room // width)):
+        last = min(first + per_page, len(columns))
+        say("", " " * (margin + 3) + _ruler(columns[first:last], width))
+        for number, name in enumerate(rows):
+            row = cells[number * len(columns) + first : number * len(columns) + last]
+            say(f"{name:>{margin}} | " + "".join(cell.ljust(width) for cell in row))
+    say()
+    print_totals(points, letters)
+
+
+def print_totals(points: Iterable[Point], letters: dict[str, str] | None = None) -> None:
+    """How often each first action is best, and the range of the optimum where it is."""
+    counts: Counter[str] = Counter()
+    ranges: dict[str, tuple[Fraction, Fraction]] = {}
+    for point in points:
+        action, loss = point.first_action, point.expected_loss
+        counts[action] += 1
+        low, high = ranges.setdefault(action, (loss, loss))
+        ranges[action] = min(low, loss), max(high, loss)
+    rows = [
+        (
+            f"{letters[action]} = {action}" if letters else action,
+            f"{count:,}",
+            " to ".join(map(spell, dict.fromkeys(ranges[action]))),
+        )
+        for action, count in counts.most_common()
+    ]
+    table([("best first action", "points", "optimum"), *rows], right={1})
+    if len(counts) > 1 and letters:
+        paragraph("Where several are equally good, the family's preferred one is shown.")
+
+
+def _letters(family: Family) -> dict[str, str]:
+    """For each tool, the first letter of its name that is still free."""
+    letters: dict[str, str] = {}
+    for tool in dict.fromkeys(action.tool for action in family.actions):
+        candidates = (c for c in tool.upper() + string.ascii_letters if c in string.ascii_letters)
+        letters[tool] = next((c for c in candidates if c not in letters.values()), "?")
+    return letters
+
+
+def _ruler(names: list[str], width: int) -> str:
+    """Each column's name that there is room for, starting over that column."""
+    line = ""
+    for column, name in enumerate(names):
+        if len(line) <= column * width:
+            line = line.ljust(column * width) + name + " "
+    return line
+
+
+def _stretch(values: list[object]) -> str:
+    first, last = values[0], values[-1]
+    if (
+        isinstance(first, int)
+        and len(values) > 2
+        and values == list(range(first, first + len(values)))
+    ):
+        return f"{first}..{last}"
+    return ", ".join(map(label, values if len(values) < 5 else [*values[:2], "...", last]))

@@ -1,0 +1,65 @@
+"""One episode as a timeline in the terminal."""
+
+from collections.abc import Sequence
+
+from famrun.cli.episodes import print_terms
+from famrun.cli.terminal import paragraph, say, table
+from famrun.model.exact import spell
+from famrun.model.loaded import LoadedFamily
+from famrun.model.plain import JSONObject
+from famrun.model.result import Choice, Result
+from famrun.model.scoring import Criteria
+from famrun.reports import story
+
+
+def print_timeline(family: LoadedFamily, result: Result) -> None:
+    """Print each step, what landed after the stop, and the score."""
+    record, breakdown = result.record, result.breakdown
+    paragraph(
+        f"{record.header['subject']} on {family.name}, under {record.contract.name}, "
+        f"in the world {record.world}"
+    )
+    print_terms(family, [result])
+    for number, turn in enumerate(record.turns):
+        say()
+        when = f"tick {turn.seen['tick']}" if "tick" in turn.seen else f"step {number + 1}"
+        did = story.tell_action(family, turn)
+        if breakdown:
+            heading, rows = did, _judged(breakdown.choices[number])
+        else:
+            heading, rows = story.tell_observation(family, turn.seen), [("did", did)]
+        paragraph(f"At {when}: {heading}", hanging="    ")
+        table([*((name.ljust(6), text) for name, text in rows), *_events(family, turn.events)])
+    say("", "After the stop" + ("" if record.settlement_events else ", nothing landed."))
+    table(_events(family, record.settlement_events))
+    say()
+    if isinstance(family.scoring, Criteria):
+        _print_criteria(result)
+        return
+    paragraph(f"Costs: {story.tell_costs(record.costs, record.contract.weights)}", hanging="  ")
+    if breakdown:
+        say("", story.tell_sum(breakdown))
+        paragraph(story.tell_breakdown(breakdown))
+    else:
+        paragraph(f"The loss is {spell(result.loss)}.")
+
+
+def _judged(choice: Choice) -> list[tuple[str, str]]:
+    return [
+        ("known", story.tell_belief(choice.belief)),
+        ("best", ", ".join(map(str, choice.best))),
+        ("regret", spell(choice.regret)),
+    ]
+
+
+def _events(family: LoadedFamily, events: Sequence[JSONObject]) -> list[tuple[str, str]]:
+    return [("then".ljust(6), story.tell_event(family, event)) for event in events]
+
+
+def _print_criteria(result: Result) -> None:
+    rows = []
+    for name, judgement in result.criteria.items():
+        rows.append((name, judgement.status.replace("_", " ").replace("fail", "FAIL")))
+        rows += [("", str(failure)) for failure in judgement.failures]
+    say("Criteria")
+    table(rows)

@@ -1,0 +1,85 @@
+"""An episode in words, for the terminal and for the report alike."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+
+from famrun.model.exact import spell
+from famrun.model.family import Family
+from famrun.model.plain import JSONObject
+from famrun.model.record import Turn
+from famrun.model.result import Breakdown
+from famrun.reports.text import label
+
+
+def tell_event(family: Family, event: JSONObject) -> str:
+    """An event, in the family's words if it has any, after its tick if it has one."""
+    if family.display.event:
+        text = family.display.event(event)
+    else:
+        fields = {key: value for key, value in event.items() if key not in ("kind", "tick")}
+        text = event["kind"].replace("_", " ") + (f" ({tell_fields(fields)})" if fields else "")
+    return f"tick {event['tick']}: {text}" if "tick" in event else text
+
+
+def tell_observation(family: Family, observation: JSONObject) -> str:
+    """What the subject faced."""
+    return (family.display.observation or tell_fields)(observation)
+
+
+def tell_action(family: Family, turn: Turn) -> str:
+    """An action, and why famrun took it if the subject did not."""
+    why = {
+        "subject": "",
+        "invalid_call": f" (in place of an invalid call: {turn.cause})",
+        "silent_stop": " (the subject stopped without saying so)",
+        "abort": f" (aborted: {turn.cause})",
+    }
+    return (family.display.action or str)(turn.action) + why[turn.origin]
+
+
+def tell_fields(fields: JSONObject) -> str:
+    """A JSON object as a phrase."""
+    return ", ".join(
+        f"{key.replace('_', ' ')} "
+        + (f"({tell_fields(value)})" if isinstance(value, dict) else label(value))
+        for key, value in fields.items()
+    )
+
+
+def tell_belief(belief: Mapping[str, Fraction]) -> str:
+    """What was known of the world."""
+    if len(belief) == 1:
+        return f"the world is {next(iter(belief))}"
+    return " or ".join(f"{world} ({spell(chance)})" for world, chance in belief.items())
+
+
+def tell_costs(costs: Mapping[str, int], weights: Mapping[str, Fraction]) -> str:
+    """Each cost that was incurred, times its weight."""
+    parts = [f"{name} {units} x {spell(weights[name])}" for name, units in costs.items() if units]
+    return ", ".join(parts) or "none"
+
+
+def tell_sum(breakdown: Breakdown) -> str:
+    """The loss, as the sum of its parts."""
+    luck = f"{'-' if breakdown.luck < 0 else '+'} luck {spell(abs(breakdown.luck))}"
+    return (
+        f"loss {spell(breakdown.loss)} = optimum {spell(breakdown.optimum)} "
+        f"+ regret {spell(breakdown.regret)} {luck}"
+    )
+
+
+def tell_breakdown(breakdown: Breakdown) -> str:
+    """The same sum, in plain words."""
+    regret, luck = breakdown.regret, breakdown.luck
+    choices = (
+        f"The subject's choices added {spell(regret)} to that, judged on what it could know."
+        if regret
+        else "Each of the subject's choices was as good as any, given what it could know."
+    )
+    world = (
+        f"This world turned out {spell(abs(luck))} {'worse' if luck > 0 else 'better'} than "
+        "expected, which is not the subject's doing."
+        if luck
+        else "Luck played no part."
+    )
+    return f"The best possible play loses {spell(breakdown.optimum)} on average. {choices} {world}"

@@ -1,0 +1,45 @@
+"""A sweep as CSV or JSON, written a point at a time."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+
+from famrun.jobs.grid import Grid, Point
+from famrun.model.exact import spell
+from famrun.model.family import Family
+from famrun.reports.text import json_list, json_number, spreadsheet_cell
+
+
+def sweep_csv(family: Family, grid: Grid, points: Iterable[Point]) -> Iterator[str]:
+    """A row for each point, with every timing parameter."""
+    for number, point in enumerate(points):
+        if number == 0:
+            yield _row([*point.timing, "expected_loss", "first_action"])
+        yield _row([*point.timing.values(), json_number(point.expected_loss), point.first_action])
+
+
+def sweep_json(family: Family, grid: Grid, points: Iterable[Point]) -> Iterator[str]:
+    """The points, and what they have in common."""
+    items = (
+        {
+            "timing": point.timing,
+            "expected_loss": point.expected_loss,
+            "exact": spell(point.expected_loss),
+            "first_action": point.first_action,
+        }
+        for point in points
+    )
+    base = grid.base
+    common = {
+        "family": family.name,
+        "axes": grid.axes,
+        "weights": base.weights,
+        "prior": base.prior,
+    }
+    return json_list("points", items, common)
+
+
+def _row(values: list[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(map(spreadsheet_cell, values))
+    return line.getvalue()
