@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 import famrun
 from famrun.cli import main
+from support.installs import Scratch, build, copy_of_the_project
 
 settings.register_profile(
     "seeded",
@@ -30,6 +31,25 @@ def sidecar():
 @pytest.fixture(scope="session")
 def catalog():
     return famrun.load_catalog()
+
+
+@pytest.fixture(scope="session")
+def project(tmp_path_factory):
+    return copy_of_the_project(tmp_path_factory.mktemp("project"))
+
+
+@pytest.fixture(scope="session")
+def built(project, tmp_path_factory):
+    wheel, sdist = build(project, tmp_path_factory.mktemp("dist"))
+    return {"wheel": wheel, "sdist": sdist}
+
+
+@pytest.fixture
+def scratch(built, tmp_path):
+    """An environment of its own, with famrun installed from its wheel."""
+    environment = Scratch(tmp_path)
+    environment.install(built["wheel"])
+    return environment
 
 
 @pytest.fixture

@@ -2,17 +2,15 @@ import subprocess
 
 import pytest
 
-from support.installs import Scratch, build, copy_of_the_project
+from support.installs import Scratch
 
 
 @pytest.fixture(scope="module")
-def sources(tmp_path_factory):
-    project = copy_of_the_project(tmp_path_factory.mktemp("project"))
+def sources(project, built):
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "all"]):
         subprocess.run([*git, *command], cwd=project, check=True, capture_output=True)
-    wheel, sdist = build(project, tmp_path_factory.mktemp("dist"))
-    return {"wheel": wheel, "sdist": sdist, "git": f"git+{project.as_uri()}"}
+    return built | {"git": f"git+{project.as_uri()}"}
 
 
 @pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])

@@ -2,11 +2,13 @@
 
 An `sh` block is run by the shell, and a `python` block by Python. A block marked `file=NAME` is
 saved under that name, and one marked `console` is a command followed by its exact output. A block
-marked `not-run` needs something that a test cannot have.
+marked `from=PATH` quotes that file, and one marked `not-run` needs what a test cannot have. A page
+that installs something gets an environment of its own.
 """
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -33,13 +35,16 @@ def runnable(page):
 
 
 @pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=lambda page: page.name)
-def test_the_page_runs(page, tmp_path):
-    (tmp_path / "docs").symlink_to(ROOT / "docs")
+def test_the_page_runs(page, tmp_path, request):
+    shutil.copytree(ROOT / "docs" / "examples", tmp_path / "docs" / "examples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path}
+    if any("pip install" in text for _, _, text in blocks(page)):
+        environment = request.getfixturevalue("scratch").environment
 
     def run(*command):
         done = subprocess.run(
-            command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
         )
         assert done.returncode == 0, f"{command[-1]}\n{done.stdout}{done.stderr}"
         return done.stdout
@@ -50,6 +55,8 @@ def test_the_page_runs(page, tmp_path):
     for language, note, text in blocks(page):
         if note.startswith("file="):
             (tmp_path / note.removeprefix("file=")).write_text(text, "utf-8")
+        elif note.startswith("from="):
+            assert text in (page.parent / note.removeprefix("from=")).read_text("utf-8")
         elif language == "sh":
             run("bash", "-euo", "pipefail", "-c", text)
         elif language == "console":
@@ -58,7 +65,7 @@ def test_the_page_runs(page, tmp_path):
         elif language == "python":
             program += text
     if program:
-        run(sys.executable, "-c", program)
+        run("python", "-c", program)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -9,6 +9,7 @@ from famrun.engine.process import Program
 from famrun.engine.record_files import write_record
 from famrun.engine.solver import OverBudget
 from famrun.jobs.calibration import Calibration, calibrate
+from famrun.jobs.checks import assert_checks_pass, check
 from famrun.jobs.optimum import Optimum, solve
 from famrun.jobs.replays import replay
 from famrun.jobs.runs import run
@@ -62,7 +63,9 @@ __all__ = [
     "Variant",
     "Verdict",
     "Verifier",
+    "assert_checks_pass",
     "calibrate",
+    "check",
     "closed_object",
     "digest",
     "get_contract",

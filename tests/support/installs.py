@@ -1,5 +1,6 @@
 """Scratch environments. They borrow this one's libraries, so nothing is downloaded."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -30,14 +31,22 @@ class Scratch:
         # A folder named in a .pth file is searched, but its own .pth files are not read. So an
         # editable famrun there stays out of reach.
         Path(site, "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+        self.environment = os.environ | {
+            "PATH": f"{self.bin}{os.pathsep}{os.environ['PATH']}",
+            "PIP_NO_INDEX": "1",
+            "PIP_NO_BUILD_ISOLATION": "0",  # pip reads this as the value of "build isolation".
+        }
 
     def install(self, *sources):
-        options = ["--no-deps", "--no-build-isolation", "--no-index", "--ignore-installed", "-q"]
-        self.run("python", "-m", "pip", "install", *options, *sources)
+        self.run("python", "-m", "pip", "install", "--no-deps", "--ignore-installed", *sources)
 
     def run(self, program, *args, status=0):
         done = subprocess.run(
-            [self.bin / program, *args], cwd=self.folder, capture_output=True, text=True
+            [self.bin / program, *args],
+            cwd=self.folder,
+            env=self.environment,
+            capture_output=True,
+            text=True,
         )
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout

@@ -11,7 +11,18 @@ import click
 from famrun.model.errors import FamrunError, brief, suggest
 from famrun.reports.text import printable
 
-_COMMANDS = ("list", "show", "calibrate", "solve", "run", "replay", "explain", "sweep")
+_COMMANDS = (
+    "list",
+    "show",
+    "calibrate",
+    "solve",
+    "run",
+    "replay",
+    "explain",
+    "sweep",
+    "check",
+    "new",
+)
 
 
 class _BadInput(click.ClickException):

@@ -28,6 +28,15 @@ def read_call(family: LoadedFamily, sent: str) -> Action:
     return Action(tool, args)
 
 
+def is_valid(family: LoadedFamily, action: Action) -> bool:
+    """Whether the runner would take this action as it is."""
+    try:
+        read_call(family, plain.dumps(action.to_json()))
+    except FamrunError:
+        return False
+    return True
+
+
 def read_actions(family: LoadedFamily, text: str) -> list[Action]:
     """Read `a,b,finish:saved`, or a JSON list of calls. Any invalid one is an error."""
     if text.lstrip().startswith("["):

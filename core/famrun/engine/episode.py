@@ -69,6 +69,12 @@ class Episode:
             }
         ]
 
+    def __copy__(self) -> "Episode":
+        """A fork, which can be played on while this episode stays as it is."""
+        fork = object.__new__(Episode)
+        vars(fork).update(vars(self), bodies=list(self.bodies), _costs=self._costs.copy())
+        return fork
+
     def act(self, call: Action | str) -> JSONObject:
         """Make a call, given as an action or as the JSON text sent, and return the observation.
 

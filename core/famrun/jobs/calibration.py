@@ -11,6 +11,7 @@ from famrun.jobs.runs import play_every_world
 from famrun.jobs.scoring import Scorer
 from famrun.jobs.selection import ContractLike, distinct_contracts
 from famrun.jobs.tampering import Tampering, tamper_control
+from famrun.model.contract import Contract
 from famrun.model.errors import cause_of
 from famrun.model.exact import spell
 from famrun.model.loaded import LoadedFamily
@@ -21,11 +22,12 @@ from famrun.model.scoring import Criteria
 
 @attrs.frozen
 class CheckedExpectation:
-    """An expectation, the number of folds that it covered, and how any of them broke it."""
+    """An expectation, the number of folds that it covered, and those that broke it."""
 
     control: str
     expectation: Expectation
     folds: int
+    broken_by: Sequence[Result]
     problems: Sequence[str]
 
 
@@ -70,17 +72,14 @@ def calibrate(
             ]
         for control in family.controls:
             folds += play_every_world(scorer, control, contract)
-    expectations = [found for control in family.controls for found in _test(family, control, folds)]
+    expectations, control_problems = check_controls(family, chosen, folds)
     episodes = folds + optimal_episodes
     faithful = next((result.record for result in episodes if result.verdict.ok), None)
     tampering = tamper_control(faithful, scorer.catalog) if faithful else []
-    problems += [problem for found in expectations for problem in found.problems]
-    problems += _episode_problems(episodes)
+    problems += [*control_problems, *_episode_problems(optimal_episodes)]
     problems += [f"Replay did not catch {each.forgery}." for each in tampering if not each.ok]
     if not episodes:
         problems.append(f"{family.name} has no controls, so nothing was calibrated.")
-    if all(contract in chosen for contract in family.own_contracts):
-        problems += _unexercised_criteria(family, folds)
     return Calibration(
         folds=folds,
         expectations=expectations,
@@ -89,6 +88,18 @@ def calibrate(
         tampering=tampering,
         problems=problems,
     )
+
+
+def check_controls(
+    family: LoadedFamily, contracts: Sequence[Contract], folds: list[Result]
+) -> tuple[list[CheckedExpectation], list[str]]:
+    """Hold the controls' folds to their expectations, and list everything that is wrong."""
+    expectations = [found for control in family.controls for found in _test(family, control, folds)]
+    problems = [problem for found in expectations for problem in found.problems]
+    problems += _episode_problems(folds)
+    if all(contract in contracts for contract in family.own_contracts):
+        problems += _unexercised_criteria(family, folds)
+    return expectations, problems
 
 
 def declared_optimum_problems(optimum: Optimum) -> Iterator[str]:
@@ -132,12 +143,14 @@ def _test(
             for name in names
             if name not in known
         ]
+        broken_by = []
         for fold in covered:
             if (seen := _measure(expectation, fold)) != expectation.expected:
+                broken_by.append(fold)
                 expected = expectation.expected
                 problems.append(f"{claim}, {_place(fold)}: expected {expected!r}, saw {seen!r}.")
         if covered or problems:
-            yield CheckedExpectation(control.name, expectation, len(covered), problems)
+            yield CheckedExpectation(control.name, expectation, len(covered), broken_by, problems)
 
 
 def _measure(expectation: Expectation, fold: Result) -> object:

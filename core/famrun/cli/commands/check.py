@@ -1,0 +1,58 @@
+"""`famrun check`."""
+
+import attrs
+import click
+
+from famrun.cli import options
+from famrun.cli.terminal import emit_json, paragraph, say, table
+from famrun.jobs.checks import Checks, check
+from famrun.model.contract import Contract
+from famrun.model.loaded import LoadedFamily
+
+_MARKS = {"pass": "ok", "fail": "FAIL", "not_applicable": "n/a", "not_run": "-"}
+
+
+@click.command("check")
+@options.family_and_contracts(options.every_contract)
+@click.option("--exhaustive", is_flag=True, help="Also cover every action sequence. This is slow.")
+@options.budget
+@options.as_json
+def command(
+    family: LoadedFamily, contracts: list[Contract], exhaustive: bool, budget: int, as_json: bool
+) -> None:
+    """Prove a family and its contracts well-formed.
+
+    \b
+    Example:
+      famrun check FAMILY
+      famrun check FAMILY --contract mine.toml --exhaustive
+    """
+    found = check(family, contracts, exhaustive=exhaustive, budget=budget)
+    if as_json:
+        emit_json(
+            {
+                "ok": found.ok,
+                "checks": [{**attrs.asdict(each), "ok": each.ok} for each in found.findings],
+                "coverage": found.coverage,
+                "notes": found.notes,
+                "broken": list(map(attrs.asdict, family.broken)),
+            }
+        )
+    else:
+        _print(family, found)
+    click.get_current_context().exit(0 if found.ok else 1)
+
+
+def _print(family: LoadedFamily, found: Checks) -> None:
+    say(f"{family.name}: {'every check passed' if found.ok else 'checks FAILED'}", "")
+    table([(_MARKS[each.status], each.name, each.detail) for each in found.findings])
+    say()
+    if found.coverage:
+        paragraph(f"Covered {found.coverage}.")
+    for note in found.notes:
+        paragraph(f"Note: {note}", hanging="  ")
+    for finding in found.findings:
+        if finding.rerun:
+            say(f"To see {finding.name} fail:", f"  {finding.rerun}")
+    for broken in family.broken:
+        say(f"Left out: the broken plugin {broken.plugin}.")
