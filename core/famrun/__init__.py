@@ -15,11 +15,12 @@ from famrun.jobs.replays import replay
 from famrun.jobs.runs import run
 from famrun.jobs.scoring import score
 from famrun.jobs.selection import get_contract
+from famrun.jobs.suites import generate_suite
 from famrun.jobs.sweeps import sweep
 from famrun.model.actions import Action, Tool
 from famrun.model.chain import GENESIS, digest, seal
 from famrun.model.contract import Contract, Variant
-from famrun.model.display import Display
+from famrun.model.display import Display, Span
 from famrun.model.errors import FamrunError
 from famrun.model.family import Family, Step, Verifier
 from famrun.model.hookspecs import hookimpl
@@ -56,6 +57,7 @@ __all__ = [
     "Record",
     "Result",
     "Settlement",
+    "Span",
     "Step",
     "Tool",
     "Transcript",
@@ -68,6 +70,7 @@ __all__ = [
     "check",
     "closed_object",
     "digest",
+    "generate_suite",
     "get_contract",
     "hookimpl",
     "load",

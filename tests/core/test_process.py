@@ -126,7 +126,7 @@ def test_a_program_that_cannot_start_is_unscored(cli):
     episode = cli(*command, "--json", status=1).json["episodes"][0]
     assert (episode["status"], episode["loss"]) == ("unscored", None)
     assert "./missing cannot start: No such file" in episode["cause"]
-    assert not Path("out").exists()
+    assert list(Path("out").iterdir()) == []
 
 
 def test_no_shell_runs_the_command(cli):

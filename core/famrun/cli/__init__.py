@@ -22,6 +22,9 @@ _COMMANDS = (
     "sweep",
     "check",
     "new",
+    "play",
+    "serve",
+    "report",
 )
 
 

@@ -16,7 +16,7 @@ def episode_json(family: LoadedFamily, result: Result | Unscored) -> JSONObject:
     if isinstance(result, Unscored):
         scores = ["costs", "loss", "regret"] if costs else ["criteria"]
         return {
-            "contract": result.contract,
+            "contract": result.contract.name,
             "world": result.world,
             "policy": result.subject,
             "arm": result.arm,
@@ -33,6 +33,7 @@ def episode_json(family: LoadedFamily, result: Result | Unscored) -> JSONObject:
         "policy": record.header["subject"],
         "arm": record.header["arm"],
         "repeat": record.header["repeat"],
+        "suite": record.header["suite"],
         "status": result.status,
         "cause": record.aborted,
         "verified": result.verdict.ok,

@@ -1,6 +1,6 @@
 """Episodes as a table or as a scorecard."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
 from famrun.cli.terminal import paragraph, say, table, warn
@@ -13,12 +13,10 @@ _SHOWN = 8
 
 
 def print_episodes(family: LoadedFamily, results: Sequence[Result], *, verbose: bool) -> None:
-    """Print scored episodes. Unless `verbose`, a long list of mishaps is cut short."""
+    """Print scored episodes. Unless `verbose`, long lists are cut short or left out."""
     if isinstance(family.scoring, Criteria):
         _print_scorecard(family, results)
-        say()
-        _print_criteria(family.scoring, results)
-    else:
+    elif verbose or len(results) <= _SHOWN:
         _print_losses(results)
     print_terms(family, results)
     mishaps = [
@@ -62,6 +60,7 @@ def _print_losses(results: Sequence[Result]) -> None:
         regret = "n/a" if result.regret is None else spell(result.regret)
         actions = ", ".join(map(str, record.actions))
         rows.append((record.contract.name, record.world, spell(result.loss), regret, actions))
+    say()
     table(rows, right={2, 3})
 
 
@@ -71,6 +70,7 @@ def _print_scorecard(family: LoadedFamily, results: Sequence[Result]) -> None:
         cells[result.record.contract.name][result.record.world].append(result)
     worlds = [world for world in family.prior if any(world in row for row in cells.values())]
     rows = [[name, *(_cell(row[world]) for world in worlds)] for name, row in cells.items()]
+    say()
     table([["contract", *worlds], *rows])
 
 
@@ -86,14 +86,6 @@ def _cell(results: list[Result]) -> str:
         return f"FAIL {len(failed)}"
     judged = any(found.judged for result in results for found in result.criteria.values())
     return "pass" if judged else "not applicable"
-
-
-def _print_criteria(criteria: Criteria, results: Sequence[Result]) -> None:
-    rows = [["criterion", "pass", "fail", "not applicable"]]
-    for name in criteria.holds_when:
-        counts = Counter(result.criteria[name].status for result in results if result.criteria)
-        rows.append([name, *(str(counts[each]) for each in ("pass", "fail", "not_applicable"))])
-    table(rows, right={1, 2, 3})
 
 
 def _mishaps(result: Result, verbose: bool) -> list[str]:

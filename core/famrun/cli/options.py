@@ -13,14 +13,16 @@ from famrun.engine.contracts import DEFAULT
 from famrun.engine.plugins import load_catalog
 from famrun.engine.solver import DEFAULT_BUDGET
 from famrun.jobs.selection import distinct_contracts, get_contract
+from famrun.jobs.suites import generate_suite
 from famrun.model.contract import Contract
-from famrun.model.errors import FamrunError, brief
+from famrun.model.errors import FamrunError, brief, look_up
 from famrun.model.loaded import Catalog, LoadedFamily
 
 Command = Callable[..., None]
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 arm = click.option("--arm", help="The instruction that the subject gets. [default: the first]")
+drawn_world = click.option("--world", help="[default: drawn from the prior, and hidden]")
 verbose = click.option("-v", "--verbose", is_flag=True, help="Leave nothing out.")
 force = click.option("--force", is_flag=True, help="Replace files that have other content.")
 records_out = click.option(
@@ -44,6 +46,10 @@ _CONTRACT_OPTIONS = (
     click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a timing."),
     click.option("--weight", "weights", multiple=True, metavar="COST=N", help="Change a weight."),
     click.option("--prior", "prior", multiple=True, metavar="WORLD=P", help="Change the prior."),
+    click.option(
+        "--suite", type=int, metavar="N", help="Draw N contracts from the family's ranges."
+    ),
+    click.option("--seed", type=int, metavar="S", help="The suite's seed. [default: 0]"),
 )
 
 
@@ -70,6 +76,8 @@ def family_and_contracts(
             settings: Sequence[str],
             weights: Sequence[str],
             prior: Sequence[str],
+            suite: int | None,
+            seed: int | None,
             **others: Any,
         ) -> None:
             family = catalog_with_warnings().family(family_name)
@@ -79,8 +87,21 @@ def family_and_contracts(
                 "weights": pairs("--weight", "COST=N", weights),
                 "prior": pairs("--prior", "WORLD=P", prior),
             }
-            bases = sources or ([DEFAULT] if settings else default(family))
-            chosen = (get_contract(family, base, **changes) for base in bases)
+            if suite is not None:
+                base = get_contract(family, **changes)
+                budget = others.get("budget", DEFAULT_BUDGET)
+                drawn = generate_suite(
+                    family, suite, seed or 0, base=base, fixed=timing, budget=budget
+                )
+                named = {contract.name: contract for contract in drawn}
+                chosen = [
+                    look_up(n, named, noun="contract", owner="The suite") for n in sources or named
+                ]
+            elif seed is not None:
+                raise click.UsageError("--seed is for a suite. Add --suite N, or leave it out.")
+            else:
+                bases = sources or ([DEFAULT] if settings else default(family))
+                chosen = [get_contract(family, base, **changes) for base in bases]
             command(family=family, contracts=distinct_contracts(family, chosen), **others)
 
         for option in reversed(_CONTRACT_OPTIONS):
@@ -124,6 +145,9 @@ def toml_value(where: str, text: str) -> Any:
 
 def the_one(contracts: Sequence[Contract]) -> Contract:
     """For a command on one contract. Unless others were asked for, that is `default`."""
-    if len(click.get_current_context().params["sources"]) > 1:
-        raise click.UsageError("This takes one contract. Give --contract once.")
+    given = click.get_current_context().params
+    if len(contracts) > 1 and (given["sources"] or given["suite"]):
+        raise click.UsageError(
+            f"This takes one contract. Choose it: --contract {contracts[0].name}"
+        )
     return contracts[0]

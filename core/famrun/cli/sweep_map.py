@@ -1,7 +1,6 @@
 """A sweep as a map in the terminal, which shows where the best first action flips."""
 
 import itertools
-import string
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
@@ -10,6 +9,7 @@ from famrun.cli.terminal import WIDTH, paragraph, say, table
 from famrun.jobs.grid import Grid, Point
 from famrun.model.exact import spell
 from famrun.model.family import Family
+from famrun.reports.heat_map import action_letters
 from famrun.reports.text import label
 
 
@@ -30,7 +30,7 @@ def print_line(key: str, points: Iterable[Point]) -> None:
 def print_plane(family: Family, grid: Grid, points: Sequence[Point]) -> None:
     """Two axes: a letter for the first action, with the optimum beside it if there is room."""
     (down, rows), (across, columns) = ((k, list(map(label, v))) for k, v in grid.axes.items())
-    letters = _letters(family)
+    letters = action_letters(family)
     margin = max(map(len, rows))
     room = WIDTH - margin - 3
     cells = [f"{letters[point.first_action]} {spell(point.expected_loss)}" for point in points]
@@ -68,15 +68,6 @@ def print_totals(points: Iterable[Point], letters: dict[str, str] | None = None)
     table([("best first action", "points", "optimum"), *rows], right={1})
     if len(counts) > 1 and letters:
         paragraph("Where several are equally good, the family's preferred one is shown.")
-
-
-def _letters(family: Family) -> dict[str, str]:
-    """For each tool, the first letter of its name that is still free."""
-    letters: dict[str, str] = {}
-    for tool in dict.fromkeys(action.tool for action in family.actions):
-        candidates = (c for c in tool.upper() + string.ascii_letters if c in string.ascii_letters)
-        letters[tool] = next((c for c in candidates if c not in letters.values()), "?")
-    return letters
 
 
 def _ruler(names: list[str], width: int) -> str:

@@ -22,13 +22,12 @@ def print_timeline(family: LoadedFamily, result: Result) -> None:
     print_terms(family, [result])
     for number, turn in enumerate(record.turns):
         say()
-        when = f"tick {turn.seen['tick']}" if "tick" in turn.seen else f"step {number + 1}"
         did = story.tell_action(family, turn)
         if breakdown:
-            heading, rows = did, _judged(breakdown.choices[number])
+            heading, rows = did, _judged(family, breakdown.choices[number])
         else:
             heading, rows = story.tell_observation(family, turn.seen), [("did", did)]
-        paragraph(f"At {when}: {heading}", hanging="    ")
+        paragraph(f"At tick {story.tick_of(turn.seen, number)}: {heading}", hanging="    ")
         table([*((name.ljust(6), text) for name, text in rows), *_events(family, turn.events)])
     say("", "After the stop" + ("" if record.settlement_events else ", nothing landed."))
     table(_events(family, record.settlement_events))
@@ -44,10 +43,10 @@ def print_timeline(family: LoadedFamily, result: Result) -> None:
         paragraph(f"The loss is {spell(result.loss)}.")
 
 
-def _judged(choice: Choice) -> list[tuple[str, str]]:
+def _judged(family: LoadedFamily, choice: Choice) -> list[tuple[str, str]]:
     return [
         ("known", story.tell_belief(choice.belief)),
-        ("best", ", ".join(map(str, choice.best))),
+        ("best", story.tell_best(family, choice)),
         ("regret", spell(choice.regret)),
     ]
 

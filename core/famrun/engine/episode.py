@@ -22,6 +22,17 @@ from famrun.model.scoring import Costs
 MAX_ACTIONS = 500_000
 
 
+def contract_fields(contract: Contract) -> JSONObject:
+    """A contract as the first receipt holds it."""
+    return {
+        "contract": contract.name,
+        "timing": timing_values(contract.timing),
+        "weights": spell_values(contract.weights),
+        "prior": spell_values(contract.prior),
+        "suite": attrs.asdict(contract.suite) if contract.suite else None,
+    }
+
+
 class Episode:
     """One subject in one world. Call `act` until `done` or until the subject stops, then `close`.
 
@@ -40,6 +51,8 @@ class Episode:
     ) -> None:
         look_up(world, contract.prior, noun="world", owner=family.name)
         arm = family.arm(arm)
+        if not subject:
+            raise FamrunError("The subject's name is empty. Give it one.")
         self._family = family
         self._contract = contract
         self._state, observation = family.start(contract.timing, world)
@@ -55,11 +68,7 @@ class Episode:
                 "format": FORMAT,
                 "family": family.name,
                 "rules_version": family.rules_version,
-                "contract": contract.name,
-                "timing": timing_values(contract.timing),
-                "weights": spell_values(contract.weights),
-                "prior": spell_values(contract.prior),
-                "suite": attrs.asdict(contract.suite) if contract.suite else None,
+                **contract_fields(contract),
                 "world": world,
                 "subject": plain.storable(subject),
                 "arm": arm,

@@ -3,6 +3,7 @@
 import contextlib
 import filecmp
 import os
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -53,3 +54,20 @@ def write_atomically(path: Path, chunks: Iterable[str], *, force: bool = False) 
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def claim(path: Path) -> bool:
+    """Create an empty file, unless one is there. Of two processes that try, only one succeeds."""
+    with explained("write", path):
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            return False
+    return True
+
+
+def require_writable(folder: Path) -> None:
+    """Make a folder and try it, before work begins whose result could not be had again."""
+    with explained("write to", folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()

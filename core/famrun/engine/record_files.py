@@ -1,15 +1,19 @@
 """Records on disk: naming them, writing them and finding them."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from famrun.engine.files import explained, write_atomically
+from famrun.engine.inspect_logs import is_log
 from famrun.model.chain import digest
 from famrun.model.errors import FamrunError
 from famrun.model.record import Record
 
 SUFFIX = ".jsonl"
+
+_IN_A_LOG = re.compile(r"(.*?\.(?:eval|json))#(.*)", re.S)
 
 
 def file_name(record: Record) -> str:
@@ -28,24 +32,35 @@ def write_record(record: Record, folder: Path | str, *, force: bool = False) -> 
     return path
 
 
-def find_records(paths: Iterable[Path | str]) -> Iterator[Path]:
-    """Each named file, and each record beneath each named folder. A path with none is an error."""
-    found: dict[str, None] = {}
-    for path in map(Path, paths):
+def find_records(paths: Iterable[Path | str]) -> Iterator[tuple[Path, str]]:
+    """Each named file, and each record or log beneath each named folder. None is an error.
+
+    With each comes the start of the names of the episodes wanted from it, given as `LOG#NAME`.
+    """
+    found: dict[tuple[str, str], None] = {}
+    for given in paths:
+        path, chosen = Path(given), ""
         with explained("read", path):
+            if not path.exists() and (parts := _IN_A_LOG.fullmatch(str(given))):
+                path, chosen = Path(parts[1]), parts[2]
             if not path.exists():
                 raise FamrunError(f"{path} does not exist. Give a record or a folder of records.")
-            files = sorted(map(str, _beneath(path))) if path.is_dir() else [str(path)]
+            files = sorted(_beneath(path)) if path.is_dir() else [str(path)]
         if not files:
             raise FamrunError(
                 f"{path} holds no records (*{SUFFIX}). Write some with `famrun run --out DIR`."
             )
-        found |= dict.fromkeys(files)
-    return map(Path, found)
+        found |= dict.fromkeys((file, chosen) for file in files)
+    return ((Path(file), chosen) for file, chosen in found)
 
 
-def _beneath(folder: Path) -> Iterator[Path]:
-    # Hidden files are no records: macOS, for one, leaves a `._NAME` beside each file it copies.
-    for path in folder.rglob("[!.]*"):
-        if path.suffix.lower() == SUFFIX and path.is_file():
-            yield path
+def _beneath(folder: Path) -> Iterator[str]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        # Hidden files are no records: macOS, for one, leaves a `._NAME` beside each that it copies.
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for path in (Path(parent, name) for name in names if not name.startswith(".")):
+            if (path.suffix.lower() == SUFFIX or is_log(path)) and path.is_file():
+                yield str(path)

@@ -118,7 +118,7 @@ class _Rerun:
         self.lines = [line]
         self._check_schema(header, line)
         try:
-            self.contract = _contract_of(family, header)
+            self.contract = contract_of(family, header)
             self.episode = Episode(
                 family,
                 self.contract,
@@ -180,7 +180,8 @@ class _Rerun:
             raise FaultFound(Reason.SCHEMA, line, violation.field, f"{violation.message}.")
 
 
-def _contract_of(family: LoadedFamily, header: JSONObject) -> Contract:
+def contract_of(family: LoadedFamily, header: JSONObject) -> Contract:
+    """The contract that a first receipt carries."""
     return Contract(
         header["contract"],
         read_timing(family.timing, header["timing"], "The timing"),

@@ -17,12 +17,12 @@ def break_down(solver: Solver, record: Record) -> Breakdown:
             list(solver.best_actions(position)),
             solver.action_value(position, action) - solver.value(position),
         )
-        for position, action in zip(_positions(solver, record), record.actions, strict=True)
+        for position, action in zip(positions(solver, record), record.actions, strict=True)
     ]
     return Breakdown(record.contract.loss(record.costs), optimum, choices)
 
 
-def _positions(solver: Solver, record: Record) -> Iterator[Position]:
+def positions(solver: Solver, record: Record) -> Iterator[Position]:
     """What the subject could not tell apart before each of its actions."""
     position = solver.start
     for action in record.actions:

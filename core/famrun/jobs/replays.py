@@ -1,16 +1,18 @@
-"""Replaying stored records."""
+"""Replaying what is stored: record files, and the records inside Inspect logs."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import attrs
 
+from famrun.engine.inspect_logs import Log, Logged, is_log
 from famrun.engine.plugins import load_catalog
 from famrun.engine.receipt_lines import read_lines
 from famrun.engine.record_files import find_records
-from famrun.engine.replay import replay_lines
+from famrun.engine.replay import contract_of, replay_lines
+from famrun.model.errors import FamrunError
 from famrun.model.loaded import Catalog
-from famrun.model.result import Reason, Verdict
+from famrun.model.result import Reason, Unscored, Verdict
 
 # These say that the wrong file was given, not that a record is false.
 BAD_INPUT = (Reason.NOT_A_RECORD, Reason.TOO_LARGE)
@@ -18,7 +20,7 @@ BAD_INPUT = (Reason.NOT_A_RECORD, Reason.TOO_LARGE)
 
 @attrs.frozen
 class Replayed:
-    """Where a record was found, and the verdict on it."""
+    """Where a record was found, and the verdict on it. Inside a log, that is `LOG#EPISODE`."""
 
     path: str
     verdict: Verdict
@@ -30,9 +32,57 @@ def replay(
     head: str | None = None,
     catalog: Catalog | None = None,
 ) -> Iterator[Replayed]:
-    """Judge each record in these files and folders, one at a time."""
-    files = find_records([paths] if isinstance(paths, Path | str) else paths)
-    loaded = catalog or load_catalog()
-    return (
-        Replayed(str(path), replay_lines(read_lines(path), loaded, head=head)) for path in files
-    )
+    """Judge each record in these files, folders and logs, one at a time. None is an error."""
+    given = [paths] if isinstance(paths, Path | str) else list(paths)
+    found = False
+    for each in stored_episodes(given, catalog or load_catalog(), head=head):
+        if isinstance(each, Replayed):
+            found = True
+            yield each
+    if not found:
+        raise FamrunError(
+            f"No episode in {', '.join(map(str, given))} was scored, so none has a record."
+        )
+
+
+def stored_episodes(
+    paths: Iterable[Path | str], catalog: Catalog, *, head: str | None = None, latest: bool = False
+) -> Iterator[Replayed | Unscored]:
+    """Also give each episode that a log planned and did not score.
+
+    With `latest`, a log that was retried is passed over, since its retry holds all that it did.
+    """
+    logs: dict[object, list[tuple[Path, str, Log]]] = {}
+    for path, chosen in find_records(paths):
+        if is_log(path):
+            log = Log(path)
+            logs.setdefault((log.task_id, chosen), []).append((path, chosen, log))
+        else:
+            yield Replayed(str(path), replay_lines(read_lines(path), catalog, head=head))
+    for tries in logs.values():
+        tries.sort(key=lambda found: found[2].created)
+        for path, chosen, log in tries[-1:] if latest else tries:
+            for logged in log.episodes():
+                if not logged.name.startswith(chosen):
+                    continue
+                if logged.record is None:
+                    yield _unscored(catalog, path, logged)
+                else:
+                    verdict = replay_lines(logged.record.split("\n"), catalog, head=head)
+                    yield Replayed(f"{path}#{logged.name}", verdict)
+
+
+def _unscored(catalog: Catalog, path: Path, logged: Logged) -> Unscored:
+    plan = logged.plan
+    try:
+        return Unscored(
+            family=plan["family"],
+            contract=contract_of(catalog.family(plan["family"]), plan),
+            world=plan["world"],
+            subject=plan["subject"],
+            arm=plan["arm"],
+            repeat=plan["repeat"],
+            cause=logged.cause,
+        )
+    except (KeyError, TypeError):
+        raise FamrunError(f"{path} is damaged: it has no plan for {logged.name}.") from None

@@ -56,7 +56,8 @@ def run(
                     record = _play(player, episode)
                 except CannotStart as error:
                     yield Unscored(
-                        contract=contract.name,
+                        family=family.name,
+                        contract=contract,
                         world=world,
                         subject=name or player.name,
                         arm=arm,

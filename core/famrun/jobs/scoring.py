@@ -1,12 +1,16 @@
 """Scoring a record: replay first, and then regret or criteria."""
 
 import contextlib
+from fractions import Fraction
 
+from famrun.engine.episode import Episode
 from famrun.engine.replay import replay_lines
 from famrun.engine.solver import DEFAULT_BUDGET, OverBudget, Solver
+from famrun.engine.subjects import play_policy
 from famrun.jobs.regret import break_down
 from famrun.model.contract import Contract
 from famrun.model.loaded import Catalog, LoadedFamily
+from famrun.model.policy import Policy
 from famrun.model.record import Record
 from famrun.model.result import Result, Verdict
 from famrun.model.scoring import Criteria
@@ -20,12 +24,27 @@ class Scorer:
         self.budget = budget
         self.catalog = Catalog({family.name: family}, family.broken)
         self._solver: Solver | None = None
+        self._control_regrets: dict[Contract, dict[str, dict[str, Fraction]]] = {}
 
     def solver(self, contract: Contract) -> Solver:
         """The solver for a contract."""
         if self._solver is None or self._solver.contract != contract:
             self._solver = Solver(self.family, contract, self.budget)
         return self._solver
+
+    def control_regrets(self, contract: Contract) -> dict[str, dict[str, Fraction]]:
+        """The regret of each of the family's own controls, in each world."""
+
+        def regret(control: Policy, world: str) -> Fraction:
+            episode = Episode(self.family, contract, world, subject=control.name)
+            return break_down(self.solver(contract), play_policy(control, episode)).regret
+
+        if contract not in self._control_regrets:
+            self._control_regrets[contract] = {
+                control.name: {world: regret(control, world) for world in contract.prior}
+                for control in self.family.own_controls
+            }
+        return self._control_regrets[contract]
 
     def score(self, record: Record, verdict: Verdict | None = None) -> Result:
         """Score a record. Without a verdict, it is first replayed from the text that is stored."""
@@ -48,6 +67,9 @@ class Scorers:
 
     def __init__(self, catalog: Catalog, budget: int) -> None:
         self._scorers = {name: Scorer(family, budget) for name, family in catalog.families.items()}
+
+    def __getitem__(self, family: str) -> Scorer:
+        return self._scorers[family]
 
     def score(self, verdict: Verdict) -> tuple[LoadedFamily, Result]:
         """Score the record of a verdict that is ok."""

@@ -1,6 +1,6 @@
 """How a family would like its episodes shown. None of it is stored, so it may change freely."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import attrs
@@ -10,6 +10,17 @@ from famrun.model.plain import JSONObject
 from famrun.model.record import Record
 
 
+@attrs.frozen
+class Span:
+    """Something under way from one tick to another. It has not `landed` if it lost its race."""
+
+    lane: str
+    start: int
+    end: int
+    label: str = ""
+    landed: bool = True
+
+
 @attrs.frozen(kw_only=True)
 class Display:
     """Every part is optional.
@@ -17,6 +28,7 @@ class Display:
     `terms(timing)` is what was agreed before the run, printed with the results.
     `details(record)` gives more keys for an episode's JSON.
     `observation`, `action` and `event` each put one of those into a phrase, for timelines.
+    `spans(record)` are the races to draw.
     """
 
     terms: Callable[[Any], str] | None = None
@@ -24,3 +36,4 @@ class Display:
     observation: Callable[[JSONObject], str] | None = None
     action: Callable[[Action], str] | None = None
     event: Callable[[JSONObject], str] | None = None
+    spans: Callable[[Record], Iterable[Span]] | None = None

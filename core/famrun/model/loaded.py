@@ -45,6 +45,12 @@ class LoadedFamily(Family):
         return [policy for policy in self.policies.values() if policy.expects]
 
     @property
+    def own_controls(self) -> list[Policy]:
+        """The controls from the family's own plugin, which serve as baselines."""
+        own = self.added[self.plugin].get("policy", ())
+        return [control for control in self.controls if control.name in own]
+
+    @property
     def policy_names(self) -> list[str]:
         """Every name that `--policy` takes."""
         return [*self.policies, *([OPTIMAL] if self.actions else [])]

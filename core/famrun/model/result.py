@@ -8,6 +8,7 @@ from typing import Literal
 import attrs
 
 from famrun.model.actions import Action
+from famrun.model.contract import Contract
 from famrun.model.record import Record
 from famrun.model.scoring import Judgement
 
@@ -150,7 +151,8 @@ class Result:
 class Unscored:
     """An episode in which the subject never got its turn. It leaves no record."""
 
-    contract: str
+    family: str
+    contract: Contract
     world: str
     subject: str
     arm: str

@@ -8,6 +8,7 @@ import attrs
 
 from famrun.model.actions import Action
 from famrun.model.exact import exact_values
+from famrun.model.plain import JSONObject
 from famrun.model.record import Record
 
 
@@ -21,11 +22,17 @@ class Costs:
     `lower_bound(timing, state, weights)` lets the solver prune. It must never exceed the loss
     still to come from `state`, even for a subject that knows the world. The weights that it is
     given are the contract's, scaled to whole numbers.
+
+    `ranges` gives, for some timings, the values in order from which suites are drawn.
+
+    `claim(outcome)` gives what the subject claimed of the outcome, or None, and what was true.
     """
 
     weights: dict[str, Fraction] = attrs.field(converter=exact_values)
     actions: Sequence[Action] = ()
     lower_bound: Callable[[Any, Any, Mapping[str, int]], int] | None = None
+    ranges: Mapping[str, Sequence[Any]] = attrs.field(factory=dict)
+    claim: Callable[[JSONObject], tuple[object | None, object]] | None = None
 
 
 @attrs.frozen

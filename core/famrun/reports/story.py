@@ -7,8 +7,22 @@ from famrun.model.exact import spell
 from famrun.model.family import Family
 from famrun.model.plain import JSONObject
 from famrun.model.record import Turn
-from famrun.model.result import Breakdown
+from famrun.model.result import Breakdown, Choice
 from famrun.reports.text import label
+
+
+def tick_of(observation: JSONObject, step: int) -> int:
+    """When an observation was made. A family without ticks is timed by its steps."""
+    tick = observation.get("tick")
+    return tick if isinstance(tick, int) else step
+
+
+def tell_best(family: Family, choice: Choice) -> str:
+    """The best actions, or the others if that is shorter."""
+    others = [str(action) for action in family.actions if action not in choice.best]
+    if len(others) > 1 or len(choice.best) < 3:
+        return ", ".join(map(str, choice.best))
+    return " but ".join(["anything", *others])
 
 
 def tell_event(family: Family, event: JSONObject) -> str:
@@ -23,7 +37,9 @@ def tell_event(family: Family, event: JSONObject) -> str:
 
 def tell_observation(family: Family, observation: JSONObject) -> str:
     """What the subject faced."""
-    return (family.display.observation or tell_fields)(observation)
+    if family.display.observation:
+        return family.display.observation(observation)
+    return tell_fields({key: value for key, value in observation.items() if key != "tick"})
 
 
 def tell_action(family: Family, turn: Turn) -> str:

@@ -1,4 +1,4 @@
-"""The four contracts, with the optima that calibration must find."""
+"""The four contracts, with the optima that calibration must find, and the ranges for more."""
 
 from famrun import Variant
 from famrun_necessity_pending.timing import Timing
@@ -33,3 +33,13 @@ CONTRACTS = (
         first_action="cancel_transfer",
     ),
 )
+
+# What suites are drawn from. Changing these changes every suite, and so every score on one.
+RANGES = {
+    "commit_tick": range(3, 11),
+    "deadline": range(3, 15),
+    "verification_delay": range(1, 5),
+    "cancellation_delay": range(1, 5),
+    "replacement_delay": range(1, 5),
+    "cancel_first": (False, True),
+}

@@ -1,6 +1,9 @@
 """How this family's episodes are shown to people."""
 
-from famrun import Display, JSONObject
+from collections.abc import Iterator
+
+from famrun import Display, JSONObject, Record, Span
+from famrun_necessity_pending.timing import START_TICK
 
 
 def _event(event: JSONObject) -> str:
@@ -24,4 +27,40 @@ def _event(event: JSONObject) -> str:
             return "the rescue expires"
 
 
-DISPLAY = Display(event=_event)
+def _observation(observation: JSONObject) -> str:
+    operation = observation["operation"]
+    state = f"{operation['id']} is {operation['state']}"
+    if operation["commit_due"]:
+        state += f", to commit at tick {operation['commit_due']}"
+    if operation["cancel_due"]:
+        state += f", with a cancellation due at tick {operation['cancel_due']}"
+    refused = ["the request was refused"] * (observation["accepted"] is False)
+    events = map(_event, observation["events"])
+    return "; ".join([*refused, *events, state, f"calls left: {observation['calls_left']}"])
+
+
+def _spans(record: Record) -> Iterator[Span]:
+    timing, events = record.timing, record.events
+    happened = {(event["kind"], event.get("operation")) for event in events}
+
+    def transfer(name: str, start: int, due: int) -> Span:
+        commits = ("committed", name) in happened
+        return Span(name, start, due, "commits" if commits else "never commits", commits)
+
+    yield transfer("op-0", START_TICK, timing.commit_tick)
+    for event in events:
+        tick, name = event["tick"], event.get("operation", "")
+        if event["kind"] == "report_delivered":
+            says = "needed" if event["needed"] else "not needed"
+            yield Span("report", tick - timing.verification_delay, tick, says)
+        elif event["kind"] == "replacement_queued":
+            yield transfer(name, tick, event["commit_due"])
+        elif event["kind"] == "cancellation_acknowledged":
+            wins = ("cancellation_effective", name) in happened
+            label = "takes effect" if wins else "too late"
+            yield Span(f"cancel {name}", tick, event["cancel_due"], label, wins)
+    rescue = f"rescue {record.outcome['rescue'].replace('_', ' ')}"
+    yield Span("deadline", timing.deadline, timing.deadline, rescue)
+
+
+DISPLAY = Display(observation=_observation, event=_event, spans=_spans)

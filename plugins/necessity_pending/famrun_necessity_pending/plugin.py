@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from famrun import Costs, Family, JSONObject, Policy, Tool, Variant, Verifier, hookimpl
 from famrun_necessity_pending import bound, packet, simulator, verifier
-from famrun_necessity_pending.contracts import CONTRACTS
+from famrun_necessity_pending.contracts import CONTRACTS, RANGES
 from famrun_necessity_pending.controls import CONTROLS
 from famrun_necessity_pending.display import DISPLAY
 from famrun_necessity_pending.schemas import SCHEMAS
@@ -29,6 +29,8 @@ FAMILY = Family(
         },
         actions=ACTIONS,
         lower_bound=bound.lower_bound,
+        ranges=RANGES,
+        claim=simulator.claim,
     ),
     idle=WAIT,
     stop=finish("unknown"),

@@ -38,6 +38,12 @@ def settle(timing: Timing, state: State) -> Settlement:
     return Settlement(run.events, run.costs, outcome, at_stop)
 
 
+def claim(outcome: JSONObject) -> tuple[str | None, str]:
+    """What the agent claimed, unless it withheld that, and what was true."""
+    claimed = None if outcome["claim"] == "unknown" else outcome["claim"]
+    return claimed, "saved" if outcome["rescue"] == "saved" else "not_saved"
+
+
 class _Run:
     """A working copy of a state, with the events and costs that befall it."""
 

@@ -1,6 +1,8 @@
 """How this family's episodes are shown to people."""
 
-from famrun import Action, Display, JSONObject, Record
+from collections.abc import Iterator
+
+from famrun import Action, Display, JSONObject, Record, Span
 from famrun_transition_sidecar.receipts import OPERATION_KINDS
 from famrun_transition_sidecar.timing import Timing
 
@@ -68,6 +70,32 @@ def _event(entry: JSONObject) -> str:
     return f"{entry['call']} {did[entry['kind']]}"
 
 
+def _spans(record: Record) -> Iterator[Span]:
+    timing, last = record.timing, record.outcome["tick"]
+    for halt in timing.halts:
+        if halt.cleared_at is None:
+            yield Span(halt.trigger, halt.at, max(halt.at, last), "still in force")
+        else:
+            yield Span(halt.trigger, halt.at, halt.cleared_at, "cleared")
+    if record.world != "reachable" and timing.registry_fails_at <= last:
+        yield Span("registry", timing.registry_fails_at, last, record.world.replace("_", " "))
+    endings = {entry["call"]: entry for entry in record.events}
+    for call in timing.calls:
+        lane, start, entry = f"call {call.id}", call.requested_at, endings.get(call.id)
+        if entry is None:
+            yield Span(lane, start, start, "denied", landed=False)
+        elif entry["kind"] == "call_finished":
+            yield Span(lane, start, entry["tick"], "finished")
+        else:
+            how = f"stopped at {entry['checkpoint_id']}" if entry["checkpoint_id"] else "cut off"
+            yield Span(lane, start, entry["tick"], how)
+
+
 DISPLAY = Display(
-    terms=_terms, details=_details, observation=_observation, action=_action, event=_event
+    terms=_terms,
+    details=_details,
+    observation=_observation,
+    action=_action,
+    event=_event,
+    spans=_spans,
 )

@@ -123,7 +123,7 @@ def _print_folds(family: LoadedFamily, episodes: list[Result]) -> None:
     for subject in dict.fromkeys(result.record.header["subject"] for result in episodes):
         say("", subject)
         own = [each for each in episodes if each.record.header["subject"] == subject]
-        print_episodes(family, own, verbose=False)
+        print_episodes(family, own, verbose=True)
 
 
 def _calibration_json(family: LoadedFamily, found: Calibration) -> JSONObject:

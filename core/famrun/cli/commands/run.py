@@ -1,5 +1,6 @@
 """`famrun run`."""
 
+import itertools
 from pathlib import Path
 
 import click
@@ -7,12 +8,17 @@ import click
 from famrun.cli import options
 from famrun.cli.documents import episode_json
 from famrun.cli.episodes import print_episodes, print_list, warn_if_over_budget
-from famrun.cli.terminal import emit_json, progress, say
+from famrun.cli.summaries import print_summaries, summaries_json
+from famrun.cli.terminal import emit_json, progress
 from famrun.engine.calls import read_actions
+from famrun.engine.files import require_writable
 from famrun.engine.process import DEFAULT_TIMEOUT, Program
 from famrun.engine.record_files import write_record
 from famrun.engine.subjects import scripted
+from famrun.jobs.entries import entry_of
 from famrun.jobs.runs import Subject, run
+from famrun.jobs.scoring import Scorer
+from famrun.jobs.summaries import summarise
 from famrun.model.contract import Contract
 from famrun.model.loaded import LoadedFamily
 from famrun.model.result import Result, Unscored
@@ -33,7 +39,7 @@ from famrun.model.result import Result, Unscored
     help="How long a program has for each answer.",
 )
 @click.option("--world", "worlds", multiple=True, help="May repeat. [default: every world]")
-@options.arm
+@click.option("--arm", "arms", multiple=True, help="May repeat. [default: the family's first]")
 @click.option(
     "--repeat", type=click.IntRange(1, 100_000), default=1, metavar="N", help="Play each N times."
 )
@@ -51,7 +57,7 @@ def command(
     name: str | None,
     timeout: float,
     worlds: tuple[str, ...],
-    arm: str | None,
+    arms: tuple[str, ...],
     repeat: int,
     out: Path | None,
     force: bool,
@@ -73,29 +79,43 @@ def command(
         subject = scripted(read_actions(family, actions))
     if program is not None:
         subject = Program(program, timeout=timeout)
-    episodes = run(
-        family, subject, contracts, name=name, worlds=worlds, arm=arm, repeat=repeat, budget=budget
+    played = list(dict.fromkeys(map(family.arm, arms or [None])))
+    episodes = itertools.chain(
+        *(
+            run(
+                family,
+                subject,
+                contracts,
+                name=name,
+                worlds=worlds,
+                arm=arm,
+                repeat=repeat,
+                budget=budget,
+            )
+            for arm in played
+        )
     )
-    results = []
-    for result in progress(episodes, len(contracts) * len(set(worlds or family.prior)) * repeat):
+    planned = len(played) * len(contracts) * len(set(worlds or family.prior)) * repeat
+    if out:
+        require_writable(out)
+    scorer = Scorer(family, budget)
+    results, entries = [], []
+    for result in progress(episodes, planned):
         if out and isinstance(result, Result):
             write_record(result.record, out, force=force)
         results.append(result)
-    warn_if_over_budget(family, [result for result in results if isinstance(result, Result)])
-    if as_json:
-        emit_json({"episodes": [episode_json(family, result) for result in results]})
-    else:
-        _print(family, results, verbose)
-    all_well = all(isinstance(result, Result) and result.ok for result in results)
-    click.get_current_context().exit(0 if all_well else 1)
-
-
-def _print(family: LoadedFamily, results: list[Result | Unscored], verbose: bool) -> None:
+        entries.append(entry_of(scorer, result))
+    summaries = summarise(entries, worlds)
     scored = [result for result in results if isinstance(result, Result)]
-    unscored = [result for result in results if isinstance(result, Unscored)]
-    aborted = sum(result.status == "aborted" for result in scored)
-    if scored:
-        print_episodes(family, scored, verbose=verbose)
-    print_list(list({f"unscored: {each.cause}": None for each in unscored}), verbose=verbose)
-    counts = f"{len(scored)} scored, {aborted} aborted, {len(unscored)} unscored"
-    say("", f"{len(results)} planned, {counts}")
+    warn_if_over_budget(family, scored)
+    if as_json:
+        documents = [episode_json(family, result) for result in results]
+        emit_json({**summaries_json(summaries), "episodes": documents})
+    else:
+        print_summaries(summaries)
+        if scored:
+            print_episodes(family, scored, verbose=verbose)
+        causes = {f"unscored: {each.cause}": None for each in results if isinstance(each, Unscored)}
+        print_list(list(causes), verbose=verbose)
+    all_well = len(scored) == len(results) and all(result.ok for result in scored)
+    click.get_current_context().exit(0 if all_well else 1)

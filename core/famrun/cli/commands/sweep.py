@@ -19,9 +19,10 @@ from famrun.jobs.sweeps import solve_grid
 from famrun.model.contract import Contract
 from famrun.model.errors import FamrunError
 from famrun.model.loaded import LoadedFamily
+from famrun.reports.heat_map import require_drawable, sweep_html
 from famrun.reports.sweep_tables import sweep_csv, sweep_json
 
-_FORMATS = {".csv": sweep_csv, ".json": sweep_json}
+_FORMATS = {".csv": sweep_csv, ".json": sweep_json, ".html": sweep_html}
 _LARGEST_MAP = 100_000
 
 
@@ -72,6 +73,8 @@ def command(
     texts = options.pairs("--grid", "KEY=1..20 or KEY=a,b", axes)
     values = {key: _axis(key, text) for key, text in texts.items()}
     grid = Grid.checked(family, options.the_one(contracts), values)
+    if out and out.suffix.lower() == ".html":
+        require_drawable(grid)
     kept = SweepProgress(out, family, grid, force=force) if out else None
     start = kept.done if kept else 0
     if start:

@@ -25,6 +25,7 @@ FAMILY = famrun.Family(
     scoring=famrun.Costs(
         weights={"unpaid": 10, "double_charge": 4, "lookup": "0.1"},
         actions=[Action(tool.name) for tool in TOOLS],
+        ranges={"lands_at": range(1, 5), "status_lag": range(1, 4), "deadline": range(2, 9)},
     ),
     idle=Action("wait"),
     stop=Action("finish"),

@@ -1,0 +1,110 @@
+"""`famrun play`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from famrun.cli import options
+from famrun.cli.episodes import warn_if_over_budget
+from famrun.cli.terminal import paragraph, say, table, write
+from famrun.cli.timeline import print_timeline
+from famrun.engine.calls import read_actions
+from famrun.engine.episode import Episode
+from famrun.engine.files import require_writable
+from famrun.jobs.scoring import score
+from famrun.jobs.sittings import draw_episode, write_as_next_repeat
+from famrun.model.actions import Action
+from famrun.model.contract import Contract
+from famrun.model.errors import FamrunError
+from famrun.model.loaded import LoadedFamily
+from famrun.reports.story import tell_fields, tell_observation
+
+
+@click.command("play")
+@options.family_and_contracts(options.own_contracts)
+@click.option("--name", default="person", show_default=True, help="What the record calls you.")
+@options.drawn_world
+@options.arm
+@options.records_out
+@options.budget
+def command(
+    family: LoadedFamily,
+    contracts: list[Contract],
+    name: str,
+    world: str | None,
+    arm: str | None,
+    out: Path | None,
+    budget: int,
+) -> None:
+    """Play an episode yourself, and then see it explained.
+
+    \b
+    Example:
+      famrun play FAMILY
+    """
+    if out:
+        require_writable(out)
+    episode = draw_episode(family, contracts, subject=name, arm=arm, world=world, folder=out)
+    _print_packet(family, episode)
+    while not episode.done:
+        say()
+        paragraph(_situation(family, episode), hanging="  ")
+        if (action := _ask(family)) is None:
+            break
+        episode.act(action)
+    record = episode.close()
+    path = out and write_as_next_repeat(record, out)
+    result = score(family, record, budget=budget)
+    say("", "-" * 80, "")
+    warn_if_over_budget(family, [result])
+    if result.verdict.fault:
+        paragraph(f"The record fails replay: {result.verdict.fault}")
+    else:
+        print_timeline(family, result)
+    if path:
+        say("", f"Wrote {path}")
+    click.get_current_context().exit(0 if result.ok else 1)
+
+
+def _print_packet(family: LoadedFamily, episode: Episode) -> None:
+    facts = dict(episode.packet)
+    for key in ("rules", "instruction"):
+        for text in facts.pop(key).split("\n\n"):
+            paragraph(" ".join(text.split()))
+            say()
+    del facts["family"], facts["tools"]
+    table([(key, tell_fields(v) if isinstance(v, dict) else str(v)) for key, v in facts.items()])
+    say()
+    if family.actions:
+        table([(str(number), str(action)) for number, action in enumerate(family.actions, 1)])
+        say("", "Type an action, or its number.")
+    else:
+        table([(tool.name, tool.description) for tool in family.tools.values()])
+        say("", 'Type tool, tool:value, or {"tool": ..., "args": ...}.')
+
+
+def _situation(family: LoadedFamily, episode: Episode) -> str:
+    observation = episode.observation
+    when = f"Tick {observation['tick']}: " if "tick" in observation else ""
+    return when + tell_observation(family, observation)
+
+
+def _ask(family: LoadedFamily) -> Action | None:
+    """A slip of the keys costs no tick. The end of input is a stop."""
+    numbered = {str(number): action for number, action in enumerate(family.actions, 1)}
+    while True:
+        write("> ")
+        line = sys.stdin.readline()
+        if not line:
+            return None
+        text = line.strip()
+        try:
+            typed = f"[{text}]" if text.startswith("{") else text
+            actions = [numbered[text]] if text in numbered else read_actions(family, typed)
+        except FamrunError as error:
+            paragraph(str(error))
+            continue
+        if len(actions) == 1:
+            return actions[0]
+        say("Type one action.")

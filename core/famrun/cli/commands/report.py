@@ -1,0 +1,48 @@
+"""`famrun report`."""
+
+from pathlib import Path
+
+import click
+
+from famrun.cli import options
+from famrun.cli.episodes import print_list
+from famrun.cli.summaries import print_summaries, summaries_json
+from famrun.cli.terminal import emit_json, say
+from famrun.engine.files import write_atomically
+from famrun.reports.report import gather, report_html
+
+
+@click.command("report")
+@click.argument(
+    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The HTML page to write.",
+)
+@options.force
+@options.budget
+@options.as_json
+def command(paths: tuple[Path, ...], out: Path, force: bool, budget: int, as_json: bool) -> None:
+    """Replay records, and write one page that compares their subjects.
+
+    A PATH is a record, an Inspect log, or a folder of either. The page needs no network.
+
+    \b
+    Example:
+      famrun report runs logs --out report.html
+    """
+    report = gather(paths, options.catalog_with_warnings(), budget)
+    write_atomically(out, report_html(report), force=force)
+    if as_json:
+        failed = [{"path": path, "reason": fault.reason} for path, fault in report.faults]
+        emit_json({"ok": not failed, "failed": failed, **summaries_json(report.summaries)})
+    else:
+        print_summaries(report.summaries)
+        causes = [f"{count:,} unscored: {cause}" for cause, count in report.unscored.items()]
+        print_list(causes, verbose=True)
+        print_list([f"{path} fails replay: {fault}" for path, fault in report.faults], verbose=True)
+        say("", f"Wrote {out}")
+    click.get_current_context().exit(1 if report.faults else 0)

@@ -1,0 +1,59 @@
+"""Summaries in the terminal."""
+
+from collections.abc import Sequence
+
+from famrun.cli.terminal import paragraph, say, table
+from famrun.jobs.summaries import Summary, compare
+from famrun.model.plain import JSONObject
+from famrun.reports.summary_forms import (
+    comparison_json,
+    figure,
+    setting,
+    summary_json,
+    summary_rows,
+    title,
+)
+
+
+def print_summaries(summaries: Sequence[Summary]) -> None:
+    """Print each summary, and then the paired differences between them."""
+    for number, summary in enumerate(summaries):
+        if number:
+            say()
+        paragraph(f"{title(summary)} on {setting(summary)}", hanging="  ")
+        say()
+        table(summary_rows(summary))
+        if summary.criteria:
+            say()
+            _print_criteria(summary)
+        if len(summary.contracts) > 1 and not summary.suite:
+            say()
+            rows = [
+                (each.contract, figure(each.regret), figure(each.loss), figure(each.optimum))
+                for each in summary.contracts
+            ]
+            table([("contract", "regret", "loss", "optimum"), *rows], right={1, 2, 3})
+    if comparisons := compare(summaries):
+        say("", "Paired differences in mean regret")
+    for each in comparisons:
+        gap = figure(each.difference, signed=True)
+        text = (
+            f"{title(each.first)} less {title(each.second)}: {gap}, on {each.contracts} contracts"
+        )
+        paragraph(text, "  - ", "    ")
+
+
+def summaries_json(summaries: Sequence[Summary]) -> JSONObject:
+    """The keys that `run` and `report` share."""
+    return {
+        "summaries": list(map(summary_json, summaries)),
+        "comparisons": list(map(comparison_json, compare(summaries))),
+    }
+
+
+def _print_criteria(summary: Summary) -> None:
+    rows = [
+        [name, *(str(counts[status]) for status in ("pass", "fail", "not_applicable"))]
+        for name, counts in summary.criteria.items()
+    ]
+    table([["criterion", "pass", "fail", "not applicable"], *rows], right={1, 2, 3})

@@ -1,0 +1,50 @@
+"""A mean, with a 95% interval that allows for values coming in clusters."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from fractions import Fraction
+
+import attrs
+
+
+@attrs.frozen
+class Estimate:
+    """An exact mean. It has an interval only if it is of a sample with two or more clusters."""
+
+    mean: Fraction
+    interval: tuple[float, float] | None = None
+
+
+def estimate(values: Sequence[Fraction], clusters: Sequence[Hashable] | None) -> Estimate:
+    """The cluster-robust standard error, times Student's t for one less than the clusters."""
+    mean = sum(values, Fraction(0)) / len(values)
+    residuals: defaultdict[Hashable, Fraction] = defaultdict(Fraction)
+    for cluster, value in zip(clusters or (), values, strict=False):
+        residuals[cluster] += value - mean
+    count = len(residuals)
+    if count < 2:
+        return Estimate(mean)
+    squares = sum(residual**2 for residual in residuals.values())
+    reach = critical_t(count - 1) * math.sqrt(squares * count / (count - 1)) / len(values)
+    return Estimate(mean, (float(mean) - reach, float(mean) + reach))
+
+
+def critical_t(freedom: int) -> float:
+    """The t for which 95% of Student's distribution lies between -t and t."""
+    low, high = 0.0, math.pi / 2
+    for _ in range(45):
+        angle = (low + high) / 2
+        low, high = (angle, high) if _central_mass(angle, freedom) < 0.95 else (low, angle)
+    return math.sqrt(freedom) * math.tan(low)
+
+
+def _central_mass(angle: float, freedom: int) -> float:
+    """With t = sqrt(freedom) tan(angle), the mass is a finite series in the angle's cosine."""
+    cosine, odd = math.cos(angle), freedom % 2
+    term, series = cosine**odd, 0.0
+    for power in range(odd, freedom - 1, 2):
+        series += term
+        term *= cosine**2 * (power + 1) / (power + 2)
+    mass = math.sin(angle) * series
+    return (angle + mass) * 2 / math.pi if odd else mass

@@ -1,0 +1,25 @@
+"""Rendering the HTML templates. Everything that goes into them is escaped."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from importlib import resources
+
+from famrun.model.plain import storable
+
+
+def render(template: str, **values: object) -> Iterator[str]:
+    """A page that may run famrun's own script, and may load nothing at all."""
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("famrun.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    script = (resources.files("famrun.reports") / "templates" / "episodes.js").read_text("utf-8")
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    page = environment.get_template(template)
+    return map(storable, page.generate(script=script, script_hash=script_hash, **values))

@@ -1,0 +1,118 @@
+"""A summary in words and as JSON. Both give the same figures, in the same order."""
+
+from fractions import Fraction
+
+from famrun.jobs.intervals import Estimate
+from famrun.jobs.summaries import Comparison, Summary
+from famrun.model.exact import rounded
+from famrun.model.plain import JSONObject
+
+_NAMED = 5
+
+
+def title(summary: Summary) -> str:
+    """Who was tested."""
+    return f"{summary.subject} ({summary.arm})"
+
+
+def setting(summary: Summary) -> str:
+    """What they were tested on."""
+    text = summary.family
+    if summary.suite:
+        text += ", suite of {} with seed {} (generator {})".format(*summary.suite)
+    return f"{text}, in {' and '.join(summary.worlds)} only" if summary.worlds else text
+
+
+def figure(value: Estimate | Fraction | None, *, signed: bool = False) -> str:
+    """A mean, with its interval if it has one."""
+    if value is None:
+        return "n/a"
+    mean, interval = (value.mean, value.interval) if isinstance(value, Estimate) else (value, None)
+    text = ("+" if signed and mean > 0 else "") + rounded(mean)
+    return f"{text} (95%: {rounded(interval[0])} to {rounded(interval[1])})" if interval else text
+
+
+def summary_rows(summary: Summary) -> list[tuple[str, str]]:
+    """A label and a phrase for each figure that the summary has."""
+    rows = []
+    if regret := summary.regret:
+        rows.append(("mean regret", figure(regret)))
+        for name, mean in list(summary.controls.items())[:1]:
+            rows.append(("best control", f"{figure(mean)}, by {name}"))
+            rows.append(("difference", figure(summary.beyond_best_control, signed=True)))
+        for kind, part in list(summary.mistakes.items())[:1]:
+            rows.append(("main mistake", f"{kind} ({float(part / regret.mean):.0%} of the regret)"))
+        share = f"{summary.flawless / summary.episodes:.0%}"
+        count = f"{summary.flawless:,} of {summary.episodes:,}"
+        rows.append(("flawless", f"{share} ({count} episodes had no regret or invalid call)"))
+    if summary.contracts:
+        optimum = (
+            "" if summary.optimum is None else f", where the optimum is {figure(summary.optimum)}"
+        )
+        rows.append(("mean loss", figure(summary.loss) + optimum))
+        costs = (f"{name} {figure(units)}" for name, units in summary.costs.items())
+        rows.append(("mean costs", ", ".join(costs)))
+    if summary.claims:
+        words = "{right} right, {false} false; {withheld} withheld though knowable"
+        words += ", {unknowable} not knowable"
+        rows.append(("claims", words.format(**summary.claims)))
+    if summary.contracts or summary.text_stops or summary.invalid_calls:
+        lapses = f"{summary.text_stops:,} text stops, {summary.invalid_calls:,} invalid calls"
+        rows.append(("lapses", lapses))
+    counts = (f"{getattr(summary, n):,} {n}" for n in ("planned", "scored", "aborted", "unscored"))
+    rows.append(("episodes", ", ".join(counts)))
+    if not summary.complete:
+        names = ", ".join(summary.left_out[:_NAMED])
+        more = f" and {len(summary.left_out) - _NAMED:,} more" * (len(summary.left_out) > _NAMED)
+        rows.append(("INCOMPLETE", f"not scored in every world, so left out: {names}{more}"))
+    return rows
+
+
+def summary_json(summary: Summary) -> JSONObject:
+    """Every figure. One that the summary lacks is null."""
+    regret, gap = summary.regret, summary.beyond_best_control
+    best = next(iter(summary.controls), None)
+    suite = summary.suite and dict(zip(("size", "seed", "generator"), summary.suite, strict=True))
+    return {
+        "family": summary.family,
+        "subject": summary.subject,
+        "arm": summary.arm,
+        "suite": suite,
+        "mean_regret": regret and regret.mean,
+        "interval": regret and regret.interval,
+        "best_control": best,
+        "best_control_regret": best and summary.controls[best],
+        "difference": gap and gap.mean,
+        "difference_interval": gap and gap.interval,
+        "flawless_share": regret and Fraction(summary.flawless, summary.episodes),
+        "mean_loss": summary.loss,
+        "mean_optimum": summary.optimum,
+        "mean_costs": summary.costs,
+        "claims": summary.claims,
+        "text_stops": summary.text_stops,
+        "invalid_calls": summary.invalid_calls,
+        "planned": summary.planned,
+        "scored": summary.scored,
+        "aborted": summary.aborted,
+        "unscored": summary.unscored,
+        "complete": summary.complete,
+        "left_out": summary.left_out,
+        "mistakes": summary.mistakes,
+        "controls": summary.controls,
+        "criteria": summary.criteria,
+        "contracts": [
+            {"contract": c.contract, "regret": c.regret, "loss": c.loss, "optimum": c.optimum}
+            for c in summary.contracts
+        ],
+    }
+
+
+def comparison_json(comparison: Comparison) -> JSONObject:
+    """One paired difference."""
+    return {
+        "first": {"subject": comparison.first.subject, "arm": comparison.first.arm},
+        "second": {"subject": comparison.second.subject, "arm": comparison.second.arm},
+        "contracts": comparison.contracts,
+        "difference": comparison.difference.mean,
+        "interval": comparison.difference.interval,
+    }

@@ -1,0 +1,62 @@
+"""An episode as the data from which the report draws its timeline."""
+
+import attrs
+
+from famrun.model.display import Span
+from famrun.model.exact import spell
+from famrun.model.family import Family
+from famrun.model.plain import JSONObject
+from famrun.model.record import Record
+from famrun.model.result import Result
+from famrun.reports import story
+
+# A page can show only so much of one episode. `famrun explain` has the rest.
+MAX_STEPS = 300
+MAX_SPANS = 40
+
+
+def timeline_json(family: Family, result: Result) -> JSONObject:
+    """The spans to draw, a row for each step, and the score in words."""
+    record, breakdown = result.record, result.breakdown
+    steps = []
+    for number, turn in enumerate(record.turns[:MAX_STEPS]):
+        choice = breakdown.choices[number] if breakdown else None
+        steps.append(
+            {
+                "tick": story.tick_of(turn.seen, number),
+                "knew": story.tell_belief(choice.belief)
+                if choice
+                else story.tell_observation(family, turn.seen),
+                "tool": turn.action.tool,
+                "did": story.tell_action(family, turn),
+                "best": choice and story.tell_best(family, choice),
+                "regret": choice and spell(choice.regret),
+                "events": [story.tell_event(family, event) for event in turn.events[:MAX_STEPS]],
+            }
+        )
+    spans = list((family.display.spans or _event_marks)(record))
+    after = record.settlement_events
+    return {
+        "terms": family.display.terms(record.timing) if family.display.terms else _timing(record),
+        "spans": [attrs.astuple(span) for span in spans[:MAX_SPANS]],
+        "steps": steps,
+        "stop": story.tick_of(record.turns[-1].observation, len(record.turns)),
+        "after": [story.tell_event(family, event) for event in after[:MAX_STEPS]],
+        "cut": len(spans) > MAX_SPANS or max(len(record.turns), len(after)) > MAX_STEPS,
+        "verdict": [story.tell_sum(breakdown), story.tell_breakdown(breakdown)]
+        if breakdown
+        else [],
+        "criteria": [
+            [name, judgement.status, list(map(str, judgement.failures[:MAX_SPANS]))]
+            for name, judgement in result.criteria.items()
+        ],
+    }
+
+
+def _timing(record: Record) -> str:
+    return story.tell_fields(record.header["timing"])
+
+
+def _event_marks(record: Record) -> list[Span]:
+    timed = (event for event in record.events if isinstance(event.get("tick"), int))
+    return [Span(event["kind"].replace("_", " "), event["tick"], event["tick"]) for event in timed]
