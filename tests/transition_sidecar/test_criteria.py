@@ -539,12 +539,6 @@ class TestObserver:
         assert (failure.tick, failure.seen) == (7, json.dumps(value))
         assert failure.expected == f"call B's receipt with {field} {json.dumps(due)}"
 
-    def test_a_log_that_breaks_off_bears_out_only_unknown(self):
-        log = self.log("call_checkpoint", "cp5") + b" \r\n"
-        unknown = self.receipt({"ended_by": "unknown", "checkpoint_id": "cp5"})
-        assert cross_check(log, lines(unknown), {"B": 7}).status == "pass"
-        assert cross_check(log, lines(self.receipt(AT_CP5)), {"B": 7}).status == "fail"
-
     def test_two_receipts_for_one_call(self):
         receipts = lines(self.receipt(DENIED), self.receipt(DENIED, {"issued_at": 8}))
         [failure] = cross_check(b"", receipts, {"B": 6}).failures

@@ -17,12 +17,20 @@ def chain_breaks(receipts: Iterable[JSONObject]) -> dict[int, str]:
         body = {key: receipt[key] for key in receipt.keys() - {"receipt_id", "chain_link"}}
         if receipt["prev_receipt"] != link:
             breaks[index] = "a prev_receipt that is not the link before it"
-        elif receipt["receipt_id"] != digest(body):
+        elif not _is_digest(receipt["receipt_id"], body):
             breaks[index] = "a receipt_id that is not the hash of the receipt's fields"
         elif receipt["chain_link"] != _sha256(f"{link}{receipt['receipt_id']}"):
             breaks[index] = "a chain_link that is not the hash of prev_receipt + receipt_id"
         link = receipt["chain_link"]
     return breaks
+
+
+def _is_digest(claimed: str, body: JSONObject) -> bool:
+    try:
+        return claimed == digest(body)
+    except ValueError:
+        # RFC 8785 has no bytes for a lone surrogate or a huge integer, so no hash is right.
+        return False
 
 
 def _sha256(text: str) -> str:

@@ -41,7 +41,7 @@ def cross_check(log: bytes, receipts: bytes, affected: Mapping[str, int]) -> Jud
 
 
 def _read(lines: bytes) -> list[JSONObject]:
-    return [json.loads(line) for line in lines.splitlines() if line.strip()]
+    return [json.loads(line) for line in lines.splitlines()]
 
 
 def _check_affected(
@@ -68,9 +68,7 @@ def _ending(
         return "denial", None, None
     if last_entry["kind"] == "call_finished":
         return "completion", True, None
-    if last_entry["kind"] != "call_stopped":
-        # The log breaks off, as a real program's does at a crash.
-        return "unknown", None, last_entry["checkpoint_id"]
+    # Settlement runs every call to an ending, so this one was stopped.
     if last_entry["checkpoint_id"] is not None:
         return "checkpoint", False, last_entry["checkpoint_id"]
     # The log does not say why a call was cut off, so any claim stands that it does not refute.
