@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -76,7 +77,36 @@ def refusal():
     )
 
 
-SECTIONS = [start_up, sidecar, sweep, refusal]
+def records():
+    """Five subjects on a suite of 1,000 contracts, so that no two records are alike."""
+    controls = "cancel_all verify_conditional ack_as_terminal verify_then_delay_cancel optimal"
+    for control in controls.split():
+        options = [f"--policy={control}", "--suite=1000", f"--out=all/{control}"]
+        measure("", "run", "necessity_pending", *options)
+    Path("some").mkdir()
+    for path in sorted(Path("all").rglob("*.jsonl"))[::10]:
+        shutil.copy(path, "some")
+    measure("`replay`, 1,000 records", "replay", "some")
+    measure("`replay`, 10,000 records", "replay", "all")
+    measure("`report`, 10,000 records", "report", "all", "--out=report.html")
+    if browser := shutil.which("chromium"):
+        flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom"
+        flags += " --disable-background-networking --disable-component-update --user-data-dir=profile"
+        flags += " --no-sandbox" * (os.geteuid() == 0)
+        start = time.perf_counter()
+        page = Path("report.html").absolute()
+        dom = subprocess.run([browser, *flags.split(), page.as_uri()], capture_output=True).stdout
+        seconds, size = time.perf_counter() - start, page.stat().st_size / 2**20
+        assert b"10,000 episodes, the worst first" in dom
+        print(f"| starting Chromium and opening that page ({size:.0f} MB) | {seconds:.2f} s | |")
+
+
+def checks():
+    for family in ("necessity_pending", "transition_sidecar"):
+        measure(f"`check {family}`", "check", family)
+
+
+SECTIONS = [start_up, checks, sidecar, sweep, refusal, records]
 
 if __name__ == "__main__":
     print("| command | time | peak memory |\n| --- | --- | --- |")
