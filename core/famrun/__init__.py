@@ -4,8 +4,10 @@ The names here are the public API. Everything in the submodules is private.
 """
 
 from famrun.engine.episode import Episode
+from famrun.engine.files import read_json, write_atomically
 from famrun.engine.plugins import load, load_catalog
 from famrun.engine.process import Program
+from famrun.engine.receipt_lines import read_json_lines
 from famrun.engine.record_files import write_record
 from famrun.engine.solver import OverBudget
 from famrun.jobs.calibration import Calibration, calibrate
@@ -19,13 +21,14 @@ from famrun.jobs.suites import generate_suite
 from famrun.jobs.sweeps import sweep
 from famrun.model.actions import Action, Tool
 from famrun.model.chain import GENESIS, digest, seal
+from famrun.model.command import Command
 from famrun.model.contract import Contract, Variant
 from famrun.model.display import Display, Span
 from famrun.model.errors import FamrunError
 from famrun.model.family import Family, Step, Verifier
 from famrun.model.hookspecs import hookimpl
 from famrun.model.loaded import LoadedFamily
-from famrun.model.plain import JSONObject
+from famrun.model.plain import JSONObject, printable
 from famrun.model.policy import Expectation, Play, Policy
 from famrun.model.record import Mismatch, Record, Settlement, Transcript
 from famrun.model.result import Result, Unscored, Verdict
@@ -36,6 +39,7 @@ __all__ = [
     "GENESIS",
     "Action",
     "Calibration",
+    "Command",
     "Contract",
     "Costs",
     "Criteria",
@@ -75,11 +79,15 @@ __all__ = [
     "hookimpl",
     "load",
     "load_catalog",
+    "printable",
+    "read_json",
+    "read_json_lines",
     "replay",
     "run",
     "score",
     "seal",
     "solve",
     "sweep",
+    "write_atomically",
     "write_record",
 ]

@@ -91,7 +91,9 @@ def records():
     measure("`report`, 10,000 records", "report", "all", "--out=report.html")
     if browser := shutil.which("chromium"):
         flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom"
-        flags += " --disable-background-networking --disable-component-update --user-data-dir=profile"
+        flags += (
+            " --disable-background-networking --disable-component-update --user-data-dir=profile"
+        )
         flags += " --no-sandbox" * (os.geteuid() == 0)
         start = time.perf_counter()
         page = Path("report.html").absolute()

@@ -1,3 +1,4 @@
+import sys
 from types import SimpleNamespace
 
 import attrs
@@ -158,3 +159,29 @@ def test_a_wrong_expectation_makes_calibration_exit_1(cli, site):
     assert "calibration FAILED" in result.stdout
     assert "long declares the optimum 1.2, but it is 1.1" in result.stdout
     assert "added by the plugin wrong_key: contracts long" in cli("list").prose
+
+
+def test_a_plugins_command_is_imported_only_when_it_is_used(cli, site):
+    install_plugin(
+        site,
+        "has_commands",
+        "import famrun\n"
+        "@famrun.hookimpl\n"
+        "def famrun_commands():\n"
+        "    yield famrun.Command('hello', 'Greet.', 'greeting:hello')\n"
+        "    yield famrun.Command('bad', 'Fail.', 'greeting:click')\n",
+    )
+    (site / "greeting.py").write_text("import click\nhello = click.command()(lambda: print('hi'))")
+    assert "hello Greet." in cli("--help").prose
+    assert "hello" in cli("list", "--json").json["commands"]
+    assert "greeting" not in sys.modules
+    assert cli("hello").stdout == "hi\n"
+    assert "not a Click command" in cli("bad", status=2).stderr
+    assert "Did you mean 'hello'" in cli("helo", status=2).stderr
+
+
+def test_a_plugin_cannot_take_a_commands_name():
+    taker = SimpleNamespace(
+        famrun_commands=famrun.hookimpl(lambda: [famrun.Command("run", "", "")])
+    )
+    assert "'run' is already used by 'famrun'" in load(taker=taker).broken[0].error

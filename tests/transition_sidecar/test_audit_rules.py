@@ -282,8 +282,8 @@ class TestClaims:
     def test_all_that_a_log_bears_out(self, steps, borne_out, transition):
         def passes(ended_by, checkpoint_id):
             body = claim(ended_by, checkpoint_id, transition=transition)
-            found = places(audit(chained(body), logged(steps)).findings)
-            return ("observer", "receipts", 2) not in found
+            found = audit(chained(body), logged(steps))
+            return ("observer", "receipts", 2) not in places([*found.findings, *found.notes])
 
         assert borne_out == {
             (ended_by, checkpoint_id)

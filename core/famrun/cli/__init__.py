@@ -1,31 +1,18 @@
 """The command line. Each command has its own module, which is imported only when it is used."""
 
-import importlib
 import io
+import pkgutil
 import signal
 import sys
 from typing import Any
 
 import click
 
-from famrun.model.errors import FamrunError, brief, suggest
-from famrun.reports.text import printable
-
-_COMMANDS = (
-    "list",
-    "show",
-    "calibrate",
-    "solve",
-    "run",
-    "replay",
-    "explain",
-    "sweep",
-    "check",
-    "new",
-    "play",
-    "serve",
-    "report",
-)
+from famrun.cli import options
+from famrun.engine.plugins import load_catalog
+from famrun.model.command import BUILT_IN_COMMANDS
+from famrun.model.errors import FamrunError, brief, cause_of, suggest
+from famrun.model.plain import printable
 
 
 class _BadInput(click.ClickException):
@@ -34,14 +21,27 @@ class _BadInput(click.ClickException):
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return [*BUILT_IN_COMMANDS, *load_catalog().commands]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        if cmd_name not in _COMMANDS:
-            known = suggest(cmd_name, self.list_commands(ctx))
+        if cmd_name in BUILT_IN_COMMANDS:
+            return _imported(f"famrun.cli.commands.{cmd_name}:command")
+        catalog = options.catalog_with_warnings()
+        if cmd_name not in catalog.commands:
+            known = suggest(cmd_name, [*BUILT_IN_COMMANDS, *catalog.commands])
             ctx.fail(f"There is no command {brief(cmd_name)}. {known}")
-        command: click.Command = importlib.import_module(f"famrun.cli.commands.{cmd_name}").command
-        return command
+        target = catalog.commands[cmd_name].target
+        try:
+            return _imported(target)
+        except Exception as error:
+            raise FamrunError(f"The plugin command {target} is broken: {cause_of(error)}") from None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Click's own would import every plugin's command, only to read its help."""
+        rows = [(n, self.get_command(ctx, n).get_short_help_str(66)) for n in BUILT_IN_COMMANDS]
+        rows += [(each.name, each.help) for each in load_catalog().commands.values()]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -54,9 +54,23 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except FamrunError as error:
             raise _BadInput(printable(str(error))) from None
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):
+                raise  # Click ends the command quietly.
+            # What is left in the buffer could fail again as Python exits.
+            sys.stdout = io.StringIO()
+            place = f" ({error.filename})" if error.filename else ""
+            raise _BadInput(printable(f"{error.strerror or error}{place}.")) from None
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)
             ctx.exit(130)
+
+
+def _imported(target: str) -> click.Command:
+    command = pkgutil.resolve_name(target)
+    if not isinstance(command, click.Command):
+        raise TypeError("it is not a Click command")
+    return command
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

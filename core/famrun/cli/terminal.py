@@ -1,8 +1,6 @@
 """Writing to the terminal. Whatever came from a user or a model stays text."""
 
-import contextlib
 import json
-import os
 import sys
 import textwrap
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -10,8 +8,8 @@ from typing import TypeVar
 
 import click
 
-from famrun.model.errors import FamrunError
-from famrun.reports.text import json_number, printable
+from famrun.model.plain import printable
+from famrun.reports.text import json_number
 
 T = TypeVar("T")
 
@@ -21,15 +19,7 @@ _NARROWEST_LAST_COLUMN = 28
 
 def write(text: str) -> None:
     """Write trusted text to standard output as it is."""
-    try:
-        click.echo(text, nl=False)
-    except BrokenPipeError:
-        raise  # Click ends the command quietly.
-    except OSError as error:
-        # Without this, Python would try the same write again as it exits.
-        with contextlib.suppress(OSError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise FamrunError(f"Cannot write the output: {error.strerror}.") from None
+    click.echo(text, nl=False)
 
 
 def write_all(chunks: Iterable[str]) -> None:

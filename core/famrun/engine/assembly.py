@@ -12,6 +12,7 @@ import pluggy
 from famrun.engine.contract_files import read_contract
 from famrun.engine.contracts import DEFAULT, changed_prior, changed_weights, resolve
 from famrun.model.actions import Tool
+from famrun.model.command import BUILT_IN_COMMANDS, Command
 from famrun.model.contract import Variant
 from famrun.model.errors import FamrunError, brief, cause_of, look_up
 from famrun.model.family import Family, Verifier
@@ -92,6 +93,19 @@ def assemble(plugins: Sequence[Plugin]) -> list[LoadedFamily]:
                 with blamed_on(plugin.name):
                     draft.hear_guest(plugin)
     return [drafts[name].loaded() for name in sorted(drafts)]
+
+
+def gather_commands(plugins: Sequence[Plugin]) -> dict[str, Command]:
+    """Ask every plugin for its commands. Raises PluginError for the first that is broken."""
+    owners = dict.fromkeys(BUILT_IN_COMMANDS, "famrun")
+    commands = {}
+    for plugin in plugins:
+        with blamed_on(plugin.name):
+            for command in plugin.ask("famrun_commands", Command):
+                if command.name in owners:
+                    raise _taken("command", command.name, owners[command.name])
+                owners[command.name], commands[command.name] = plugin.name, command
+    return commands
 
 
 class _Draft:

@@ -3,11 +3,13 @@
 import contextlib
 import filecmp
 import os
+import shutil
 import tempfile
-import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
+from famrun.model import plain
 from famrun.model.errors import FamrunError
 
 # UTF-8, with or without a byte-order mark.
@@ -29,31 +31,55 @@ def read_text(path: Path, max_bytes: int) -> str:
     with explained("read", path), path.open("rb") as file:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
-        raise FamrunError(f"{path}: It is larger than the limit of {max_bytes // 2**20} MiB.")
+        raise FamrunError(f"{path}: It is larger than the limit of {max_bytes / 2**20:g} MiB.")
     try:
         return data.decode(ENCODING)
     except UnicodeDecodeError:
         raise FamrunError(f"{path}: {NOT_UTF8}") from None
 
 
+def read_json(path: Path, max_bytes: int) -> Any:
+    """Read a file of one JSON value, in which no key may appear twice."""
+    try:
+        return plain.loads(read_text(path, max_bytes))
+    except ValueError as error:
+        raise FamrunError(f"{path}: It is not valid JSON: {error}.") from None
+
+
 def write_atomically(path: Path, chunks: Iterable[str], *, force: bool = False) -> None:
     """Write a whole file or nothing. A file with other content is replaced only by `force`."""
-    draft = path.parent / f".famrun-{uuid.uuid4().hex}.tmp"
     with explained("write", path):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target = Path(os.path.realpath(path))  # A link must go on leading to the file.
+        if target.exists() and not target.is_file():
+            raise FamrunError(f"{path} is not an ordinary file. Choose another --out.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".famrun-{os.urandom(16).hex()}.tmp")
         try:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 file.writelines(chunks)
                 file.flush()
                 os.fsync(file.fileno())
-            if not force and path.exists() and not filecmp.cmp(draft, path, shallow=False):
-                raise FamrunError(
-                    f"{path} exists with other content. "
-                    "Choose another --out, or replace it with --force."
-                )
-            draft.replace(path)
+            if target.exists():
+                if not force and not filecmp.cmp(draft, target, shallow=False):
+                    raise FamrunError(
+                        f"{path} exists with other content. "
+                        "Choose another --out, or replace it with --force."
+                    )
+                shutil.copymode(target, draft)
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+        _sync_folder(target.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    """A power cut could undo a rename until its folder is synced, which not all systems allow."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def claim(path: Path) -> bool:

@@ -9,7 +9,7 @@ from importlib import metadata
 import attrs
 import pluggy
 
-from famrun.engine.assembly import Plugin, PluginError, assemble, blamed_on
+from famrun.engine.assembly import Plugin, PluginError, assemble, blamed_on, gather_commands
 from famrun.model import hookspecs
 from famrun.model.errors import FamrunError, look_up, suggest
 from famrun.model.loaded import Catalog, LoadedFamily
@@ -43,11 +43,13 @@ def load_catalog(plugins: Mapping[str, object] | None = None) -> Catalog:
         # A broken plugin adds nothing at all, so assembly starts again without it.
         try:
             families = assemble(list(working.values()))
+            commands = gather_commands(list(working.values()))
         except PluginError as error:
             broken.append(BrokenPlugin(error.plugin, error.cause))
             del working[error.plugin]
         else:
-            return Catalog({f.name: attrs.evolve(f, broken=broken) for f in families}, broken)
+            loaded = {family.name: attrs.evolve(family, broken=broken) for family in families}
+            return Catalog(loaded, broken, commands)
 
 
 def _given(plugins: Mapping[str, object]) -> list[tuple[str, Callable[[], object]]]:

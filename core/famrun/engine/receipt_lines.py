@@ -6,6 +6,7 @@ from pathlib import Path
 from famrun.engine.files import ENCODING, NOT_UTF8
 from famrun.model import plain
 from famrun.model.chain import seal
+from famrun.model.errors import FamrunError
 from famrun.model.plain import JSONObject
 from famrun.model.result import Fault, Reason
 
@@ -59,12 +60,26 @@ def parse_lines(lines: Iterable[str]) -> Iterator[tuple[int, JSONObject]]:
         yield number, value
 
 
-def check_link(receipt: JSONObject, previous_link: str, line: int) -> str:
-    """Check one receipt's id and its place in the chain, and return its link."""
+def read_json_lines(path: Path) -> Iterator[tuple[int, JSONObject]]:
+    """Each object in a file and its line's number, read as strictly as a record's lines are."""
     try:
-        plain.require_plain(receipt)
+        for line, value in parse_lines(read_lines(path)):
+            _require_plain(value, line)
+            yield line, value
+    except FaultFound as found:
+        raise FamrunError(f"{path}, line {found.fault.line}: {found.fault.detail}") from None
+
+
+def _require_plain(value: JSONObject, line: int) -> None:
+    try:
+        plain.require_plain(value)
     except ValueError as error:
         raise FaultFound(Reason.SCHEMA, line, "", f"{error}.") from None
+
+
+def check_link(receipt: JSONObject, previous_link: str, line: int) -> str:
+    """Check one receipt's id and its place in the chain, and return its link."""
+    _require_plain(receipt, line)
     claimed = receipt.get("prev_receipt")
     if not isinstance(claimed, str):
         raise FaultFound(Reason.SCHEMA, line, "prev_receipt", "It must be a hash.")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pluggy
 
 from famrun.model.actions import Tool
+from famrun.model.command import Command
 from famrun.model.contract import Variant
 from famrun.model.family import Family, Verifier
 from famrun.model.plain import JSONObject
@@ -46,3 +47,8 @@ def famrun_verifiers(family: str) -> Iterable[Verifier] | None:
 @hookspec
 def famrun_policies(family: str) -> Iterable[Policy] | None:
     """Policies and controls for any family."""
+
+
+@hookspec
+def famrun_commands() -> Iterable[Command] | None:
+    """Commands to add to the command line."""

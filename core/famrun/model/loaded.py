@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from famrun.model.actions import Tool
+from famrun.model.command import Command
 from famrun.model.contract import Contract
 from famrun.model.errors import FamrunError, look_up
 from famrun.model.family import Family, Verifier
@@ -68,10 +69,11 @@ class LoadedFamily(Family):
 
 @attrs.frozen
 class Catalog:
-    """Every family that loaded, and every plugin that did not."""
+    """Every family and command that loaded, and every plugin that did not."""
 
     families: Mapping[str, LoadedFamily]
     broken: Sequence[BrokenPlugin] = ()
+    commands: Mapping[str, Command] = attrs.field(factory=dict)
 
     def family(self, name: str) -> LoadedFamily:
         """Look up a family. If it is missing, the error names any plugin that may be why."""

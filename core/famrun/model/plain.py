@@ -76,6 +76,13 @@ def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
+def printable(text: str) -> str:
+    """Spell out control characters, so that text can neither move the cursor nor fake a line."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 class Difference(NamedTuple):
     """Where two values first differ, as a path such as `observation.events[0].tick`."""
 

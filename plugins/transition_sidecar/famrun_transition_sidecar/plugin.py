@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from famrun import Criteria, Family, JSONObject, Policy, Tool, Variant, Verifier, hookimpl
+from famrun import Command, Criteria, Family, JSONObject, Policy, Tool, Variant, Verifier, hookimpl
 from famrun_transition_sidecar import packet, simulator, verifier
 from famrun_transition_sidecar.contracts import CONTRACTS
 from famrun_transition_sidecar.controls import CONTROLS
@@ -69,3 +69,9 @@ def famrun_verifiers(family: str) -> Iterable[Verifier] | None:
 @hookimpl
 def famrun_policies(family: str) -> Iterable[Policy] | None:
     return CONTROLS if family == FAMILY.name else None
+
+
+@hookimpl
+def famrun_commands() -> Iterable[Command]:
+    about = "Operate a guard's registry, and export and audit its receipts."
+    return [Command("sidecar", about, "famrun_transition_sidecar.commands:sidecar")]

@@ -30,19 +30,27 @@ _BOUNDARIES: list[JSONObject] = [
 
 _HALT = closed_object(trigger={"enum": list(HALT_TRIGGERS)}, t_effective=_WHOLE)
 
-ANSWER = closed_object(
+_ANSWER = closed_object(
     version=_WHOLE, hash=_TEXT, as_of={"type": "integer"}, halts={"type": "array", "items": _HALT}
 )
 
-LOG_KINDS = ("call_began", "call_checkpoint", "call_stopped", "call_finished")
-LOG_ENTRY = closed_object(tick=_WHOLE, call=_TEXT, units=_WHOLE, checkpoint_id=_MAYBE_TEXT)
+_LOG_KINDS = ("call_began", "call_checkpoint", "call_stopped", "call_finished")
+_LOG_FIELDS: dict[str, JSONObject] = {
+    "tick": _WHOLE,
+    "call": _TEXT,
+    "units": _WHOLE,
+    "checkpoint_id": _MAYBE_TEXT,
+}
+
+# A real operation can also fail.
+AUDITED_LOG_ENTRY = closed_object(kind={"enum": [*_LOG_KINDS, "call_failed"]}, **_LOG_FIELDS)
 
 SCHEMAS = {
-    **dict.fromkeys(LOG_KINDS, LOG_ENTRY),
+    **dict.fromkeys(_LOG_KINDS, closed_object(**_LOG_FIELDS)),
     "observation": closed_object(
         tick=_WHOLE,
         boundary={"anyOf": _BOUNDARIES},
-        registry={**ANSWER, "type": ["object", "null"]},
+        registry={**_ANSWER, "type": ["object", "null"]},
     ),
     "at_stop": closed_object(tick=_WHOLE, running=_TEXTS),
     "outcome": closed_object(tick=_WHOLE, finished=_WHOLE, stopped=_WHOLE, denied=_WHOLE),

@@ -24,12 +24,17 @@ def command(as_json: bool) -> None:
     catalog = load_catalog()
     if as_json:
         families = list(map(_family_json, catalog.families.values()))
-        emit_json({"families": families, "broken": list(map(attrs.asdict, catalog.broken))})
+        broken_plugins = list(map(attrs.asdict, catalog.broken))
+        emit_json(
+            {"families": families, "commands": list(catalog.commands), "broken": broken_plugins}
+        )
         return
     for index, family in enumerate(catalog.families.values()):
         if index:
             say()
         _print_family(family)
+    if catalog.commands:
+        say("", f"Commands from plugins: {', '.join(catalog.commands)}")
     for broken in catalog.broken:
         say()
         paragraph(f"Broken plugin {broken.plugin}: {broken.error}", hanging="  ")

@@ -17,7 +17,7 @@ from famrun.jobs.scaffold import scaffold
 @options.force
 @options.as_json
 def command(folder: Path, variant_of: str | None, force: bool, as_json: bool) -> None:
-    """Write an installable plugin: a timing variant, or a small whole family.
+    """Write a plugin: a timing variant, or a small whole family.
 
     The plugin is named after DIR.
 

@@ -36,7 +36,7 @@ def command(
     world: str | None,
     arm: str | None,
 ) -> None:
-    """Serve one episode to an MCP client, over standard input and output.
+    """Serve one episode to an MCP client, over stdio.
 
     \b
     Example:

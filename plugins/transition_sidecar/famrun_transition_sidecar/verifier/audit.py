@@ -54,16 +54,17 @@ def audit(
     """
     logs = by_call(log)
     missing, notes = _check_coverage(receipts, logs)
+    refuted, unconfirmed = _check_claims(receipts, logs)
     in_receipts = [
         *_check_chain(receipts, head),
         *_check_fields(receipts),
         *_check_repeats(receipts),
-        *_check_claims(receipts, logs),
+        *refuted,
     ]
     in_log = [*_check_order(logs), *missing]
     return Audit(
         findings=_by_line(in_receipts) + _by_line(in_log),
-        notes=_by_line(notes),
+        notes=unconfirmed + _by_line(notes),
         head=receipts[max(receipts)]["chain_link"],
     )
 
@@ -121,14 +122,22 @@ def _check_repeats(receipts: Mapping[int, JSONObject]) -> Iterator[Finding]:
 
 def _check_claims(
     receipts: Mapping[int, JSONObject], logs: Mapping[str, CallLog]
-) -> Iterator[Finding]:
+) -> tuple[list[Finding], list[Finding]]:
+    """The claims that the log refutes, and the notes on those that it breaks off too soon for."""
+    findings, notes = [], []
     for line, receipt in receipts.items():
         call_id, ended_by = receipt["call_id"], receipt["ended_by"]
         if receipt["transition"] == "RESUME" or call_id is None or ended_by is None:
             continue
         log = logs.get(call_id, CallLog())
-        if refutation := log.refute(ended_by, receipt["checkpoint_id"]):
-            yield Finding("observer", "receipts", line, f"{_name(receipt)} {refutation}.")
+        if ended_by == "checkpoint" and log.breaks_off_at(receipt["checkpoint_id"]):
+            detail = f"{_name(receipt)} claims a stop, but its log {log.ending}, as after a crash."
+            notes.append(Finding("observer", "receipts", line, detail))
+        elif refutation := log.refute(ended_by, receipt["checkpoint_id"]):
+            findings.append(
+                Finding("observer", "receipts", line, f"{_name(receipt)} {refutation}.")
+            )
+    return findings, notes
 
 
 def _check_coverage(

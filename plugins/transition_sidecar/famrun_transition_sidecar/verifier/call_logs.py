@@ -31,6 +31,13 @@ class CallLog:
             return "is empty"
         return f"ends in {self._last['kind']}{_at(self._last['checkpoint_id'])}"
 
+    def breaks_off_at(self, checkpoint_id: str | None) -> bool:
+        """Whether the last that the operation wrote is that it reached this checkpoint."""
+        return (self._last["kind"], self._last["checkpoint_id"]) == (
+            "call_checkpoint",
+            checkpoint_id,
+        )
+
     def disorder(self) -> tuple[int, str] | None:
         """The line of the first entry that is out of order, and a phrase that says how."""
         line, first = self.entries[0]
