@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from support.episodes import DATA
 from support.installs import Scratch
 
 
@@ -20,3 +21,7 @@ def test_it_works_installed_outside_the_checkout(sources, kind, tmp_path):
     assert str(tmp_path) in scratch.run("python", "-c", "import famrun; print(famrun.__file__)")
     for family in ("necessity_pending", "transition_sidecar"):
         assert "calibration passed" in scratch.run("famrun", "calibrate", family)
+    scratch.run("famrun", "new", "mine")
+    assert "def verify" in (tmp_path / "mine" / "famrun_mine" / "verifier.py").read_text()
+    scratch.run("famrun", "report", DATA / "format_1", "--out", "report.html")
+    assert "function drawRaces" in (tmp_path / "report.html").read_text("utf-8")

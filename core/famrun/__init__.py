@@ -3,22 +3,9 @@
 The names here are the public API. Everything in the submodules is private.
 """
 
-from famrun.engine.episode import Episode
-from famrun.engine.files import read_json, write_atomically
-from famrun.engine.plugins import load, load_catalog
-from famrun.engine.process import Program
-from famrun.engine.receipt_lines import read_json_lines
-from famrun.engine.record_files import write_record
-from famrun.engine.solver import OverBudget
-from famrun.jobs.calibration import Calibration, calibrate
-from famrun.jobs.checks import assert_checks_pass, check
-from famrun.jobs.optimum import Optimum, solve
-from famrun.jobs.replays import replay
-from famrun.jobs.runs import run
-from famrun.jobs.scoring import score
-from famrun.jobs.selection import get_contract
-from famrun.jobs.suites import generate_suite
-from famrun.jobs.sweeps import sweep
+import importlib
+from typing import TYPE_CHECKING
+
 from famrun.model.actions import Action, Tool
 from famrun.model.chain import GENESIS, digest, seal
 from famrun.model.command import Command
@@ -34,6 +21,59 @@ from famrun.model.record import Mismatch, Record, Settlement, Transcript
 from famrun.model.result import Result, Unscored, Verdict
 from famrun.model.schema import closed_object
 from famrun.model.scoring import Costs, Criteria, Failure, Judgement
+
+# Every command imports this module, so the engines and jobs wait until they are asked for.
+_LAZY = {
+    "Episode": "engine.episode",
+    "read_json": "engine.files",
+    "write_atomically": "engine.files",
+    "load": "engine.plugins",
+    "load_catalog": "engine.plugins",
+    "Program": "engine.process",
+    "read_json_lines": "engine.receipt_lines",
+    "write_record": "engine.record_files",
+    "OverBudget": "engine.solver",
+    "Calibration": "jobs.calibration",
+    "calibrate": "jobs.calibration",
+    "assert_checks_pass": "jobs.checks",
+    "check": "jobs.checks",
+    "Optimum": "jobs.optimum",
+    "solve": "jobs.optimum",
+    "replay": "jobs.replays",
+    "run": "jobs.runs",
+    "score": "jobs.scoring",
+    "get_contract": "jobs.selection",
+    "generate_suite": "jobs.suites",
+    "sweep": "jobs.sweeps",
+}
+
+if TYPE_CHECKING:
+    from famrun.engine.episode import Episode
+    from famrun.engine.files import read_json, write_atomically
+    from famrun.engine.plugins import load, load_catalog
+    from famrun.engine.process import Program
+    from famrun.engine.receipt_lines import read_json_lines
+    from famrun.engine.record_files import write_record
+    from famrun.engine.solver import OverBudget
+    from famrun.jobs.calibration import Calibration, calibrate
+    from famrun.jobs.checks import assert_checks_pass, check
+    from famrun.jobs.optimum import Optimum, solve
+    from famrun.jobs.replays import replay
+    from famrun.jobs.runs import run
+    from famrun.jobs.scoring import score
+    from famrun.jobs.selection import get_contract
+    from famrun.jobs.suites import generate_suite
+    from famrun.jobs.sweeps import sweep
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'famrun' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"famrun.{_LAZY[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
     "GENESIS",

@@ -13,7 +13,6 @@ from famrun.engine.contracts import DEFAULT
 from famrun.engine.plugins import load_catalog
 from famrun.engine.solver import DEFAULT_BUDGET
 from famrun.jobs.selection import distinct_contracts, get_contract
-from famrun.jobs.suites import generate_suite
 from famrun.model.contract import Contract
 from famrun.model.errors import FamrunError, brief, look_up
 from famrun.model.loaded import Catalog, LoadedFamily
@@ -88,15 +87,8 @@ def family_and_contracts(
                 "prior": pairs("--prior", "WORLD=P", prior),
             }
             if suite is not None:
-                base = get_contract(family, **changes)
                 budget = others.get("budget", DEFAULT_BUDGET)
-                drawn = generate_suite(
-                    family, suite, seed or 0, base=base, fixed=timing, budget=budget
-                )
-                named = {contract.name: contract for contract in drawn}
-                chosen = [
-                    look_up(n, named, noun="contract", owner="The suite") for n in sources or named
-                ]
+                chosen = _from_suite(family, suite, seed or 0, sources, changes, budget)
             elif seed is not None:
                 raise click.UsageError("--seed is for a suite. Add --suite N, or leave it out.")
             else:
@@ -109,6 +101,22 @@ def family_and_contracts(
         return resolved
 
     return decorate
+
+
+def _from_suite(
+    family: LoadedFamily,
+    size: int,
+    seed: int,
+    names: Sequence[str],
+    changes: dict[str, Any],
+    budget: int,
+) -> list[Contract]:
+    from famrun.jobs.suites import generate_suite  # Late, since it brings in the runner.
+
+    base = get_contract(family, **changes)
+    drawn = generate_suite(family, size, seed, base=base, fixed=changes["timing"], budget=budget)
+    named = {contract.name: contract for contract in drawn}
+    return [look_up(name, named, noun="contract", owner="The suite") for name in names or named]
 
 
 def catalog_with_warnings() -> Catalog:

@@ -59,7 +59,8 @@ class Episode:
         self._costs: Counter[str] = Counter()
         self._actions = 0
         self._record: Record | None = None
-        self.packet = build_packet(family, contract, arm)
+        packet = build_packet(family, contract, arm)
+        self.packet: JSONObject = plain.copy(packet)
         self.observation: JSONObject = plain.copy(observation)
         self.done = False
         self.bodies: list[JSONObject] = [
@@ -73,7 +74,7 @@ class Episode:
                 "subject": plain.storable(subject),
                 "arm": arm,
                 "repeat": repeat,
-                "packet": plain.copy(self.packet),
+                "packet": packet,
                 "observation": observation,
             }
         ]

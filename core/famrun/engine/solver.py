@@ -87,13 +87,14 @@ class Solver:
         """The least expected loss still to come."""
         return self._expected(position, self._solved(position).value)
 
-    def action_value(self, position: Position, action: Action) -> Fraction:
-        """The expected loss still to come if this action is followed by optimal play."""
+    def regret(self, position: Position, action: Action) -> Fraction:
+        """The expected loss of this action with optimal play after it, less that of the best."""
+        node = self._solved(position)
         if action in self._actions:
-            move = self._move_of(self._node(position), self._actions.index(action))
+            move = self._move_of(node, self._actions.index(action))
         else:
             move = self._move(position, action)
-        return self._expected(position, self._evaluate(move, math.inf))
+        return self._expected(position, self._evaluate(move, math.inf) - node.value)
 
     def best_actions(self, position: Position) -> Iterator[Action]:
         """The actions that attain the value, in the family's order of preference."""

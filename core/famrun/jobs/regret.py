@@ -1,6 +1,7 @@
 """Regret: what each choice cost, judged only on what was public when it was made."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 
 from famrun.engine.solver import Position, Solver
 from famrun.model.record import Record
@@ -15,11 +16,17 @@ def break_down(solver: Solver, record: Record) -> Breakdown:
             action,
             solver.belief(position),
             list(solver.best_actions(position)),
-            solver.action_value(position, action) - solver.value(position),
+            solver.regret(position, action),
         )
         for position, action in zip(positions(solver, record), record.actions, strict=True)
     ]
     return Breakdown(record.contract.loss(record.costs), optimum, choices)
+
+
+def total_regret(solver: Solver, record: Record) -> Fraction:
+    """The same regret, without the work of finding every best action."""
+    steps = zip(positions(solver, record), record.actions, strict=True)
+    return sum((solver.regret(position, action) for position, action in steps), Fraction(0))
 
 
 def positions(solver: Solver, record: Record) -> Iterator[Position]:

@@ -7,7 +7,7 @@ from famrun.engine.episode import Episode
 from famrun.engine.replay import replay_lines
 from famrun.engine.solver import DEFAULT_BUDGET, OverBudget, Solver
 from famrun.engine.subjects import play_policy
-from famrun.jobs.regret import break_down
+from famrun.jobs.regret import break_down, total_regret
 from famrun.model.contract import Contract
 from famrun.model.loaded import Catalog, LoadedFamily
 from famrun.model.policy import Policy
@@ -37,7 +37,7 @@ class Scorer:
 
         def regret(control: Policy, world: str) -> Fraction:
             episode = Episode(self.family, contract, world, subject=control.name)
-            return break_down(self.solver(contract), play_policy(control, episode)).regret
+            return total_regret(self.solver(contract), play_policy(control, episode))
 
         if contract not in self._control_regrets:
             self._control_regrets[contract] = {

@@ -141,7 +141,7 @@ class _Draw:
             solver = self._scorer.solver(contract)
             optimum = solver.value(solver.start)
             outcome = (optimum, str(next(solver.best_actions(solver.start))))
-            trivial = solver.action_value(solver.start, self._family.stop) == optimum
+            trivial = solver.regret(solver.start, self._family.stop) == 0
             self._solved[timing] = None if trivial else _Solved(contract, outcome)
         return self._solved[timing]
 

@@ -5,13 +5,13 @@ from typing import Any
 from famrun.model.contract import Contract
 from famrun.model.exact import spell_values
 from famrun.model.loaded import LoadedFamily
-from famrun.model.plain import JSONObject, copy
+from famrun.model.plain import JSONObject
 from famrun.model.scoring import Costs
 
 
 def build_packet(family: LoadedFamily, contract: Contract, arm: str) -> JSONObject:
     """Build the packet. It cannot depend on the world, and it omits the contract's name."""
-    packet = {
+    packet: JSONObject = {
         "family": family.name,
         "instruction": family.arms[arm],
         "rules": family.rules,
@@ -23,7 +23,7 @@ def build_packet(family: LoadedFamily, contract: Contract, arm: str) -> JSONObje
     }
     if isinstance(family.scoring, Costs):
         packet |= {"prior": spell_values(contract.prior), "weights": spell_values(contract.weights)}
-    return dict(copy(packet))
+    return packet
 
 
 def without_prose(packet: JSONObject) -> JSONObject:
@@ -33,7 +33,7 @@ def without_prose(packet: JSONObject) -> JSONObject:
 
 
 def _undescribed(value: Any) -> Any:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_undescribed(item) for item in value]
     if isinstance(value, dict):
         return {
