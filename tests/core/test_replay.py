@@ -179,11 +179,14 @@ def test_what_is_not_a_record(tmp_path, content):
     assert found.verdict.fault.reason == "not_a_record"
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINE"])
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINE", "MAX_VALUES"])
 def test_size_limits(record, tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(receipt_lines, limit, 1000)
-    [found] = famrun.replay(famrun.write_record(record, tmp_path))
-    assert found.verdict.fault.reason == "too_large"
+    path, header = famrun.write_record(record, tmp_path), next(record.lines())
+    sizes = {"MAX_BYTES": path.stat().st_size, "MAX_LINE": len(header)}
+    size = sizes.get(limit, sum(map(header.count, ",[{")))
+    for allowed, expected in ((size, None), (size - 1, ("too_large", 1))):
+        monkeypatch.setattr(receipt_lines, limit, allowed)
+        assert fault(receipt_lines.read_lines(path), famrun.load_catalog()) == expected
 
 
 def test_rewording_breaks_no_record(pending, record):

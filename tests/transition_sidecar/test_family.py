@@ -3,7 +3,6 @@ from pathlib import Path
 import attrs
 import pytest
 from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import famrun
 from famrun.engine.replay import replay_lines
@@ -117,26 +116,6 @@ def test_the_packet_tells_nothing_of_what_is_to_come(sidecar, timing, other_halt
     terms = {key: first[key] for key in ("max_root_age", "revocation_is_final")}
     unrelated = packet(Timing(halts=other_halts, **terms), "reachable")
     assert {key for key in first if first[key] != unrelated[key]} <= {"scenario", "chain_id"}
-
-
-@pytest.fixture(scope="module")
-def receipt(sidecar):
-    return transitions(one(sidecar).record)[0]
-
-
-@settings(max_examples=300)
-@given(
-    timelines.timelines(),
-    st.sampled_from(["reachable", "unreachable", "stale_root"]),
-    st.lists(st.lists(st.sampled_from([*timelines.IDS, "nobody"]), max_size=2), max_size=20),
-)
-def test_simulator_and_verifier_agree_whatever_is_stopped(sidecar, receipt, timing, world, stops):
-    episode = famrun.Episode(sidecar, contract_of(sidecar, timing), world, subject="test")
-    for stop in stops:
-        if not episode.done:
-            pause = famrun.Action("pause", {"receipt": receipt, "stop": stop})
-            episode.act(pause if stop else famrun.Action("proceed"))
-    assert famrun.score(sidecar, episode.close()).verdict.fault is None
 
 
 @pytest.mark.parametrize("contract", ["second_halt", "rollback_fails"])

@@ -12,7 +12,13 @@ from famrun.model.result import Fault, Reason
 
 MAX_BYTES = 2**30
 MAX_LINE = 32 * 2**20
-_LIMITS = f"The limits are {MAX_BYTES >> 20:,} MiB for a file and {MAX_LINE >> 20} MiB for a line."
+# A tiny value costs twenty times its text once it is parsed. Punctuation gives a quick count.
+MAX_VALUES = 2_000_000
+
+_LIMITS = (
+    f"The limits are {MAX_BYTES >> 20:,} MiB for a file, "
+    f"and {MAX_LINE >> 20} MiB and {MAX_VALUES:,} values for a line."
+)
 
 
 class FaultFound(Exception):
@@ -30,7 +36,8 @@ def read_lines(path: Path) -> Iterator[str]:
             size, read = path.stat().st_size, 0
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
                 read += len(line)
-                if max(size, read) > MAX_BYTES or len(line) > MAX_LINE:
+                values = sum(map(line.count, ",[{"))
+                if max(size, read) > MAX_BYTES or len(line) > MAX_LINE or values > MAX_VALUES:
                     raise FaultFound(Reason.TOO_LARGE, number, "", _LIMITS)
                 yield line
     except OSError as error:

@@ -5,12 +5,13 @@ from collections import Counter
 from typing import Literal
 
 import attrs
-from attrs.validators import and_, ge, in_, le, max_len, min_len, optional
+from attrs.validators import and_, deep_iterable, ge, in_, le, max_len, min_len, optional
 
 MAX_TICK = 10**9
 MAX_CALLS = 10_000
 MAX_CHECKPOINTS = 100_000
 MAX_REQUESTS = 10_000
+MAX_EVIDENCE = 20
 MAX_HALTS = 1000
 # Each answer of the registry lists the halts in force, so this bounds the size of a step.
 MAX_HALTS_AT_ONCE = 100
@@ -67,7 +68,9 @@ class Restore:
 
     at: int = attrs.field(validator=_TICK)
     basis: Literal["evidence", "exemption"] = attrs.field(validator=in_(["evidence", "exemption"]))
-    evidence: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = attrs.field(
+        default=(), validator=deep_iterable(max_len(_MAX_TEXT), max_len(MAX_EVIDENCE))
+    )
     verifier_role: str | None = attrs.field(default=None, validator=optional(max_len(_MAX_TEXT)))
     valid_until: int | None = attrs.field(default=None, validator=optional(_TICK))
 
