@@ -173,5 +173,7 @@ def test_bad_input_exits_2_with_the_cause_and_the_fix(cli, command, message):
 
 def test_terminal_escapes_stay_text(cli):
     Path("c.toml").write_text(f'family = "{FAMILY}"\nname = "a\\u001b]0;x\\u0007\\nb\\u202e"')
+    shown = cli("show", FAMILY, "--contract", "c.toml", "--toml").stdout
+    assert (shown.isascii(), tomllib.loads(shown)["name"][-1]) == (True, "\u202e")
     output = cli("solve", FAMILY, "--contract", "c.toml").stdout
     assert output.startswith(r"a\x1b]0;x\x07\nb\u202e: optimum")

@@ -67,7 +67,9 @@ def contract_toml(family: Family, contract: Contract) -> str:
         "weights": {name: _number(weight) for name, weight in contract.weights.items()},
         "prior": {world: _number(chance) for world, chance in contract.prior.items()},
     }
-    return tomli_w.dumps({key: value for key, value in document.items() if value})
+    text = tomli_w.dumps({key: value for key, value in document.items() if value})
+    # TOML allows some characters unescaped that a terminal would obey.
+    return "".join(c if c.isprintable() or c == "\n" else f"\\U{ord(c):08x}" for c in text)
 
 
 def _contract(
