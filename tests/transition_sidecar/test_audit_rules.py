@@ -89,6 +89,19 @@ def logged(steps, tick=0):
     return dict(enumerate((entry(step, tick=tick) for step in steps.split()), 101))
 
 
+def ended(step, tick):
+    """The log of a call A that began on tick 0, which is inside no pause."""
+    return {101: entry("began"), 102: entry(step, tick=tick)}
+
+
+def began_in_a_pause(line, tick, opened, call="A"):
+    detail = (
+        f"Call {call!r} began on tick {tick}, inside a pause that opened on tick {opened}: "
+        "it was either admitted during the pause, or admitted just before it and logged late."
+    )
+    return Finding("observer", "log", line, detail)
+
+
 def places(findings):
     return [attrs.astuple(finding)[:3] for finding in findings]
 
@@ -350,7 +363,7 @@ class TestReceiptsOwed:
         "body", [refusal(), resume(10, 30), claim("error", transition="ROLLBACK")]
     )
     def test_a_stopped_call_is_always_owed_one(self, body, tick):
-        result = audit(chained(body), logged("began stopped", tick))
+        result = audit(chained(body), ended("stopped", tick))
         detail = f"Call 'A' has no PAUSE receipt, but its log ends in call_stopped on tick {tick}."
         assert (result.findings, result.notes) == ([Finding("observer", "log", 102, detail)], [])
 
@@ -364,10 +377,11 @@ class TestReceiptsOwed:
         assert audit(chained(refusal()), log).findings == [Finding("observer", "log", 3, detail)]
 
     def test_a_call_that_has_not_ended_is_owed_nothing(self):
-        log = logged("began checkpoint:a", 15) | {103: entry("began", "B", 15)}
-        log |= {104: entry("began", "C"), 105: entry("stopped", "C")}
+        log = {101: entry("began"), 102: entry("checkpoint:a", tick=15)}
+        log |= {103: entry("began", "B", 15), 104: entry("began", "C"), 105: entry("stopped", "C")}
         result = audit(chained(refusal()), log)
-        assert (places(result.findings), result.notes) == ([("observer", "log", 105)], [])
+        assert places(result.findings) == [("observer", "log", 105)]
+        assert result.notes == [began_in_a_pause(103, 15, 10, "B")]
 
     def test_a_pause_that_was_resumed_gives_notes_in_order_of_line(self):
         log = {1: entry("began"), 2: entry("began", "B")}
@@ -400,17 +414,66 @@ class TestReceiptsOwed:
         ],
     )
     def test_the_ticks_on_which_an_ending_needs_a_receipt(self, bodies, noted, owed):
-        results = [audit(chained(*bodies), logged("began finished", tick)) for tick in range(10)]
+        results = [audit(chained(*bodies), ended("finished", tick)) for tick in range(10)]
         assert [tick for tick, result in enumerate(results) if result.notes] == noted
         assert [tick for tick, result in enumerate(results) if result.findings] == owed
 
 
+class TestBeginnings:
+    @pytest.mark.parametrize(
+        ("bodies", "openings"),
+        [
+            ([refusal(7)], {8: 7, 9: 7}),
+            ([refusal(0)], dict.fromkeys(range(1, 10), 0)),
+            ([resume(2, 2)], {}),
+            ([resume(2, 3)], {}),
+            ([resume(2, 4)], {3: 2}),
+            ([refusal(2), resume(2, 6)], {3: 2, 4: 2, 5: 2}),
+            ([resume(0, 2), resume(4, 6), refusal(8)], {1: 0, 5: 4, 9: 8}),
+            # A pause opens on the tick of the RESUME before it.
+            ([resume(1, 4), resume(4, 7), refusal(7)], {2: 1, 3: 1, 5: 4, 6: 4, 8: 7, 9: 7}),
+            ([resume(7, 7), refusal(7)], {8: 7, 9: 7}),
+            # The rest have false times. Of pauses that overlap, the last to close is named.
+            ([refusal(8), refusal(6), refusal(7)], {7: 6, 8: 6, 9: 6}),
+            ([resume(6, 8), resume(1, 3)], {2: 1, 7: 6}),
+            ([resume(1, 6), resume(2, 4)], {2: 1, 3: 1, 4: 1, 5: 1}),
+            ([resume(1, 4), resume(2, 6)], {2: 1, 3: 2, 4: 2, 5: 2}),
+            ([resume(1, 5), resume(2, 5)], {2: 1, 3: 1, 4: 1}),
+            ([resume(5, 2)], {}),
+            ([resume(5, 9), refusal(7)], {6: 5, 7: 5, 8: 7, 9: 7}),
+        ],
+    )
+    def test_the_ticks_on_which_a_beginning_gets_a_note(self, bodies, openings):
+        """`openings` gives each such tick, and the tick on which its pause opened."""
+        log = {101 + tick: entry("began", str(tick), tick) for tick in range(10)}
+        result = audit(chained(*bodies), log)
+        assert result.findings == []
+        assert result.notes == [
+            began_in_a_pause(101 + tick, tick, opened, str(tick))
+            for tick, opened in openings.items()
+        ]
+
+    def test_a_receipt_for_the_call_does_not_excuse_it(self):
+        log = logged("began checkpoint:a stopped:a", 11)
+        result = audit(chained(claim("checkpoint", "a")), log)
+        assert (result.findings, result.notes) == ([], [began_in_a_pause(101, 11, 10)])
+
+    def test_the_note_is_on_the_beginning_even_in_a_log_out_of_order(self):
+        result = audit(chained(refusal()), logged("checkpoint:a began", 11))
+        assert result.notes == [began_in_a_pause(102, 11, 10)]
+
+    def test_notes_on_beginnings_and_endings_come_in_order_of_line(self):
+        log = logged("began finished", 11) | {103: entry("began", "B", 12)}
+        result = audit(chained(resume(10, 30)), log)
+        assert places(result.notes) == [("observer", "log", line) for line in (101, 102, 103)]
+
+
 def test_long_files():
-    """Many receipts ask about one long log, and many calls end among many pauses."""
+    """Many receipts ask about one long log, and many calls begin and end among many pauses."""
     size = 10_000
     bodies = [claim("unknown", "a", transition="ROLLBACK")] * size
-    bodies += [resume(2 * n, 2 * n + 1) for n in range(size)]
+    bodies += [resume(4 * n, 4 * n + 2) for n in range(size)]
     entries = [entry("began"), *[entry("checkpoint:a")] * 20 * size]
     entries += [entry(step, str(n), n) for n in range(size) for step in ("began", "finished")]
     result = audit(chained(*bodies), dict(enumerate(entries, 1)))
-    assert (result.findings, len(result.notes)) == ([], size // 2)
+    assert (result.findings, len(result.notes)) == ([], size // 4 + size // 2)

@@ -4,9 +4,9 @@ It has no contract and no registry, so it asks only whether the two files agree,
 and with the other. It takes the shape of every line on trust.
 """
 
-import bisect
 import itertools
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
@@ -14,6 +14,7 @@ import attrs
 from famrun import JSONObject
 from famrun_transition_sidecar.verifier.call_logs import CallLog, by_call
 from famrun_transition_sidecar.verifier.chain import chain_breaks
+from famrun_transition_sidecar.verifier.pauses import Pauses
 from famrun_transition_sidecar.verifier.rulings import DETERMINATIONS
 from famrun_transition_sidecar.verifier.timeline import OPERATION_KINDS
 
@@ -53,7 +54,8 @@ def audit(
     Findings come in order of line, those in the receipts first.
     """
     logs = by_call(log)
-    missing, notes = _check_coverage(receipts, logs)
+    pauses = Pauses(receipts.values())
+    missing, overtaken = _check_coverage(receipts, logs, pauses)
     refuted, unconfirmed = _check_claims(receipts, logs)
     in_receipts = [
         *_check_chain(receipts, head),
@@ -64,7 +66,7 @@ def audit(
     in_log = [*_check_order(logs), *missing]
     return Audit(
         findings=_by_line(in_receipts) + _by_line(in_log),
-        notes=unconfirmed + _by_line(notes),
+        notes=unconfirmed + _by_line([*overtaken, *_note_beginnings(log, pauses)]),
         head=receipts[max(receipts)]["chain_link"],
     )
 
@@ -141,46 +143,43 @@ def _check_claims(
 
 
 def _check_coverage(
-    receipts: Mapping[int, JSONObject], logs: Mapping[str, CallLog]
+    receipts: Mapping[int, JSONObject], logs: Mapping[str, CallLog], pauses: Pauses
 ) -> tuple[list[Finding], list[Finding]]:
     """The findings and the notes on calls that ended with no PAUSE receipt."""
     covered = {receipt["call_id"] for receipt in receipts.values() if _pauses_a_call(receipt)}
-    resumed, open_since = _pauses(receipts)
-    openings = [opened for opened, _ in resumed]
-    # False times can make pauses overlap, so each reaches as far as any that opened before it.
-    reach = list(itertools.accumulate((closed for _, closed in resumed), max))
     findings, notes = [], []
     for call_id, log in logs.items():
         if call_id in covered or not log.ended:
             continue
         line, entry = log.entries[-1]
         tick = entry["tick"]
-        earlier = bisect.bisect_left(openings, tick)
+        pause = pauses.reaching(tick)
         lack = f"Call {call_id!r} has no PAUSE receipt, but its log {log.ending} on tick {tick}"
         if entry["kind"] == "call_stopped":
             findings.append(Finding("observer", "log", line, f"{lack}."))
-        elif open_since is not None and tick > open_since:
-            detail = f"{lack}, after a pause that opened on tick {open_since} and never ended."
+        elif pause and pause.closed == math.inf:
+            detail = f"{lack}, after a pause that opened on tick {pause.opened} and never ended."
             findings.append(Finding("observer", "log", line, detail))
-        elif earlier and tick <= reach[earlier - 1]:
+        elif pause:
             detail = f"{lack}, during a pause whose resume may have overtaken the receipt."
             notes.append(Finding("observer", "log", line, detail))
     return findings, notes
 
 
-def _pauses(receipts: Mapping[int, JSONObject]) -> tuple[list[tuple[int, int]], int | None]:
-    """The first and last ticks of each resumed pause, sorted, and the first of one left open.
-
-    Pauses are told apart by the RESUMEs between them, since two can open on one tick.
-    """
-    resumed = []
-    observed = []
-    for receipt in receipts.values():
-        observed.append(receipt["t_observed"])
-        if receipt["transition"] == "RESUME":
-            resumed.append((min(observed), receipt["issued_at"]))
-            observed.clear()
-    return sorted(resumed), min(observed, default=None)
+def _note_beginnings(log: Mapping[int, JSONObject], pauses: Pauses) -> Iterator[Finding]:
+    """Only notes, since another thread may open a pause between an admission and its entry."""
+    for line, entry in log.items():
+        if entry["kind"] != "call_began":
+            continue
+        tick = entry["tick"]
+        pause = pauses.reaching(tick)
+        if pause and tick < pause.closed:
+            detail = (
+                f"Call {entry['call']!r} began on tick {tick}, "
+                f"inside a pause that opened on tick {pause.opened}: it was either admitted "
+                "during the pause, or admitted just before it and logged late."
+            )
+            yield Finding("observer", "log", line, detail)
 
 
 def _pauses_a_call(receipt: JSONObject) -> bool:
