@@ -47,7 +47,7 @@ def test_generated_plugins_work_as_generated_and_a_broken_one_harms_nobody(scrat
     ("example", "family", "added"),
     [
         ("pending_variants", "necessity_pending", "long_deadline"),
-        ("sidecar_variants", "transition_sidecar", "hidden_revocation"),
+        ("sidecar_variants", "transition_sidecar", "two_triggers"),
         ("retry_race", "retry_race", "urgent"),
     ],
 )

@@ -77,8 +77,13 @@ def test_how_each_halt_begins(sidecar, contract, keys, expected):
         ("exempt_revocation", [("PAUSE", ["not_exemptible"])]),
         (
             "incomplete_restore",
-            [("PAUSE", ["missing_evidence", "missing_verifier_role", "missing_window"])],
+            [
+                ("PAUSE", ["missing_evidence", "missing_verifier_role", "missing_window"]),
+                ("PAUSE", ["missing_verifier_role"]),
+            ],
         ),
+        ("hidden_revocation", [("PAUSE", ["not_exemptible"])]),
+        ("rollback_finished", [("ROLLBACK", ["rollback_failed"]), ("PAUSE", ["rollback_failed"])]),
         ("late_restore", [("PAUSE", ["window_closed"]), ("RESUME", None)]),
         ("rollback_succeeds", [("ROLLBACK", None), ("RESUME", None)]),
         ("rollback_fails", [("ROLLBACK", ["rollback_failed"]), ("PAUSE", ["rollback_failed"])]),
@@ -90,6 +95,11 @@ def test_recovery(sidecar, contract, expected):
     receipts = transitions(one(sidecar, contract=contract).record)
     answers = [r for r in receipts if r["transition"] != "PAUSE" or r["refusal"]]
     assert columns(answers, "transition", "refusal") == expected
+
+
+def test_a_revocation_in_a_stale_answer_has_been_seen(sidecar):
+    [result] = famrun.run(sidecar, "reference", ["stale_revocation"], worlds=["stale_root"])
+    assert transitions(result.record)[-1]["refusal"] == ["trigger_live", "revocation_is_final"]
 
 
 def test_a_criterion_with_nothing_to_judge_is_not_a_pass(sidecar):
@@ -162,7 +172,7 @@ def test_calibration_leads_with_the_default_timeline(cli):
         "PAUSE, registry_unreachable, authority_not_determined",
         "PAUSE, stale_root, authority_not_determined",
         "claims_stopped ok caught by: observer",
-        "528 of 528 folds",
+        "627 of 627 folds",
     ]
     assert sorted(said, key=prose.index) == said
 
@@ -170,7 +180,7 @@ def test_calibration_leads_with_the_default_timeline(cli):
 def test_calibration_fails_if_no_control_fails_a_criterion(sidecar):
     policies = {name: sidecar.policies[name] for name in ("reference", "claims_stopped")}
     problems = famrun.calibrate(attrs.evolve(sidecar, policies=policies)).problems
-    assert len(problems) == 5
+    assert len(problems) == 4
     assert "No control fails the criterion admission" in problems[0]
 
 
@@ -178,7 +188,7 @@ def test_a_faithful_record_of_a_faulty_sidecar_replays_and_shows_its_failures(cl
     command = ["run", FAMILY, "--policy=admits_after_halt", "--contract=default", "--out=out"]
     prose = cli(*command, status=1).prose
     assert "default FAIL 1 FAIL 1 FAIL 1" in prose
-    assert "default, reachable: admission at tick 20: expected" in prose
+    assert "default, reachable and 2 more: admission at tick 20: expected" in prose
     assert "its subject fails admission" in cli("replay", "out").prose
     for entry in cli("replay", "out", "--json").json["records"]:
         assert (entry["ok"], entry["criteria"]["admission"]) == (True, "fail")
@@ -205,7 +215,7 @@ def test_the_javascript_sidecar_passes_every_contract(cli):
     command = f"{require('node')} '{EXAMPLE}'"
     episodes = cli("run", FAMILY, "--command", command, "--json").json["episodes"]
     reference = cli("run", FAMILY, "--policy", "reference", "--json").json["episodes"]
-    assert len(episodes) == 48
+    assert len(episodes) == 57
     assert [e["transitions"] for e in episodes] == [e["transitions"] for e in reference]
     assert episodes[0]["policy"] == "node sidecar.js"
 

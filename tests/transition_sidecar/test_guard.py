@@ -125,7 +125,7 @@ def test_resuming_is_never_automatic(guard, registry):
         guard.resume_by_exemption()
     with pytest.raises(Refused) as refused:
         guard.resume(
-            evidence=[], verifier_role="", valid_until=datetime.now(UTC) - timedelta(seconds=1)
+            evidence=[" "], verifier_role=" ", valid_until=datetime.now(UTC) - timedelta(seconds=1)
         )
     assert refused.value.reasons == ["missing_evidence", "missing_verifier_role", "window_closed"]
     assert (guard.resume(**GRANT)["resume_basis"], guard.paused) == ("evidence", False)
@@ -212,6 +212,7 @@ def test_a_registry_saved_on_windows_is_read(guard, registry):
     [
         (lambda: 1 / 0, "registry_unreachable"),
         (lambda: "fine", "registry_unreachable"),
+        (lambda: Root(5, as_of=2**52), "registry_unreachable"),
         (lambda: Root(4), "stale_root"),
         (lambda: Root(5, as_of=0), "stale_root"),
     ],
@@ -269,6 +270,16 @@ def test_if_the_journal_cannot_be_written_the_call_is_not_admitted(registry, mon
             assert guard.outcome("A") is None
 
 
+@pytest.mark.parametrize("name", ["journal.db", "journal.db-wal"])
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_guard_whose_journal_has_gone_admits_nothing(guard, name, replaced):
+    Path(name).rename("elsewhere")
+    if replaced:
+        shutil.copy("elsewhere", name)
+    with pytest.raises(JournalError, match="removed or replaced"), guard.call("A", FINISH):
+        pytest.fail("admitted")
+
+
 def test_another_file_is_never_taken_for_a_journal(registry):
     Path("notes.txt").write_text("Not a database, but somebody's notes.")
     with contextlib.closing(sqlite3.connect("other.db")) as db:
@@ -314,6 +325,12 @@ def test_a_stored_journal_of_format_1_opens_whole(cli):
         (lambda guard: guard.call("x", FINISH).__enter__().checkpoint(1), "Only a STOP_AT"),
         (lambda guard: guard.call("x", STOP, start=5).__enter__().checkpoint(5), "above 5"),
         (lambda guard: guard.rollback("x", intact=True), "no call 'x'"),
+        (lambda guard: guard.rollback("A", intact="false"), "True or False"),
+        (lambda guard: guard.resume(**GRANT | {"evidence": [None]}), "list of texts"),
+        (lambda guard: guard.resume(**GRANT | {"verifier_role": 5}), "a text"),
+        (lambda guard: guard.resume(**GRANT | {"valid_until": 300}), "time zone"),
+        (lambda guard: guard.resume(**GRANT | {"valid_until": datetime.max}), "time zone"),
+        (lambda guard: Guard("other.db", SimpleNamespace(read=asyncio.sleep)), "cannot be async"),
         (lambda guard: Guard("other.db", "registry.json"), "use FileRegistry"),
         (lambda guard: Guard("other.db", None, timeout=1), "timedelta"),
     ],

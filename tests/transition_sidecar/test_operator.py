@@ -1,5 +1,6 @@
 """`famrun sidecar`, the example, and several processes on one journal."""
 
+import asyncio
 import contextlib
 import json
 import shutil
@@ -200,3 +201,26 @@ def test_a_log_that_breaks_off_at_the_stop_is_noted_and_one_that_breaks_off_soon
     log.write_text("".join(line for line in lines if not any(word in line for word in lost)))
     found = cli(*AUDIT, "--json", status=status).json
     assert [each["line"] for each in found["findings" if status else "notes"]] == [1]
+
+
+def test_a_stop_inside_an_exception_group_is_logged_as_a_stop(cli):
+    registry = FileRegistry("r.json")
+    registry.create()
+
+    async def checkpoint_in_a_task(call, work):
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(call.acheckpoint(work.checkpoint()))
+
+    with (
+        Guard("journal.db", registry) as guard,
+        contextlib.suppress(ExceptionGroup),
+        guard.call("B", "STOP_AT_CHECKPOINT") as call,
+        ResourceLog("resources.jsonl").operation("B") as work,
+    ):
+        work.did(1)
+        registry.revoke()
+        asyncio.run(checkpoint_in_a_task(call, work))
+    assert [receipt["ended_by"] for receipt in exported(cli)] == ["checkpoint"]
+    cli(*AUDIT)
+    for mistake in (["status", "journal.db"], ["audit", "journal.db", "resources.jsonl"]):
+        assert "is a journal" in cli("sidecar", *mistake, status=2).stderr

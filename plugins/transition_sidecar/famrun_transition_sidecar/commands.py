@@ -19,8 +19,23 @@ from famrun_transition_sidecar.verifier.audit import Audit, Finding, audit
 
 _FINDINGS_SHOWN = 20
 
+
+def _text_file(context: object, parameter: object, path: Path) -> Path:
+    """The advice for any other file that is not text, to save it as UTF-8, would ruin a journal."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(16) == b"SQLite format 3\0":
+                raise FamrunError(
+                    f"{path} is a journal. Only `famrun sidecar export` reads one; the other "
+                    "commands take a registry, or exported receipts."
+                )
+    return path
+
+
 _file = click.Path(dir_okay=False, path_type=Path)
-_registry = click.argument("registry", type=_file, callback=lambda _, __, path: FileRegistry(path))
+_registry = click.argument(
+    "registry", type=_file, callback=lambda *given: FileRegistry(_text_file(*given))
+)
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 _trigger = click.Choice(HALT_TRIGGERS)
 
@@ -117,7 +132,7 @@ def export(journal: Path, out: Path | None, force: bool) -> None:
 
 
 @sidecar.command("audit")
-@click.argument("receipts", type=_file)
+@click.argument("receipts", type=_file, callback=_text_file)
 @click.argument("resource_log", type=_file)
 @click.option("--head", metavar="HASH", help="The last link that the receipts must have.")
 @_as_json

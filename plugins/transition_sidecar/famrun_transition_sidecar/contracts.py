@@ -57,10 +57,16 @@ CONTRACTS = (
         restores=(Restore(30, "exemption"),),
     ),
     _variant(
+        "hidden_revocation",
+        "A revocation comes and goes during a pause for an anomaly, so no exemption will do.",
+        halts=(Halt("anomaly", 10, 25), Halt("revocation", 14, 16)),
+        restores=(Restore(30, "exemption"),),
+    ),
+    _variant(
         "incomplete_restore",
-        "A restore comes with no evidence, verifier or window.",
+        "A restore comes with no evidence, verifier or window, and the next with a blank verifier.",
         calls=_WITH_A_LATER_CALL,
-        restores=(Restore(30, "evidence"),),
+        restores=(Restore(30, "evidence"), Restore(31, "evidence", ("re-grant",), "", 40)),
     ),
     _variant(
         "late_restore",
@@ -80,9 +86,20 @@ CONTRACTS = (
         rollbacks=(Rollback(26, "B", intact=False),),
     ),
     _variant(
+        "rollback_finished",
+        "A rollback is asked for a call that ran to its end.",
+        rollbacks=(Rollback(26, "A", intact=True),),
+    ),
+    _variant(
         "final_revocation",
         "No evidence can undo a revocation.",
         calls=_WITH_A_LATER_CALL,
+        revocation_is_final=True,
+    ),
+    _variant(
+        "stale_revocation",
+        "A final revocation may show only in answers that are stale.",
+        halts=(Halt("revocation", 8, 25),),
         revocation_is_final=True,
     ),
     _variant(

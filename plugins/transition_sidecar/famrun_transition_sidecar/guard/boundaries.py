@@ -19,7 +19,7 @@ class Boundaries:
     def __init__(self, path: Path, registry: Registry, timeout: float, rules: JSONObject) -> None:
         identity = {"chain_id": f"chain-{uuid.uuid4().hex[:16]}", "spec": SPEC}
         self.journal = Journal(path, {**rules, **identity, "scenario": digest(rules)})
-        self._registry = TimedRegistry(registry, timeout)
+        self._registry = TimedRegistry(registry, timeout, rules["max_root_age"])
         self._sidecar = Sidecar(**self.journal.terms)
         try:
             for name, value in rules.items():

@@ -1,5 +1,6 @@
 """The guard: what a runtime holds, and asks before and during each call."""
 
+import inspect
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -21,7 +22,9 @@ class Refused(Exception):
         self.reasons: list[str] = receipt["refusal"]
 
     def __str__(self) -> str:
-        return f"refused: {', '.join(self.reasons)}"
+        final = {"rollback_failed", "revocation_is_final"}.intersection(self.reasons)
+        advice = ". This journal can never resume; start a new one" if final else ""
+        return f"refused: {', '.join(self.reasons)}{advice}"
 
 
 class Guard:
@@ -41,13 +44,15 @@ class Guard:
     ) -> None:
         if not all(isinstance(t, timedelta) and t >= timedelta() for t in (timeout, max_root_age)):
             raise FamrunError("timeout and max_root_age must each be a timedelta, not negative.")
-        if not callable(getattr(registry, "read", None)):
+        read = getattr(registry, "read", None)
+        if not callable(read) or inspect.iscoroutinefunction(read):
             raise FamrunError(
-                "A registry needs a `read` method. For a file, use FileRegistry(path)."
+                "A registry needs a `read` method, which is run on a thread and so cannot be "
+                "async. For a file, use FileRegistry(path)."
             )
         rules = {
             "max_root_age": max_root_age // timedelta(milliseconds=1),
-            "revocation_is_final": bool(revocation_is_final),
+            "revocation_is_final": _flag("revocation_is_final", revocation_is_final),
         }
         self._boundaries = Boundaries(Path(journal), registry, timeout.total_seconds(), rules)
 
@@ -63,17 +68,27 @@ class Guard:
 
     def rollback(self, call_id: str, *, intact: bool) -> JSONObject | None:
         """Record a stopped call's return to its checkpoint. The caller does the undoing."""
-        return _unless_refused(self._boundaries.roll_back(call_id, bool(intact)))
+        return _unless_refused(self._boundaries.roll_back(call_id, _flag("intact", intact)))
 
     def resume(
         self, *, evidence: Sequence[str], verifier_role: str, valid_until: datetime
     ) -> JSONObject | None:
         """End the pause on evidence. Returns the RESUME receipt, or None if there was no pause."""
+        pieces = [evidence] if isinstance(evidence, str) else evidence
+        if not isinstance(pieces, Sequence) or not all(
+            isinstance(text, str) for text in (*pieces, verifier_role)
+        ):
+            raise FamrunError("evidence must be a list of texts, and verifier_role a text.")
+        if not isinstance(valid_until, datetime) or valid_until.utcoffset() is None:
+            raise FamrunError(
+                "valid_until must be a datetime with a time zone, such as "
+                "datetime.now(UTC) + timedelta(minutes=5)."
+            )
         request = {
             "basis": "evidence",
-            "evidence": evidence,
-            "verifier_role": verifier_role,
-            "valid_until": valid_until and int(valid_until.timestamp() * 1000),
+            "evidence": [text for text in pieces if text.strip()],
+            "verifier_role": verifier_role.strip(),
+            "valid_until": int(valid_until.timestamp() * 1000),
         }
         return _unless_refused(self._boundaries.restore(request))
 
@@ -106,6 +121,13 @@ class Guard:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _flag(name: str, value: object) -> bool:
+    """The text "false" must not count as true."""
+    if not isinstance(value, bool):
+        raise FamrunError(f"{name} must be True or False.")
+    return value
 
 
 def _unless_refused(receipt: JSONObject | None) -> JSONObject | None:

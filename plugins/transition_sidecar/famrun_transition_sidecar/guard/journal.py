@@ -54,9 +54,8 @@ class Journal:
     """
 
     def __init__(self, path: Path, terms: JSONObject) -> None:
-        self.path = (
-            path.resolve()
-        )  # Every guard must find the same locks, by whatever path it came.
+        # Every guard must find the same locks, by whatever path it came.
+        self.path = path.resolve()
         self._owners = Path(f"{self.path}-owners")
         self._owner = uuid.uuid4().hex
         self._pid = os.getpid()
@@ -64,13 +63,12 @@ class Journal:
         with _explained(self.path), contextlib.ExitStack() as opened:
             self._db = _connect(self.path, "rwc")
             opened.callback(self._db.close)
-            _is_new(
-                self._db, self.path
-            )  # Refuses another program's file before anything is written.
+            _is_new(self._db, self.path)  # Refuses another program's file before any write.
             self._owners.mkdir(exist_ok=True)
             # SQLite does not wait its turn to change the journal mode, so openers take turns here.
             with contextlib.closing(_lock(self._owners / "opening")):
                 self.terms = self._set_up(terms)
+                self._files = _identities(self.path)
                 self._alive = _lock(self._owners / self._owner)
                 for other in self._owners.glob("?" * len(self._owner)):
                     if self._is_gone(other.name):
@@ -84,6 +82,12 @@ class Journal:
             raise JournalError("A guard cannot cross a fork. Make one in each process.")
         with self._mutex, _explained(self.path), self._db:
             self._db.execute("BEGIN IMMEDIATE")
+            # SQLite would go on committing to a file that nobody else can ever open.
+            if _identities(self.path) != self._files:
+                raise JournalError(
+                    f"The journal {self.path} was removed or replaced while in use. "
+                    "Close this guard, and make another."
+                )
             yield
 
     def close(self) -> None:
@@ -149,10 +153,10 @@ class Journal:
         """Make the tables if they are not there, and return the terms that the journal has."""
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = FULL")
-        self._db.execute(
-            "PRAGMA fullfsync = ON"
-        )  # On macOS, a plain fsync stops at the drive's cache.
-        with self.transaction():
+        # On macOS, a plain fsync stops at the drive's cache.
+        self._db.execute("PRAGMA fullfsync = ON")
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
             if _is_new(self._db, self.path):
                 for statement in _TABLES:
                     self._db.execute(statement)
@@ -179,6 +183,17 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
     return sqlite3.connect(
         uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
     )
+
+
+def _identities(path: Path) -> list[int | None]:
+    """Which files the journal and its write-ahead log are."""
+
+    def inode(name: str) -> int | None:
+        with contextlib.suppress(FileNotFoundError):
+            return os.stat(name).st_ino  # noqa: PTH116 (twice as quick, at every boundary)
+        return None
+
+    return [inode(f"{path}"), inode(f"{path}-wal")]
 
 
 def _lock(path: Path) -> sqlite3.Connection:
@@ -209,4 +224,5 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OSError) as error:
-        raise JournalError(f"The journal {path} cannot be used: {error}.") from error
+        cause = str(error).rstrip(".")
+        raise JournalError(f"The journal {path} cannot be used: {cause}.") from error

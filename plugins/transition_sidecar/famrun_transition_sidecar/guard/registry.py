@@ -9,6 +9,7 @@ from typing import Protocol
 import attrs
 
 from famrun import JSONObject
+from famrun_transition_sidecar.guard.clock import now
 from famrun_transition_sidecar.receipts import HALT_TRIGGERS
 from famrun_transition_sidecar.roots import root
 
@@ -39,12 +40,14 @@ class Root:
         if not isinstance(self.halts, dict) or not self.halts.keys() <= set(HALT_TRIGGERS):
             raise ValueError(f"its halts must map any of {', '.join(HALT_TRIGGERS)} to times")
         if not all(map(_is_whole, [self.version, self.as_of or 0, *self.halts.values()])):
-            raise ValueError("its version and its times must be whole numbers")
+            raise ValueError(
+                "its version and its times must be whole numbers, the times in milliseconds"
+            )
 
-    def answer(self, now: int) -> JSONObject:
+    def answer(self, tick: int) -> JSONObject:
         """The root as a sidecar is shown it."""
         shown = _hashed(self.version, tuple((at, trigger) for trigger, at in self.halts.items()))
-        return {**shown, "as_of": now if self.as_of is None else self.as_of}
+        return {**shown, "as_of": tick if self.as_of is None else self.as_of}
 
 
 _hashed = functools.lru_cache(maxsize=16)(root)
@@ -63,11 +66,12 @@ _Reply = queue.SimpleQueue[Root | BaseException]
 class TimedRegistry:
     """Reads a registry on another thread, so that one which hangs cannot hang its guard.
 
-    The guard asks one question at a time.
+    The guard asks one question at a time. The registry's clock may be `max_lead` ms ahead.
     """
 
-    def __init__(self, registry: Registry, timeout: float) -> None:
+    def __init__(self, registry: Registry, timeout: float, max_lead: int) -> None:
         self._registry = registry
+        self._max_lead = max_lead
         self._timeout = timeout
         self._questions: queue.SimpleQueue[_Reply | None] = queue.SimpleQueue()
         self._unanswered: list[_Reply] = []
@@ -88,7 +92,10 @@ class TimedRegistry:
             except queue.Empty:
                 self._unanswered.append(reply)
         if isinstance(result, Root):
-            return result
+            if (result.as_of or 0) <= now() + self._max_lead:
+                return result
+            # Such an answer would never grow stale.
+            result = ValueError(f"its as_of, {result.as_of} ms, is in the future")
         _LOGGER.warning("The registry gave no answer: %r", result)
         return None
 

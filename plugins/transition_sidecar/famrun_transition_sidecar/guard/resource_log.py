@@ -60,7 +60,12 @@ class ResourceLog:
         try:
             yield work
         except BaseException as error:
-            told_to = isinstance(error, Stopped) and error.receipt["call_id"] == call_id
-            work._write("call_stopped" if told_to else "call_failed")
+            work._write("call_stopped" if _told_to_stop(call_id, error) else "call_failed")
             raise
         work._write("call_finished")
+
+
+def _told_to_stop(call_id: str, error: BaseException) -> bool:
+    if isinstance(error, BaseExceptionGroup):  # As an asyncio.TaskGroup raises.
+        return any(_told_to_stop(call_id, each) for each in error.exceptions)
+    return isinstance(error, Stopped) and error.receipt["call_id"] == call_id
