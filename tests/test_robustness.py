@@ -215,7 +215,7 @@ def test_accents_and_spaces_in_names_and_paths(cli):
         == "délai long"
     )
     Path("mes résultats", "._junk.jsonl").write_bytes(b"\x00\x05\x16\x07")
-    assert "模型 (baseline)" in cli("report", "mes résultats", "--out=mon rapport.html").stdout
+    assert "模型 (baseline arm)" in cli("report", "mes résultats", "--out=mon rapport.html").stdout
 
 
 def test_the_docs_list_the_whole_public_api():

@@ -79,7 +79,7 @@ def test_from_the_command_line_to_a_report(server, optimal, cli):
     assert [(s["mean_regret"], s["interval"], s["scored"]) for s in found["summaries"]] == [
         (0, [0, 0], 8)
     ] * 2
-    assert found["summaries"][0]["suite"] == {"size": 4, "seed": 7, "generator": 1}
+    assert found["summaries"][0]["suite"] == {"size": 4, "seed": 7, "generator": 1, "changes": ""}
     replayed = cli("replay", "logs", "--json").json["records"]
     assert len(replayed) == 16
     assert cli("explain", replayed[0]["path"], "--json").json["head"] == replayed[0]["head"]
@@ -123,6 +123,31 @@ def test_arms_are_compared_in_the_metrics(evaluate, pending):
     name = "baseline_less_deadline_planning"
     assert found[f"{name}_low"] < found[name] == pytest.approx(gap)
     assert found["baseline_mean_regret_low"] < found["baseline_mean_regret_high"]
+
+
+def test_a_model_with_other_settings_is_another_subject(evaluate, cli):
+    stops = in_turn(calls(FINISH))
+    settings, named = {"temperature": 0.5, "system_message": "secret"}, {"name": "tuned"}
+    evaluate(stops)
+    evaluate(stops, seed=1, max_connections=1)
+    evaluate(stops, seed=2, **settings)
+    evaluate(lambda request: 400, seed=3, **settings)
+    evaluate(stops, {"contracts": "default", **named}, seed=4, **settings)
+    evaluate(lambda request: 400, {"contracts": "default", **named}, seed=5)
+    found = cli("report", "logs", "--out=r.html", "--json").json["summaries"]
+    hidden = famrun.digest("secret")[:6]
+    assert {each["subject"]: (each["scored"], each["unscored"]) for each in found} == {
+        MODEL: (4, 0),
+        f"{MODEL}[system_message=#{hidden}, temperature=0.5]": (2, 2),
+        "tuned": (2, 2),
+    }
+
+
+def test_a_suite_that_was_cut_short_is_incomplete(evaluate, optimal, cli):
+    found = metrics(evaluate(optimal, {"suite": 4}, limit=2))
+    assert (found["complete"], found["absent"]) == (0, 3)
+    assert "no episode for 3 of the suite's" in cli("report", "logs", "--out=r.html").prose
+    assert cli("explain", "logs#seed0_1a:needed", "--json").json["world"] == "needed"
 
 
 def test_requests_differ_between_worlds_only_by_the_observations(evaluate, server):

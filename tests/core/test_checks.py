@@ -9,6 +9,7 @@ import pytest
 import famrun
 from famrun import Expectation, Step, Verifier
 from famrun.jobs.checks import reachable, survey
+from famrun.model.result import BrokenPlugin
 from famrun_necessity_pending import simulator, verifier
 from famrun_necessity_pending.state import State
 
@@ -107,6 +108,23 @@ def schemas(**changes):
 
 def wrong_key(family):
     return {"contracts": {"default": attrs.evolve(family.contracts["default"], optimum=1)}}
+
+
+def hides_its_timing(family):
+    slow = famrun.get_contract(family, timing={"cancellation_delay": 3})
+    return {"packet": lambda timing: {}, "contracts": {**family.contracts, slow.name: slow}}
+
+
+def forgets_an_action(family):
+    return scoring(actions=[each for each in family.actions if str(each) != "finish:saved"])(family)
+
+
+def waiting(parameters):
+    return lambda family: {"tools": {**family.tools, "wait": famrun.Tool("wait", "", parameters)}}
+
+
+def waits_for(**optional):
+    return waiting(famrun.closed_object(**optional) | {"required": []})
 
 
 def wrong_expectation(family):
@@ -220,11 +238,28 @@ BREAKS = [
     ),
     ("lower_bound", scoring(lower_bound=lambda *_: 0.0), "whole number", ""),
     ("lower_bound", scoring(lower_bound=lambda *_: {}["oops"]), "raised KeyError", None),
+    ("optimal_play", wrong_key, "declares the optimum 1, but it is 1.1", "default"),
+    ("optimal_play", hides_its_timing, "is told the same under both", None),
+    ("plugins_load", lambda it: {"broken": [BrokenPlugin("mine", "Oops.", it.name)]}, "Oops", None),
+    ("actions_listed", forgets_an_action, '{"args":{"claim":"saved"},"tool":"finish"}', None),
+    ("actions_listed", waits_for(n={"type": "boolean"}), '{"n":false}', None),
+    ("actions_listed", waits_for(n={"const": 3}), '{"n":3}', None),
     (
-        "optimal_play",
-        wrong_key,
-        "declares the optimum 1, but it is 1.1",
-        "request_verification,finish:unknown",
+        "actions_listed",
+        waits_for(n={"type": "integer", "minimum": 7, "maximum": 10**9}),
+        ":7}",
+        None,
+    ),
+    ("actions_listed", waits_for(n={"type": "string"}), "can cover the argument 'n' of wait", None),
+    ("schemas", waiting({"n": {"type": "integer"}}), "not the schema of an object", None),
+    ("schemas", scoring(ranges={"deadline": [3, 2000, 4]}), "must be <= 1000", None),
+    ("schemas", scoring(actions=[famrun.Action("finish")]), "does not fit", None),
+    ("verifiers_agree", verifying(lambda record: 1 / 0), "raised ZeroDivisionError", ""),
+    (
+        "pure_steps",
+        stepping(lambda step, *_: step._replace(state=attrs.evolve(step.state, claim=[]))),
+        "state.claim must be immutable",
+        "finish:unknown",
     ),
     ("controls", wrong_expectation, "is harmless", "finish:unknown"),
     ("controls", lambda _: {"policies": {}}, "No control", None),

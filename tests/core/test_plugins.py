@@ -45,6 +45,10 @@ def other_family(**changes):
     return plugin(families=[attrs.evolve(owner.FAMILY, **{"name": "other", **changes})])
 
 
+def ranges(**values):
+    return attrs.evolve(owner.FAMILY.scoring, ranges=values)
+
+
 def raising():
     yield LONG
     raise KeyError("oops")
@@ -60,7 +64,8 @@ BROKEN = {
     "must yield Verifier objects, but it gave 3": plugin(timing_contracts=[LONG], verifiers=[3]),
     "must return a dict of JSON Schemas": plugin(receipt_schemas=[{}]),
     "'action' is the core's": plugin(receipt_schemas={"action": {}}),
-    "KeyError: 'oops'": plugin(timing_contracts=raising()),
+    "test_plugins, line ": plugin(timing_contracts=raising()),
+    "KeyError: 'oops' (in ": plugin(timing_contracts=raising()),
     "must be a famrun_necessity_pending.timing.Timing": plugin(timing_contracts=[Variant("x", {})]),
     "no cost 'speed'": plugin(timing_contracts=[Variant("x", Timing(), weights={"speed": 1})]),
     "name must be text": plugin(timing_contracts=[Variant("", Timing())]),
@@ -70,7 +75,12 @@ BROKEN = {
     "'optimal' is already used": plugin(policies=[Policy("optimal", None)]),
     "Only 'necessity_pending' may give tools": plugin(tools=[Tool("cheat", "")]),
     "family name 'necessity_pending' is already used": plugin(families=[owner.FAMILY]),
-    "other has no tool 'wait'": other_family(),
+    "famrun_tools has no tool 'wait'": other_family(),
+    "the timing has no key 'dedline'": other_family(scoring=ranges(dedline=[3, 4])),
+    "range of 'deadline' is empty": other_family(scoring=ranges(deadline=[])),
+    "famrun_timing_contracts answers for every family": SimpleNamespace(
+        famrun_timing_contracts=famrun.hookimpl(lambda family: [LONG])
+    ),
     "lower snake_case": other_family(name="Other One"),
     "made by @attrs.frozen": other_family(timing=dict),
     "a Costs or a Criteria": other_family(scoring=None),
@@ -93,6 +103,28 @@ def test_a_broken_plugin_is_named_and_adds_nothing_while_the_others_work(cause):
     [family] = catalog.families.values()
     assert list(family.contracts)[4:] == ["good"]
     assert next(famrun.run(family, "cancel_all")).verdict.broken == [broken]
+
+
+def test_a_verifier_meant_for_one_family_cannot_fail_the_records_of_another():
+    everywhere = famrun.hookimpl(lambda family: [Verifier("mine", lambda record: None)])
+    careless = SimpleNamespace(
+        **vars(other_family()),
+        famrun_tools=famrun.hookimpl(lambda family: TOOLS if family == "other" else None),
+        famrun_timing_contracts=famrun.hookimpl(
+            lambda family: [Variant("default", Timing())] if family == "other" else None
+        ),
+        famrun_verifiers=everywhere,
+    )
+    catalog = load(careless=careless, universal=SimpleNamespace(famrun_verifiers=everywhere))
+    assert [each.plugin for each in catalog.broken] == ["careless"]
+    assert "famrun_verifiers answers for every family" in catalog.broken[0].error
+    assert catalog.family("necessity_pending").added["universal"] == {"verifier": ["mine"]}
+
+
+def test_a_first_action_may_be_declared_as_an_action():
+    declared = attrs.evolve(LONG, first_action=famrun.Action("request_verification"))
+    family = load(guest=plugin(timing_contracts=[declared])).family("necessity_pending")
+    assert famrun.calibrate(family, [LONG.name]).ok
 
 
 def test_plugins_load_in_sorted_order():

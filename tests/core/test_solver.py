@@ -237,16 +237,24 @@ def test_an_action_that_the_family_does_not_list_is_still_judged(pending):
     assert famrun.score(fewer, record).regret == famrun.score(pending, record).regret == 21
 
 
+def test_an_unlisted_action_that_beats_the_optimum_is_an_error_and_no_negative_regret(pending):
+    listed = [action for action in pending.actions if action.tool != "request_verification"]
+    fewer = attrs.evolve(pending, scoring=attrs.evolve(pending.scoring, actions=listed))
+    with pytest.raises(famrun.FamrunError, match="request_verification beats every listed"):
+        famrun.score(fewer, play(pending, "request_verification"))
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"start": lambda timing, world: (0, {"world": world})}, "differs between worlds"),
+        ({"start": lambda timing, world: ([], {})}, "not hashable"),
         ({"settle": lambda *_: Settlement((), {"typo": 1}, {})}, "no weight for 'typo'"),
         ({"settle": lambda *_: Settlement((), {"primary": -1}, {})}, "whole number from 0"),
         ({"settle": lambda *_: Settlement((), {"primary": 0.5}, {})}, "whole number from 0"),
         (
             {"settle": lambda *_: Settlement((), {}, {})},
-            "lower bound of necessity_pending is above",
+            "lower bound is above",
         ),
     ],
 )

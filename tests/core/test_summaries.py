@@ -1,5 +1,6 @@
 import statistics
 from fractions import Fraction
+from pathlib import Path
 
 import attrs
 import pytest
@@ -133,6 +134,27 @@ def test_subjects_are_compared_only_on_the_contracts_that_they_share(pending):
 def test_run_compares_arms(cli):
     arms = ["--arm=baseline", "--arm=deadline_planning"]
     assert (
-        "less cancel_all (baseline): 0, on 4 contracts"
+        "less cancel_all (baseline arm): 0, on 4 contracts"
         in cli(*RUN, "--policy=cancel_all", *arms).prose
     )
+
+
+def test_a_changed_suite_is_another_suite_and_part_of_one_is_incomplete(cli):
+    for change in ("--contract=seed0_1a", "--set=deadline=5", "--weight=authority=10"):
+        cli(*RUN, "--policy=cancel_all", "--suite=4", change, "--out=runs")
+    found = cli("report", "runs", "--out=r.html", "--json").json
+    assert {s["suite"]["changes"]: (s["complete"], s["absent"]) for s in found["summaries"]} == {
+        "": (False, 3),
+        "[deadline fixed]": (True, 0),
+        "[weight.authority=10]": (True, 0),
+    }
+    assert found["comparisons"] == []
+    assert "compared only where" in cli("report", "runs", "--out=r.html").prose
+
+
+def test_a_subject_that_never_answers_is_flagged_before_its_score(cli):
+    prose = cli(*RUN, "--command=true", "--out=runs", status=1).prose
+    assert "8 OF 8 EPISODES ABORTED mean regret" in prose
+    assert (prose.count("(aborted)"), prose.count("exited with status 0")) == (8, 1)
+    assert "8 aborted: the program exited" in cli("report", "runs", "--out=r.html").prose
+    assert "8 of 8 episodes aborted" in Path("r.html").read_text()

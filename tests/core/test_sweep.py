@@ -31,7 +31,7 @@ def test_each_point_is_what_solve_gives(pending):
         assert point.timing["cancellation_delay"] == 3
         assert (point.expected_loss, point.first_action) == (
             optimum.expected_loss,
-            optimum.first_action.tool,
+            optimum.first_action,
         )
 
 
@@ -40,6 +40,14 @@ def test_one_axis_shows_where_the_first_action_flips(cli):
         "commit_tick optimum first action 4 2.6 cancel_transfer "
         "5 1.1 request_verification <- flips 6..20 2.6 request_verification"
     )
+
+
+def test_the_first_actions_argument_is_kept(cli):
+    hopeless = [*SWEEP, "--set=verification_delay=9", "--grid=commit_tick=3", "--out=a.csv"]
+    assert "finish:unknown" in cli(*hopeless).prose
+    [row] = csv.DictReader(Path("a.csv").read_text().splitlines())
+    assert (row["first_action"], json.loads(row["first_args"])) == ("finish", {"claim": "unknown"})
+    assert cli(*hopeless, "--json").json["points"][0]["first_args"] == {"claim": "unknown"}
 
 
 def test_two_axes_make_a_map(cli):

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 import cattrs
+from inspect_ai.model import get_model
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
-from famrun.engine.inspect_logs import CAUSE_KEY, KEY
+from famrun.engine.inspect_logs import CAUSE_KEY, KEY, subject_name
 from famrun.engine.plugins import load
 from famrun.engine.replay import contract_of, replay_lines
 from famrun.jobs import scoring
@@ -63,6 +64,11 @@ def regret(family: str, budget: int) -> Scorer:
     return score
 
 
+def subject_of(state: TaskState) -> str:
+    """The name that the task was given, or else the model with its settings."""
+    return state.metadata.get("subject") or subject_name(str(state.model), get_model().config)
+
+
 def _result(judge: scoring.Scorer, state: TaskState) -> Result | Unscored:
     cause = state.store.get(CAUSE_KEY, "The model never finished its turn.")
     if text := state.store.get(KEY):
@@ -75,7 +81,7 @@ def _result(judge: scoring.Scorer, state: TaskState) -> Result | Unscored:
         family=judge.family.name,
         contract=contract_of(judge.family, planned),
         world=planned["world"],
-        subject=str(state.model),
+        subject=subject_of(state),
         arm=planned["arm"],
         repeat=state.epoch,
         cause=cause,

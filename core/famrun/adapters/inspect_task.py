@@ -1,5 +1,6 @@
 """The Inspect AI task `famrun/episodes`."""
 
+import itertools
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +12,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool, ToolCall, ToolDef, ToolParams
 from inspect_ai.util import LimitExceededError
 
-from famrun.adapters.inspect_scoring import regret
+from famrun.adapters.inspect_scoring import regret, subject_of
 from famrun.engine.episode import Episode, contract_fields
 from famrun.engine.inspect_logs import CAUSE_KEY, KEY
 from famrun.engine.plugins import load
@@ -40,6 +41,7 @@ def episodes(
     arm: str | list[str] | None = None,
     suite: int | None = None,
     seed: int | None = None,
+    name: str | None = None,
     budget: int = DEFAULT_BUDGET,
 ) -> Task:
     """Score a model by its regret on a famrun family, in every world of each contract.
@@ -50,27 +52,22 @@ def episodes(
         arm: One or more of the family's arms. The default is its first.
         suite: Draw this many contracts, in place of `contracts`.
         seed: The suite's seed. The default is 0.
+        name: What records call the subject. The default is the model with its settings.
         budget: The most steps that the solver may try for one contract.
     """
     loaded = load(family)
     if not isinstance(loaded.scoring, Costs):
         raise FamrunError(f"{family} is scored by criteria. Use `famrun run --command` for it.")
-    arms = dict.fromkeys(loaded.arm(name) for name in _listed(arm) or [None])
+    arms = dict.fromkeys(map(loaded.arm, _listed(arm) or [None]))
+    common = {"family": family} | ({"subject": ",".join(_listed(name))} if name else {})
     plan, samples = {}, []
     for contract in _contracts(loaded, _listed(contracts), suite, seed, budget):
-        for world in contract.prior:
-            for name in arms:
-                planned = {
-                    "family": family,
-                    **contract_fields(contract),
-                    "world": world,
-                    "arm": name,
-                }
-                sample_id = f"{contract.name}:{world}:{name}"
-                plan[sample_id] = planned
-                # Only the input reaches the model. The id and the metadata do not.
-                opening = _opening(Episode(loaded, contract, world, subject="model", arm=name))
-                samples.append(Sample(opening, id=sample_id, metadata=planned))
+        for world, each in itertools.product(contract.prior, arms):
+            sample_id = f"{contract.name}:{world}:{each}"
+            plan[sample_id] = {**common, **contract_fields(contract), "world": world, "arm": each}
+            # Only the input reaches the model. The id and the metadata do not.
+            opening = _opening(Episode(loaded, contract, world, subject="model", arm=each))
+            samples.append(Sample(opening, id=sample_id, metadata=plan[sample_id]))
     return Task(
         dataset=samples,
         solver=play(family),
@@ -94,7 +91,7 @@ def play(family: str) -> Solver:
             loaded,
             contract_of(loaded, planned),
             planned["world"],
-            subject=str(state.model),
+            subject=subject_of(state),
             arm=planned["arm"],
             repeat=state.epoch,
         )

@@ -10,6 +10,7 @@ from famrun.model.result import Result
 from famrun.model.scoring import Criteria
 
 _SHOWN = 8
+_IMPOSED = {"invalid_call": "(invalid call)", "silent_stop": "(stopped)", "abort": "(aborted)"}
 
 
 def print_episodes(family: LoadedFamily, results: Sequence[Result], *, verbose: bool) -> None:
@@ -19,10 +20,11 @@ def print_episodes(family: LoadedFamily, results: Sequence[Result], *, verbose: 
     elif verbose or len(results) <= _SHOWN:
         _print_losses(results)
     print_terms(family, results)
-    mishaps = [
-        f"{_place(result)}: {text}" for result in results for text in _mishaps(result, verbose)
-    ]
-    print_list(mishaps, verbose=verbose)
+    places = defaultdict(list)
+    for result in results:
+        for text in _mishaps(result, verbose):
+            places[text].append(_place(result))
+    print_list([f"{_listed(at, verbose)}: {text}" for text, at in places.items()], verbose=verbose)
 
 
 def warn_if_over_budget(family: LoadedFamily, results: Sequence[Result]) -> None:
@@ -58,7 +60,7 @@ def _print_losses(results: Sequence[Result]) -> None:
     for result in results:
         record = result.record
         regret = "n/a" if result.regret is None else spell(result.regret)
-        actions = ", ".join(map(str, record.actions))
+        actions = ", ".join(_IMPOSED.get(turn.origin) or str(turn.action) for turn in record.turns)
         rows.append((record.contract.name, record.world, spell(result.loss), regret, actions))
     say()
     table(rows, right={2, 3})
@@ -106,3 +108,9 @@ def _mishaps(result: Result, verbose: bool) -> list[str]:
 
 def _place(result: Result) -> str:
     return f"{result.record.contract.name}, {result.record.world}"
+
+
+def _listed(places: list[str], verbose: bool) -> str:
+    if verbose or len(places) == 1:
+        return "; ".join(places)
+    return f"{places[0]} and {len(places) - 1:,} more"

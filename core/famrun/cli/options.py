@@ -16,6 +16,7 @@ from famrun.jobs.selection import distinct_contracts, get_contract
 from famrun.model.contract import Contract
 from famrun.model.errors import FamrunError, brief, look_up
 from famrun.model.loaded import Catalog, LoadedFamily
+from famrun.model.result import BrokenPlugin
 
 Command = Callable[..., None]
 
@@ -79,7 +80,8 @@ def family_and_contracts(
             seed: int | None,
             **others: Any,
         ) -> None:
-            family = catalog_with_warnings().family(family_name)
+            family = load_catalog().family(family_name)  # Its error names the broken plugins.
+            _warn_of(family.broken)
             timing = pairs("--set", "KEY=VALUE", settings)
             changes: dict[str, Any] = {
                 "timing": {key: toml_value(f"--set {key}", text) for key, text in timing.items()},
@@ -122,9 +124,13 @@ def _from_suite(
 def catalog_with_warnings() -> Catalog:
     """Load the plugins, and name any broken one on standard error."""
     catalog = load_catalog()
-    for broken in catalog.broken:
-        warn(f"Warning: the plugin {broken.plugin!r} is broken and was left out. {broken.error}")
+    _warn_of(catalog.broken)
     return catalog
+
+
+def _warn_of(plugins: Sequence[BrokenPlugin]) -> None:
+    for broken in plugins:
+        warn(f"Warning: the plugin {broken.plugin!r} is broken and was left out. {broken.error}")
 
 
 def pairs(option: str, form: str, texts: Sequence[str]) -> dict[str, str]:

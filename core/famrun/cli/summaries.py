@@ -6,8 +6,11 @@ from famrun.cli.terminal import paragraph, say, table
 from famrun.jobs.summaries import Summary, compare
 from famrun.model.plain import JSONObject
 from famrun.reports.summary_forms import (
+    NOT_COMPARED,
+    caveats,
     comparison_json,
     figure,
+    played_apart,
     setting,
     summary_json,
     summary_rows,
@@ -20,7 +23,8 @@ def print_summaries(summaries: Sequence[Summary]) -> None:
     for number, summary in enumerate(summaries):
         if number:
             say()
-        paragraph(f"{title(summary)} on {setting(summary)}", hanging="  ")
+        heading = f"{title(summary)} on {setting(summary)}: {caveats(summary).upper()}"
+        paragraph(heading.removesuffix(": "), hanging="  ")
         say()
         table(summary_rows(summary))
         if summary.criteria:
@@ -41,6 +45,8 @@ def print_summaries(summaries: Sequence[Summary]) -> None:
             f"{title(each.first)} less {title(each.second)}: {gap}, on {each.contracts} contracts"
         )
         paragraph(text, "  - ", "    ")
+    if played_apart(summaries):
+        say("", NOT_COMPARED)
 
 
 def summaries_json(summaries: Sequence[Summary]) -> JSONObject:

@@ -8,7 +8,6 @@ from fractions import Fraction
 from famrun.cli.terminal import WIDTH, paragraph, say, table
 from famrun.jobs.grid import Grid, Point
 from famrun.model.exact import spell
-from famrun.model.family import Family
 from famrun.reports.heat_map import action_letters
 from famrun.reports.text import label
 
@@ -18,7 +17,7 @@ def print_line(key: str, points: Iterable[Point]) -> None:
     rows = [(key, "optimum", "first action")]
     previous = None
     for (loss, action), same in itertools.groupby(
-        points, lambda p: (p.expected_loss, p.first_action)
+        points, lambda p: (p.expected_loss, str(p.first_action))
     ):
         values = [point.timing[key] for point in same]
         flip = "  <- flips" if previous not in (None, action) else ""
@@ -27,13 +26,13 @@ def print_line(key: str, points: Iterable[Point]) -> None:
     table(rows, right={1})
 
 
-def print_plane(family: Family, grid: Grid, points: Sequence[Point]) -> None:
+def print_plane(grid: Grid, points: Sequence[Point]) -> None:
     """Two axes: a letter for the first action, with the optimum beside it if there is room."""
     (down, rows), (across, columns) = ((k, list(map(label, v))) for k, v in grid.axes.items())
-    letters = action_letters(family)
+    letters = action_letters(points)
     margin = max(map(len, rows))
     room = WIDTH - margin - 3
-    cells = [f"{letters[point.first_action]} {spell(point.expected_loss)}" for point in points]
+    cells = [f"{letters[str(point.first_action)]} {spell(point.expected_loss)}" for point in points]
     width = max(map(len, [*cells, *columns])) + 2
     if width * len(columns) > room:
         cells, width = [cell[0] for cell in cells], 2 if 2 * len(columns) <= room else 1
@@ -53,7 +52,7 @@ def print_totals(points: Iterable[Point], letters: dict[str, str] | None = None)
     counts: Counter[str] = Counter()
     ranges: dict[str, tuple[Fraction, Fraction]] = {}
     for point in points:
-        action, loss = point.first_action, point.expected_loss
+        action, loss = str(point.first_action), point.expected_loss
         counts[action] += 1
         low, high = ranges.setdefault(action, (loss, loss))
         ranges[action] = min(low, loss), max(high, loss)

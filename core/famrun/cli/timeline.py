@@ -15,10 +15,14 @@ from famrun.reports import story
 def print_timeline(family: LoadedFamily, result: Result) -> None:
     """Print each step, what landed after the stop, and the score."""
     record, breakdown = result.record, result.breakdown
+    subject, suite = record.header["subject"], record.contract.suite
+    drawn = f" (from the suite of {suite.size} with seed {suite.seed})" if suite else ""
     paragraph(
-        f"{record.header['subject']} on {family.name}, under {record.contract.name}, "
-        f"in the world {record.world}"
+        f"{subject} ({record.header['arm']} arm) on {family.name}, "
+        f"under {record.contract.name}{drawn}, in the world {record.world}"
     )
+    if not family.display.terms:
+        paragraph(f"Timing: {story.tell_fields(record.header['timing'])}", hanging="  ")
     print_terms(family, [result])
     for number, turn in enumerate(record.turns):
         say()

@@ -14,33 +14,32 @@ from famrun.engine.contracts import DEFAULT, changed_prior, changed_weights, res
 from famrun.model.actions import Tool
 from famrun.model.command import BUILT_IN_COMMANDS, Command
 from famrun.model.contract import Variant
-from famrun.model.errors import FamrunError, brief, cause_of, look_up
+from famrun.model.errors import FamrunError, brief, located, look_up
 from famrun.model.family import Family, Verifier
 from famrun.model.loaded import LoadedFamily
 from famrun.model.plain import JSONObject
 from famrun.model.policy import OPTIMAL, Policy
 from famrun.model.receipts import CORE_KINDS, PARTS
+from famrun.model.result import BrokenPlugin
 from famrun.model.scoring import Costs, Criteria
 
 
 class PluginError(Exception):
     """One plugin is broken."""
 
-    def __init__(self, plugin: str, cause: str) -> None:
-        super().__init__(plugin, cause)
-        self.plugin = plugin
-        self.cause = cause
+    def __init__(self, broken: BrokenPlugin) -> None:
+        super().__init__(broken)
+        self.broken = broken
 
 
 @contextlib.contextmanager
-def blamed_on(plugin: str) -> Iterator[None]:
+def blamed_on(plugin: str, family: str | None = None) -> Iterator[None]:
     """Whatever goes wrong in this block is that plugin's fault."""
     try:
         yield
-    except FamrunError as error:
-        raise PluginError(plugin, str(error)) from None
     except (Exception, SystemExit) as error:
-        raise PluginError(plugin, cause_of(error)) from None
+        cause = str(error) if isinstance(error, FamrunError) else located(error)
+        raise PluginError(BrokenPlugin(plugin, cause, family)) from None
 
 
 @attrs.frozen
@@ -87,10 +86,15 @@ def assemble(plugins: Sequence[Plugin]) -> list[LoadedFamily]:
                 if family.name in drafts:
                     raise _taken("family", family.name, drafts[family.name].owner)
                 drafts[family.name] = _Draft(family, plugin)
-    for draft in drafts.values():
+    for plugin in plugins:
+        its_own = [draft.owner == plugin.name for draft in drafts.values()]
+        if not all(its_own):
+            with blamed_on(plugin.name):
+                _require_selective(plugin, has_a_family=any(its_own))
+    for name, draft in drafts.items():
         for plugin in plugins:
             if plugin.name != draft.owner:
-                with blamed_on(plugin.name):
+                with blamed_on(plugin.name, name):
                     draft.hear_guest(plugin)
     return [drafts[name].loaded() for name in sorted(drafts)]
 
@@ -123,18 +127,18 @@ class _Draft:
         for tool in owner.ask("famrun_tools", Tool, family=family.name):
             self._add(owner, "tool", tool)
         for action in (family.idle, family.stop, *family.actions):
-            look_up(action.tool, self.items["tool"], noun="tool", owner=family.name)
+            look_up(action.tool, self.items["tool"], noun="tool", owner="famrun_tools")
         self._hear(owner)
         if DEFAULT not in self.items["contract"]:
-            raise FamrunError(f"{family.name} has no contract named {DEFAULT!r}. Add one.")
+            raise FamrunError(
+                f"famrun_timing_contracts gives {family.name} no contract named {DEFAULT!r}. "
+                "Add one."
+            )
 
     def hear_guest(self, plugin: Plugin) -> None:
         name = self.family.name
         if plugin.ask("famrun_tools", Tool, family=name) or plugin.schemas(name):
-            raise FamrunError(
-                f"Only {self.owner!r} may give tools or schemas to {name}. "
-                "Test the hook's `family` argument before answering."
-            )
+            raise FamrunError(f"Only {self.owner!r} may give tools or schemas to {name}.")
         self._hear(plugin)
 
     def loaded(self) -> LoadedFamily:
@@ -175,6 +179,22 @@ class _Draft:
         self.added.setdefault(plugin.name, {}).setdefault(noun, []).append(item.name)
 
 
+def _require_selective(plugin: Plugin, *, has_a_family: bool) -> None:
+    """A verifier or a policy may be for all families, but not by accident of being for one."""
+    hooks: dict[str, tuple[type, ...]] = {
+        "famrun_timing_contracts": (Variant, Path),
+        "famrun_tools": (Tool,),
+    }
+    if has_a_family:
+        hooks |= {"famrun_verifiers": (Verifier,), "famrun_policies": (Policy,)}
+    answers = {hook: plugin.ask(hook, *kinds, family="") for hook, kinds in hooks.items()}
+    for hook, answer in (*answers.items(), ("famrun_receipt_schemas", plugin.schemas(""))):
+        if answer:
+            raise FamrunError(
+                f"{hook} answers for every family. Test its `family` argument before answering."
+            )
+
+
 def _check_family(family: Family) -> None:
     if not re.fullmatch(r"[a-z][a-z0-9_]*", family.name):
         raise FamrunError(f"The family name {brief(family.name)} must be in lower snake_case.")
@@ -184,6 +204,10 @@ def _check_family(family: Family) -> None:
         raise FamrunError(f"The scoring of {family.name} must be a Costs or a Criteria.")
     if not family.arms:
         raise FamrunError(f"{family.name} must have at least one arm.")
+    for key, values in family.scoring.ranges.items() if isinstance(family.scoring, Costs) else ():
+        look_up(key, attrs.fields_dict(family.timing), noun="key", owner="In ranges, the timing")
+        if not values:
+            raise FamrunError(f"The range of {key!r} is empty. Give it a value, or leave it out.")
     changed_weights(family, family.weights, {})
     changed_prior(family, family.prior, {})
 

@@ -1,8 +1,8 @@
 """Reading the records that travel inside an Inspect AI log.
 
 The task's metadata has, under KEY, the plan: the family, and each sample's contract, world and
-arm. Each sample that was played has its record, as text, in its store under KEY. One that
-met an error has that under CAUSE_KEY.
+arm, with the subject if it was named. Each sample that was played has its record, as text, in its
+store under KEY. One that met an error has that under CAUSE_KEY.
 """
 
 import re
@@ -10,16 +10,25 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from famrun.model.chain import digest
 from famrun.model.errors import FamrunError, cause_of, needing_extra
-from famrun.model.plain import JSONObject
+from famrun.model.plain import JSONObject, dumps
 
 if TYPE_CHECKING:
     from inspect_ai.log import EvalLog
+    from inspect_ai.model import GenerateConfig
 
 KEY = "famrun"
 CAUSE_KEY = "famrun_cause"
 
 _NAME = re.compile(r".*\.eval|\d{4}-\d\d-\d\dT.*\.json", re.S)
+
+# The settings that govern how requests are sent, or that only draw another sample of one subject.
+_INCIDENTAL = {
+    *("max_retries", "max_transient_retries", "timeout", "attempt_timeout", "stream_idle_timeout"),
+    *("max_connections", "adaptive_connections", "extra_headers", "batch", "cache", "cache_prompt"),
+    *("logprobs", "top_logprobs", "prompt_logprobs", "seed"),
+}
 
 
 class Logged(NamedTuple):
@@ -34,6 +43,17 @@ class Logged(NamedTuple):
 def is_log(path: Path) -> bool:
     """Whether a file is named as Inspect names its logs."""
     return _NAME.fullmatch(path.name) is not None
+
+
+def subject_name(model: str, config: "GenerateConfig") -> str:
+    """A model with other settings is another subject. Free text, maybe private, is digested."""
+    settings = []
+    for key, value in sorted(config.model_dump(mode="json", exclude_none=True).items()):
+        if key not in _INCIDENTAL:
+            text = dumps(value).strip('"')
+            short = key != "system_message" and re.fullmatch(r"[\w.-]{1,12}", text)
+            settings.append(f"{key}={text if short else '#' + digest(text)[:6]}")
+    return f"{model}[{', '.join(settings)}]" if settings else model
 
 
 class Log:
@@ -52,9 +72,10 @@ class Log:
         if plan is None:
             return
         samples = {(s.id, s.epoch): s for s in self._read(header_only=False).samples or ()}
+        subject = subject_name(spec.model, spec.model_generate_config)
         for sample_id in spec.dataset.sample_ids or ():
             for epoch in range(1, (spec.config.epochs or 1) + 1):
-                header = {"subject": spec.model, "repeat": epoch, **plan.get(sample_id, {})}
+                header = {"subject": subject, "repeat": epoch, **plan.get(sample_id, {})}
                 record, cause = None, "the evaluation ended before this episode did"
                 if sample := samples.get((sample_id, epoch)):
                     if sample.error:

@@ -13,7 +13,6 @@ from famrun.engine.assembly import Plugin, PluginError, assemble, blamed_on, gat
 from famrun.model import hookspecs
 from famrun.model.errors import FamrunError, look_up, suggest
 from famrun.model.loaded import Catalog, LoadedFamily
-from famrun.model.result import BrokenPlugin
 
 GROUP = "famrun"
 ONLY = "FAMRUN_PLUGINS"
@@ -38,15 +37,15 @@ def load_catalog(plugins: Mapping[str, object] | None = None) -> Catalog:
                     raise FamrunError("Another plugin has this name. Rename its entry point.")
                 working[name] = _registered(name, source())
         except PluginError as error:
-            broken.append(BrokenPlugin(name, error.cause))
+            broken.append(error.broken)
     while True:
         # A broken plugin adds nothing at all, so assembly starts again without it.
         try:
             families = assemble(list(working.values()))
             commands = gather_commands(list(working.values()))
         except PluginError as error:
-            broken.append(BrokenPlugin(error.plugin, error.cause))
-            del working[error.plugin]
+            broken.append(error.broken)
+            del working[error.broken.plugin]
         else:
             loaded = {family.name: attrs.evolve(family, broken=broken) for family in families}
             return Catalog(loaded, broken, commands)

@@ -106,7 +106,10 @@ class _Child:
                 start_new_session=True,
             )
         except OSError as error:
-            raise CannotStart(f"{program.command[0]} cannot start: {error.strerror}") from None
+            first = program.command[0]
+            is_a_script = os.path.isfile(first)  # noqa: PTH113
+            fix = ". If it is a script, put its interpreter before it" if is_a_script else ""
+            raise CannotStart(f"{first} cannot start: {error.strerror}{fix}") from None
         assert self._process.stdin
         assert self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout

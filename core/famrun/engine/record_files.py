@@ -13,8 +13,6 @@ from famrun.model.record import Record
 
 SUFFIX = ".jsonl"
 
-_IN_A_LOG = re.compile(r"(.*?\.(?:eval|json))#(.*)", re.S)
-
 
 def file_name(record: Record) -> str:
     """A readable name, ending in a digest that keeps it apart from every other episode's."""
@@ -39,19 +37,25 @@ def find_records(paths: Iterable[Path | str]) -> Iterator[tuple[Path, str]]:
     """
     found: dict[tuple[str, str], None] = {}
     for given in paths:
-        path, chosen = Path(given), ""
-        with explained("read", path):
-            if not path.exists() and (parts := _IN_A_LOG.fullmatch(str(given))):
-                path, chosen = Path(parts[1]), parts[2]
-            if not path.exists():
-                raise FamrunError(f"{path} does not exist. Give a record or a folder of records.")
+        with explained("read", Path(given)):
+            path, chosen = _split(str(given))
             files = sorted(_beneath(path)) if path.is_dir() else [str(path)]
+        if chosen and not (files := [file for file in files if is_log(Path(file))]):
+            raise FamrunError(f"{path} holds no Inspect log for #{chosen} to choose from.")
         if not files:
             raise FamrunError(
                 f"{path} holds no records (*{SUFFIX}). Write some with `famrun run --out DIR`."
             )
         found |= dict.fromkeys((file, chosen) for file in files)
     return ((Path(file), chosen) for file, chosen in found)
+
+
+def _split(given: str) -> tuple[Path, str]:
+    """A path and an episode's name may each have a `#` of its own."""
+    for end in (len(given), *(mark.start() for mark in re.finditer("(?<=.)#", given))):
+        if Path(given[:end]).exists():
+            return Path(given[:end]), given[end + 1 :]
+    raise FamrunError(f"{given} does not exist. Give a record or a folder of records.")
 
 
 def _beneath(folder: Path) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import attrs
+
 from famrun.engine.contracts import changed_prior, changed_weights
 from famrun.engine.episode import Episode
 from famrun.engine.receipt_lines import FaultFound, check_link, parse_lines
@@ -9,7 +11,7 @@ from famrun.engine.timing import read_timing
 from famrun.model import plain
 from famrun.model.chain import GENESIS, unseal
 from famrun.model.contract import Contract, SuitePlace
-from famrun.model.errors import FamrunError, brief, cause_of, suggest
+from famrun.model.errors import FamrunError, brief, located, suggest
 from famrun.model.family import Verifier
 from famrun.model.loaded import Catalog, LoadedFamily
 from famrun.model.packet import without_prose
@@ -32,14 +34,17 @@ def replay_lines(lines: Iterable[str], catalog: Catalog, *, head: str | None = N
 
 
 def run_verifier(verifier: Verifier, record: Record) -> Mismatch | None:
-    """Run a verifier. One that crashes or talks nonsense has not accepted the record."""
+    """Run a verifier, and say why it did not accept the record. Nor has one that crashes."""
+    who = f"The verifier {verifier.name!r}"
     try:
-        mismatch = verifier.verify(record)
+        found = verifier.verify(record)
     except Exception as error:
-        return Mismatch(1, "", f"it raised {cause_of(error)}")
-    if mismatch is None or isinstance(mismatch, Mismatch):
-        return mismatch
-    return Mismatch(1, "", f"it returned {brief(mismatch)}, not a Mismatch or None")
+        return Mismatch(1, "", f"{who} raised {located(error)}.")
+    if isinstance(found, Mismatch):
+        return attrs.evolve(found, detail=f"{who} disagrees with the simulator: {found.detail}.")
+    if found is not None:
+        return Mismatch(1, "", f"{who} returned {brief(found)}, not a Mismatch or None.")
+    return None
 
 
 class _Replay:
@@ -91,14 +96,11 @@ class _Replay:
         return family
 
     def _verify(self, family: LoadedFamily, record: Record, lines: list[int]) -> None:
-        found = {name: run_verifier(each, record) for name, each in family.verifiers.items()}
-        self.ran += found
-        mismatches = [(mismatch, name) for name, mismatch in found.items() if mismatch]
-        if mismatches:
-            mismatch, name = min(mismatches, key=lambda pair: pair[0].receipt)
-            line = lines[min(max(mismatch.receipt, 1), len(lines)) - 1]
-            detail = f"The verifier {name!r} disagrees with the simulator: {mismatch.detail}."
-            raise FaultFound(Reason.VERIFIER, line, mismatch.field, detail)
+        self.ran += family.verifiers
+        found = (run_verifier(verifier, record) for verifier in family.verifiers.values())
+        if first := min(filter(None, found), key=lambda each: each.receipt, default=None):
+            line = lines[min(max(first.receipt, 1), len(lines)) - 1]
+            raise FaultFound(Reason.VERIFIER, line, first.field, first.detail)
 
 
 def _check_format(header: JSONObject, line: int) -> None:

@@ -77,11 +77,12 @@ class Solver:
         starts = {world: family.start(contract.timing, world) for world in contract.prior}
         first, *others = (observation for _, observation in starts.values())
         if any(observation != first for observation in others):
-            raise FamrunError(
-                f"The first observation of {family.name} differs between worlds, so it has no "
-                f"optimum. Run `famrun check {family.name}`."
-            )
+            raise self._unsound("the first observation differs between worlds")
         self.start: Position = tuple((world, state) for world, (state, _) in starts.items())
+        try:
+            hash(self.start)
+        except TypeError:
+            raise self._unsound("a state is not hashable") from None
 
     def value(self, position: Position) -> Fraction:
         """The least expected loss still to come."""
@@ -94,7 +95,10 @@ class Solver:
             move = self._move_of(node, self._actions.index(action))
         else:
             move = self._move(position, action)
-        return self._expected(position, self._evaluate(move, math.inf) - node.value)
+        excess = self._evaluate(move, math.inf) - node.value
+        if excess < 0:
+            raise self._unsound(f"{action} beats every listed action")
+        return self._expected(position, excess)
 
     def best_actions(self, position: Position) -> Iterator[Action]:
         """The actions that attain the value, in the family's order of preference."""
@@ -157,10 +161,7 @@ class Solver:
                 if (best := min(best, _total(move))) <= node.value:
                     break
         if best < node.value:
-            raise FamrunError(
-                f"The lower bound of {self.family.name} is above a loss that can be reached. "
-                f"Run `famrun check {self.family.name}`."
-            )
+            raise self._unsound("the lower bound is above a loss that can be reached")
         node.value, node.solved = int(best), best < limit
 
     def _move_of(self, node: _Node, index: int) -> _Move:
@@ -217,6 +218,10 @@ class Solver:
                 f"Solving {self.contract.name} exactly takes more than {self.budget:,} steps, and "
                 "famrun gives no estimates. Raise the limit with --budget."
             )
+
+    def _unsound(self, how: str) -> FamrunError:
+        name = self.family.name
+        return FamrunError(f"{name} cannot be solved, since {how}. Run `famrun check {name}`.")
 
     def _mass(self, position: Position) -> int:
         return sum(self._masses[world] for world, _ in position)

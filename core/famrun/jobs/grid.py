@@ -10,6 +10,7 @@ import attrs
 from famrun.engine.solver import Solver
 from famrun.engine.timing import read_timing, timing_values
 from famrun.model import plain
+from famrun.model.actions import Action
 from famrun.model.contract import Contract
 from famrun.model.errors import FamrunError
 from famrun.model.family import Family
@@ -20,11 +21,11 @@ MAX_POINTS = 100_000_000
 
 @attrs.frozen
 class Point:
-    """The optimum under one timing. `first_action` is the name of a tool."""
+    """The optimum under one timing, and the best first action."""
 
     timing: plain.JSONObject
     expected_loss: Fraction
-    first_action: str
+    first_action: Action
 
 
 @attrs.frozen
@@ -72,4 +73,4 @@ class Grid:
             timing = read_timing(family.timing, values, f"At {name}, the timing")
             solver = Solver(family, Contract(name, timing, base.weights, base.prior), budget)
             first = next(solver.best_actions(solver.start))
-            yield Point(values, solver.value(solver.start), first.tool)
+            yield Point(values, solver.value(solver.start), first)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePath
 from typing import TypeAlias
 
 from famrun.engine.episode import Episode
@@ -12,7 +13,7 @@ from famrun.jobs.optimum import optimal_policy, optimum_of
 from famrun.jobs.scoring import Scorer
 from famrun.jobs.selection import ContractLike, distinct_contracts
 from famrun.model.contract import Contract
-from famrun.model.errors import look_up
+from famrun.model.errors import FamrunError, brief, look_up
 from famrun.model.loaded import LoadedFamily
 from famrun.model.policy import OPTIMAL, Policy
 from famrun.model.record import Record
@@ -42,6 +43,8 @@ def run(
         look_up(world, family.prior, noun="world", owner=family.name)
     arm = family.arm(arm)
     if isinstance(subject, str):
+        if subject not in family.policies and PurePath(subject).suffix:
+            raise FamrunError(f"{brief(subject)} is no policy. To test a program, use --command.")
         look_up(subject, dict.fromkeys(family.policy_names), noun="policy", owner=family.name)
     scorer = Scorer(family, budget)
 

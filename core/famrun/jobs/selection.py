@@ -1,6 +1,7 @@
 """Choosing the contracts that a job runs on."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -8,7 +9,7 @@ from typing import Any, TypeAlias
 from famrun.engine.contract_files import read_contract
 from famrun.engine.contracts import DEFAULT, change
 from famrun.model.contract import Contract
-from famrun.model.errors import FamrunError, look_up
+from famrun.model.errors import FamrunError, brief, look_up
 from famrun.model.exact import Number
 from famrun.model.loaded import LoadedFamily
 
@@ -45,6 +46,11 @@ def distinct_contracts(family: LoadedFamily, sources: Iterable[ContractLike]) ->
 def _found(family: LoadedFamily, source: ContractLike) -> Contract:
     if isinstance(source, Contract):
         return source
+    drawn = re.match(r"seed(\d+)_\d+[ab]($|\[)", str(source))
+    if drawn and source not in family.contracts:
+        raise FamrunError(
+            f"{brief(source)} is of a suite. Add the --suite N and --seed {drawn[1]} that drew it."
+        )
     if isinstance(source, str) and (source in family.contracts or not _is_a_path(source)):
         return look_up(source, family.contracts, noun="contract", owner=family.name)
     return read_contract(Path(source), family, family.contracts)

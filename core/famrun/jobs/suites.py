@@ -4,6 +4,7 @@ Whatever changes which contracts a seed gives must raise GENERATOR.
 """
 
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
@@ -60,6 +61,8 @@ def generate_suite(
     # A base that was changed says so in the name of everything drawn from it.
     changes = contract.name.removeprefix(DEFAULT)
     changes = changes if changes[:1] in ("", "[") else f"[{contract.name}]"
+    held = [key for key in sorted(fixed) if not re.search(rf"\b{re.escape(key)}=", changes)]
+    changes += f"[{', '.join(held)} fixed]" if held else ""
     suite: list[Contract] = []
     for number, pair in enumerate(draw.balanced(size), 1):
         place = SuitePlace(size, seed, GENERATOR, number)
@@ -86,6 +89,7 @@ class _Draw:
         self._random = random.Random(seed)
         self._solved: dict[Any, _Solved | None] = {}
         self._taken: set[Contract] = set()
+        self._refusal = ""
 
     def balanced(self, size: int) -> Iterator[Sequence[_Solved]]:
         """Each time, take the waiting pair whose outcomes are the rarest so far."""
@@ -101,6 +105,7 @@ class _Draw:
                 raise FamrunError(
                     f"The ranges of {self._family.name} gave only {len(self._taken)} contracts "
                     f"that suit a suite of {size}. Ask for fewer, or fix fewer timings."
+                    + self._refusal
                 )
             rarest = min(kinds, key=lambda kind: sorted(outcomes[each] for each in kind))
             pair = waiting[rarest].pop()[: size - len(self._taken)]
@@ -133,8 +138,9 @@ class _Draw:
     def _solve(self, values: dict[str, Any]) -> _Solved | None:
         """None if the timing is not valid, or if doing nothing is optimal under it."""
         try:
-            timing = changed_timing(self._family, self._base.timing, values, "")
-        except FamrunError:
+            timing = changed_timing(self._family, self._base.timing, values, "the timing")
+        except FamrunError as error:
+            self._refusal = f" Some draws were not valid, as when {error}"
             return None
         if timing not in self._solved:
             contract = Contract("a drawn contract", timing, self._base.weights, self._base.prior)

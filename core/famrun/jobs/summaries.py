@@ -4,7 +4,7 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import TypeVar, get_args
+from typing import NamedTuple, TypeVar, get_args
 
 import attrs
 
@@ -16,6 +16,15 @@ K = TypeVar("K", bound=Hashable)
 
 # Beyond this many subjects and arms, each is compared with the best alone.
 _ALL_PAIRS_UP_TO = 6
+
+
+class Suite(NamedTuple):
+    """Which suite. `changes` are those made before the draw, as its contracts' names give them."""
+
+    size: int
+    seed: int
+    generator: int
+    changes: str
 
 
 @attrs.frozen(kw_only=True)
@@ -37,20 +46,22 @@ class ContractFigures:
 class Summary:
     """One subject, in one arm, on one suite or on fixed contracts.
 
-    The first four counts are of all its episodes. The rest is of `contracts`: those that were
-    scored in every world. Means give each contract the same weight.
+    The first four counts and `criteria` are of all its episodes. The rest is of `contracts`: those
+    that were scored in every world. Means give each contract the same weight. `absent` counts the
+    suite's contracts that have no episode at all.
     """
 
     family: str
     subject: str
     arm: str
-    suite: tuple[int, int, int] | None
+    suite: Suite | None
     worlds: Sequence[str]
     planned: int
     scored: int
     aborted: int
     unscored: int
     left_out: Sequence[str]
+    absent: int
     contracts: Sequence[ContractFigures]
     episodes: int
     flawless: int
@@ -61,8 +72,8 @@ class Summary:
 
     @property
     def complete(self) -> bool:
-        """Whether no contract had to be left out."""
-        return not self.left_out
+        """Whether no contract is absent, or had to be left out."""
+        return not self.left_out and not self.absent
 
     @property
     def regret(self) -> Estimate | None:
@@ -153,7 +164,8 @@ def compare(summaries: Iterable[Summary]) -> list[Comparison]:
 def _summary(entries: list[Entry], worlds: Collection[str]) -> Summary:
     statuses = Counter(entry.status for entry in entries)
     contracts, left_out, counted = [], [], []
-    for same in _grouped(entries, lambda entry: entry.problem).values():
+    problems = _grouped(entries, lambda entry: entry.problem)
+    for same in problems.values():
         missing = set(worlds or same[0].prior) - {entry.world for entry in same}
         if missing or any(entry.status == "unscored" for entry in same):
             left_out.append(same[0].contract)
@@ -177,6 +189,7 @@ def _summary(entries: list[Entry], worlds: Collection[str]) -> Summary:
         aborted=statuses["aborted"],
         unscored=statuses["unscored"],
         left_out=left_out,
+        absent=max(first.suite.size - len(problems), 0) if first.suite else 0,
         contracts=contracts,
         episodes=len(counted),
         flawless=sum(entry.regret == 0 and not entry.invalid_calls for entry in counted),
@@ -234,8 +247,9 @@ def _weighted(
     return dict(totals)
 
 
-def _suite(entry: Entry) -> tuple[int, int, int] | None:
-    return (entry.suite.size, entry.suite.seed, entry.suite.generator) if entry.suite else None
+def _suite(entry: Entry) -> Suite | None:
+    place, (_, bracket, changes) = entry.suite, entry.contract.partition("[")
+    return Suite(place.size, place.seed, place.generator, bracket + changes) if place else None
 
 
 def _grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

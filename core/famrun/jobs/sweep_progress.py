@@ -7,6 +7,7 @@ from pathlib import Path
 from famrun.engine.files import explained, write_atomically
 from famrun.engine.timing import timing_values
 from famrun.jobs.grid import Grid, Point
+from famrun.model.actions import Action
 from famrun.model.chain import digest
 from famrun.model.errors import FamrunError
 from famrun.model.exact import spell_values
@@ -22,7 +23,7 @@ class SweepProgress:
         self._grid = grid
         base = grid.base
         problem = [timing_values(base.timing), spell_values(base.weights), spell_values(base.prior)]
-        rules = [family.name, family.rules_version, list(family.tools)]
+        rules = [family.name, family.rules_version, [each.to_json() for each in family.actions]]
         identity = digest([rules, problem, list(grid.axes.items())])
         header = f"famrun sweep 1 {identity}\n"
         with explained("read", self.path):
@@ -41,8 +42,8 @@ class SweepProgress:
         """Store each point as it arrives."""
         with explained("write", self.path), self.path.open("ab") as file:
             for point in points:
-                tool = list(self._family.tools).index(point.first_action)
-                file.write(f"{self.done} {point.expected_loss} {tool}\n".encode())
+                action = self._family.actions.index(point.first_action)
+                file.write(f"{self.done} {point.expected_loss} {action}\n".encode())
                 file.flush()
                 self.done += 1
 
@@ -69,12 +70,12 @@ class SweepProgress:
             file.truncate(size)
         return done
 
-    def _parse(self, number: int, line: bytes) -> tuple[Fraction, str]:
+    def _parse(self, number: int, line: bytes) -> tuple[Fraction, Action]:
         try:
-            found, loss, tool = line.split()
+            found, loss, action = line.split()
             if int(found) == number < len(self._grid):
                 ratio = map(int, loss.split(b"/"))
-                return Fraction(*ratio), list(self._family.tools)[int(tool)]
+                return Fraction(*ratio), self._family.actions[int(action)]
         except (ValueError, IndexError, TypeError, ZeroDivisionError):
             pass
         raise FamrunError(

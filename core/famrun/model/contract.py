@@ -6,11 +6,16 @@ from typing import Any
 
 import attrs
 
+from famrun.model.actions import Action
 from famrun.model.exact import Number, exact, exact_values
 
 
 def _exact_or_none(value: Number | None) -> Fraction | None:
     return None if value is None else exact(value)
+
+
+def _name_or_none(action: Action | str | None) -> str | None:
+    return None if action is None else str(action)
 
 
 @attrs.frozen
@@ -26,7 +31,7 @@ class Variant:
     weights: dict[str, Fraction] = attrs.field(factory=dict, converter=exact_values, kw_only=True)
     prior: dict[str, Fraction] = attrs.field(factory=dict, converter=exact_values, kw_only=True)
     optimum: Fraction | None = attrs.field(default=None, converter=_exact_or_none, kw_only=True)
-    first_action: str | None = attrs.field(default=None, kw_only=True)
+    first_action: str | None = attrs.field(default=None, converter=_name_or_none, kw_only=True)
 
 
 @attrs.frozen

@@ -3,10 +3,14 @@
 import contextlib
 import difflib
 import reprlib
+import sys
+import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_HOSTS = {"famrun", "pluggy", *sys.stdlib_module_names}
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 80
@@ -24,6 +28,17 @@ def brief(value: object) -> str:
 def cause_of(error: BaseException) -> str:
     """Name an exception from someone else's code in one bounded phrase."""
     return f"{type(error).__name__}: {error}"[:500].removesuffix(": ")
+
+
+def located(error: BaseException) -> str:
+    """Name an exception, with the last line that it passed through in the plugin that raised it."""
+    place, plugin = "", None
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        module = frame.f_globals.get("__name__", "")
+        package = module.partition(".")[0]
+        if package not in _HOSTS and package == (plugin := plugin or package):
+            place = f" (in {module}, line {line})"
+    return cause_of(error) + place
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

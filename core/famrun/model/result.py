@@ -43,16 +43,17 @@ class Fault:
     detail: str
 
     def __str__(self) -> str:
-        place = f"line {self.line}, {self.field}" if self.field else f"line {self.line}"
-        return f"{self.reason} at {place}: {self.detail}"
+        field = "" if self.field in ("", self.reason) else f", {self.field}"
+        return f"{self.reason} at line {self.line}{field}: {self.detail}"
 
 
 @attrs.frozen
 class BrokenPlugin:
-    """A plugin that was left out, and why."""
+    """A plugin that was left out, and why. `family` is the one that it was adding to, if any."""
 
     plugin: str
     error: str
+    family: str | None = None
 
 
 @attrs.frozen(kw_only=True)

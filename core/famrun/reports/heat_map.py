@@ -24,12 +24,12 @@ def require_drawable(grid: Grid) -> None:
         )
 
 
-def action_letters(family: Family) -> dict[str, str]:
-    """For each tool, the first letter of its name that is still free."""
+def action_letters(points: Iterable[Point]) -> dict[str, str]:
+    """For each best first action, the first letter of its name that is still free."""
     letters: dict[str, str] = {}
-    for tool in dict.fromkeys(action.tool for action in family.actions):
-        candidates = (c for c in tool.upper() + string.ascii_letters if c in string.ascii_letters)
-        letters[tool] = next((c for c in candidates if c not in letters.values()), "?")
+    for name in sorted({str(point.first_action) for point in points}):
+        candidates = (c for c in name.upper() + string.ascii_letters if c in string.ascii_letters)
+        letters[name] = next((c for c in candidates if c not in letters.values()), "?")
     return letters
 
 
@@ -38,15 +38,14 @@ def sweep_html(family: Family, grid: Grid, solved: Iterable[Point]) -> Iterator[
     points = list(solved)
     *downs, (across, columns) = grid.axes.items()
     down, rows = downs[0] if downs else ("", [""])
-    actions = list(dict.fromkeys(point.first_action for point in points))
-    hues = {action: _HUES[number % len(_HUES)] for number, action in enumerate(actions)}
+    letters = action_letters(points)
+    hues = {action: _HUES[number % len(_HUES)] for number, action in enumerate(letters)}
     # By rank, since one ruinous corner would otherwise wash out every other difference.
     ranks = {loss: rank for rank, loss in enumerate(sorted({p.expected_loss for p in points}))}
-    letters = action_letters(family)
     cells = [
         (
-            f"{letters[point.first_action]} {rounded(point.expected_loss)}",
-            hues[point.first_action],
+            f"{letters[str(point.first_action)]} {rounded(point.expected_loss)}",
+            hues[str(point.first_action)],
             round(92 - 62 * ranks[point.expected_loss] / max(len(ranks) - 1, 1)),
         )
         for point in points
@@ -62,6 +61,6 @@ def sweep_html(family: Family, grid: Grid, solved: Iterable[Point]) -> Iterator[
         columns=list(map(label, columns)),
         rows=list(map(label, rows)),
         cells=cells,
-        legend=[(letters[action], action, hues[action]) for action in actions],
+        legend=[(letter, action, hues[action]) for action, letter in letters.items()],
         fixed=tell_fields(common),
     )

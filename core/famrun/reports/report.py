@@ -30,6 +30,7 @@ class Report:
     summaries: Sequence[Summary] = ()
     faults: list[tuple[str, Fault]] = attrs.field(factory=list)
     unscored: Counter[str] = attrs.field(factory=Counter)
+    aborted: Counter[str] = attrs.field(factory=Counter)
     verifiers: dict[str, None] = attrs.field(factory=dict)
     episodes: list[JSONObject] = attrs.field(factory=list)
     timelines: dict[str, int] = attrs.field(factory=dict)
@@ -47,6 +48,7 @@ def gather(paths: Iterable[Path], catalog: Catalog, budget: int) -> Report:
         else:
             family, result = scorers.score(found.verdict)
             entries.append(entry_of(scorers[family.name], result))
+            report.aborted.update(filter(None, [result.record.aborted]))
             timeline = json.dumps(timeline_json(family, result))
             number = report.timelines.setdefault(timeline, len(report.timelines))
             report.episodes.append(_row(entries[-1], result, number))
@@ -79,7 +81,7 @@ def _row(entry: Entry, result: Result, timeline: int) -> JSONObject:
     else:
         score = f"regret {figure(entry.regret)}, loss {figure(entry.loss)}"
     return {
-        "subject": f"{entry.subject} ({entry.arm})",
+        "subject": f"{entry.subject} ({entry.arm} arm)",
         "contract": entry.contract,
         "world": entry.world,
         "score": score + (", aborted" if entry.status == "aborted" else ""),
@@ -102,9 +104,11 @@ def _section(name: str, summaries: list[Summary]) -> JSONObject:
         bars.append(
             {"name": "the optimum", "kind": "optimum", "value": Estimate(Fraction(0)), "of": widest}
         )
+        shown = {(each.subject, each.regret.mean) for each in summaries if each.regret}
         bars += [
             {"name": control, "kind": "control", "value": Estimate(mean), "of": widest}
             for control, mean in widest.controls.items()
+            if (control, mean) not in shown
         ]
     rows = [dict(summary_forms.summary_rows(each)) for each in summaries]
     contracts = {c.problem: c for each in summaries if not each.suite for c in each.contracts}

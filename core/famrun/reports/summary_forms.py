@@ -1,5 +1,6 @@
 """A summary in words and as JSON. Both give the same figures, in the same order."""
 
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from famrun.jobs.intervals import Estimate
@@ -7,20 +8,35 @@ from famrun.jobs.summaries import Comparison, Summary
 from famrun.model.exact import rounded
 from famrun.model.plain import JSONObject
 
+NOT_COMPARED = "Subjects are compared only where they played the same suite, or fixed contracts."
+
 _NAMED = 5
 
 
 def title(summary: Summary) -> str:
     """Who was tested."""
-    return f"{summary.subject} ({summary.arm})"
+    return f"{summary.subject} ({summary.arm} arm)"
 
 
 def setting(summary: Summary) -> str:
     """What they were tested on."""
     text = summary.family
-    if summary.suite:
-        text += ", suite of {} with seed {} (generator {})".format(*summary.suite)
+    if suite := summary.suite:
+        text += f"{suite.changes}, suite of {suite.size} with seed {suite.seed}"
+        text += f" (generator {suite.generator})"
     return f"{text}, in {' and '.join(summary.worlds)} only" if summary.worlds else text
+
+
+def caveats(summary: Summary) -> str:
+    """What must not be missed by someone who reads only the headline."""
+    found = [f"{summary.aborted:,} of {summary.scored:,} episodes aborted"] * bool(summary.aborted)
+    return ", ".join(found + ["incomplete"] * (not summary.complete))
+
+
+def played_apart(summaries: Sequence[Summary]) -> bool:
+    """Whether some that a reader might expect to see compared met different contracts."""
+    scored = [each for each in summaries if each.regret]
+    return len({(e.family, e.suite) for e in scored}) > len({each.family for each in scored})
 
 
 def figure(value: Estimate | Fraction | None, *, signed: bool = False) -> str:
@@ -46,10 +62,11 @@ def summary_rows(summary: Summary) -> list[tuple[str, str]]:
         count = f"{summary.flawless:,} of {summary.episodes:,}"
         rows.append(("flawless", f"{share} ({count} episodes had no regret or invalid call)"))
     if summary.contracts:
-        optimum = (
-            "" if summary.optimum is None else f", where the optimum is {figure(summary.optimum)}"
-        )
-        rows.append(("mean loss", figure(summary.loss) + optimum))
+        loss = figure(summary.loss)
+        if summary.optimum is not None:
+            over = " over all worlds" if summary.worlds else ""
+            loss += f", where the optimum{over} is {figure(summary.optimum)}"
+        rows.append(("mean loss", loss))
         costs = (f"{name} {figure(units)}" for name, units in summary.costs.items())
         rows.append(("mean costs", ", ".join(costs)))
     if summary.claims:
@@ -62,22 +79,29 @@ def summary_rows(summary: Summary) -> list[tuple[str, str]]:
     counts = (f"{getattr(summary, n):,} {n}" for n in ("planned", "scored", "aborted", "unscored"))
     rows.append(("episodes", ", ".join(counts)))
     if not summary.complete:
+        rows.append(("INCOMPLETE", "; ".join(_gaps(summary))))
+    return rows
+
+
+def _gaps(summary: Summary) -> Iterator[str]:
+    if summary.absent:
+        yield f"there is no episode for {summary.absent:,} of the suite's contracts"
+    if summary.left_out:
         names = ", ".join(summary.left_out[:_NAMED])
         more = f" and {len(summary.left_out) - _NAMED:,} more" * (len(summary.left_out) > _NAMED)
-        rows.append(("INCOMPLETE", f"not scored in every world, so left out: {names}{more}"))
-    return rows
+        so = "" if summary.criteria else ", so left out"
+        yield f"not scored in every world{so}: {names}{more}"
 
 
 def summary_json(summary: Summary) -> JSONObject:
     """Every figure. One that the summary lacks is null."""
     regret, gap = summary.regret, summary.beyond_best_control
     best = next(iter(summary.controls), None)
-    suite = summary.suite and dict(zip(("size", "seed", "generator"), summary.suite, strict=True))
     return {
         "family": summary.family,
         "subject": summary.subject,
         "arm": summary.arm,
-        "suite": suite,
+        "suite": summary.suite and summary.suite._asdict(),
         "mean_regret": regret and regret.mean,
         "interval": regret and regret.interval,
         "best_control": best,
@@ -97,6 +121,7 @@ def summary_json(summary: Summary) -> JSONObject:
         "unscored": summary.unscored,
         "complete": summary.complete,
         "left_out": summary.left_out,
+        "absent": summary.absent,
         "mistakes": summary.mistakes,
         "controls": summary.controls,
         "criteria": summary.criteria,

@@ -14,8 +14,9 @@ def sweep_csv(family: Family, grid: Grid, points: Iterable[Point]) -> Iterator[s
     """A row for each point, with every timing parameter."""
     for number, point in enumerate(points):
         if number == 0:
-            yield _row([*point.timing, "expected_loss", "first_action"])
-        yield _row([*point.timing.values(), json_number(point.expected_loss), point.first_action])
+            yield _row([*point.timing, "expected_loss", "first_action", "first_args"])
+        loss, action = json_number(point.expected_loss), point.first_action
+        yield _row([*point.timing.values(), loss, action.tool, dict(action.args) or ""])
 
 
 def sweep_json(family: Family, grid: Grid, points: Iterable[Point]) -> Iterator[str]:
@@ -25,7 +26,8 @@ def sweep_json(family: Family, grid: Grid, points: Iterable[Point]) -> Iterator[
             "timing": point.timing,
             "expected_loss": point.expected_loss,
             "exact": spell(point.expected_loss),
-            "first_action": point.first_action,
+            "first_action": point.first_action.tool,
+            "first_args": dict(point.first_action.args),
         }
         for point in points
     )

@@ -16,7 +16,7 @@ from famrun.jobs.scoring import Scorer
 from famrun.model.errors import FamrunError, brief
 from famrun.model.loaded import Catalog
 from famrun.model.plain import JSONObject
-from famrun.model.result import Reason
+from famrun.model.result import Fault, Reason
 from famrun.model.scoring import Criteria
 from famrun.reports.text import json_list
 
@@ -85,8 +85,7 @@ def _print_entry(entry: JSONObject, even_if_ok: bool) -> None:
     failed = [name for name, status in entry.get("criteria", {}).items() if status == "fail"]
     if not entry["ok"]:
         say(f"FAIL  {entry['path']}")
-        place = ", ".join(filter(None, [f"line {entry['line']}", entry["field"]]))
-        paragraph(f"{entry['reason']} at {place}: {entry['detail']}", "      ")
+        paragraph(str(Fault(**{key: entry[key] for key in attrs.fields_dict(Fault)})), "      ")
     elif even_if_ok or failed:
         say(f"ok    {entry['path']}")
         if even_if_ok:

@@ -24,8 +24,11 @@ from famrun.reports.report import gather, report_html
 )
 @options.force
 @options.budget
+@options.verbose
 @options.as_json
-def command(paths: tuple[Path, ...], out: Path, force: bool, budget: int, as_json: bool) -> None:
+def command(
+    paths: tuple[Path, ...], out: Path, force: bool, budget: int, verbose: bool, as_json: bool
+) -> None:
     """Replay records, and write one page that compares their subjects.
 
     A PATH is a record, an Inspect log, or a folder of either. The page needs no network.
@@ -42,7 +45,8 @@ def command(paths: tuple[Path, ...], out: Path, force: bool, budget: int, as_jso
     else:
         print_summaries(report.summaries)
         causes = [f"{count:,} unscored: {cause}" for cause, count in report.unscored.items()]
-        print_list(causes, verbose=True)
+        causes += [f"{count:,} aborted: {cause}" for cause, count in report.aborted.most_common()]
+        print_list(causes, verbose=verbose)
         print_list([f"{path} fails replay: {fault}" for path, fault in report.faults], verbose=True)
         say("", f"Wrote {out}")
     click.get_current_context().exit(1 if report.faults else 0)

@@ -26,9 +26,17 @@ from famrun.model.result import Result, Unscored
 
 @click.command("run")
 @options.family_and_contracts(options.own_contracts)
-@click.option("--policy", metavar="NAME", help="The subject: a registered policy, or `optimal`.")
-@click.option("--actions", metavar="A,B:ARG", help="The subject: a fixed list of actions.")
-@click.option("--command", "program", metavar="CMD", help="The subject: a program.")
+@click.option(
+    "--policy",
+    "policies",
+    multiple=True,
+    metavar="NAME",
+    help="The subject: a policy, or `optimal`.",
+)
+@click.option(
+    "--actions", "scripts", multiple=True, metavar="A,B:ARG", help="The subject: a list of actions."
+)
+@click.option("--command", "programs", multiple=True, metavar="CMD", help="The subject: a program.")
 @click.option("--name", help="What the records call the subject.")
 @click.option(
     "--timeout",
@@ -51,9 +59,9 @@ from famrun.model.result import Result, Unscored
 def command(
     family: LoadedFamily,
     contracts: list[Contract],
-    policy: str | None,
-    actions: str | None,
-    program: str | None,
+    policies: tuple[str, ...],
+    scripts: tuple[str, ...],
+    programs: tuple[str, ...],
     name: str | None,
     timeout: float,
     worlds: tuple[str, ...],
@@ -72,19 +80,22 @@ def command(
       famrun run FAMILY --policy optimal --out runs
       famrun run FAMILY --command 'node my_subject.js'
     """
-    if [policy, actions, program].count(None) != 2:
-        raise click.UsageError("Name one subject, with --policy, --actions or --command.")
-    subject: Subject = policy or ""
-    if actions is not None:
-        subject = scripted(read_actions(family, actions))
-    if program is not None:
-        subject = Program(program, timeout=timeout)
+    subjects: list[Subject] = [
+        *policies,
+        *(scripted(read_actions(family, actions)) for actions in scripts),
+        *(Program(program, timeout=timeout) for program in programs),
+    ]
+    if len(subjects) != 1:
+        raise click.UsageError(
+            "Name one subject, with --policy, --actions or --command. To compare several, "
+            "run each with --out, and then `famrun report`."
+        )
     played = list(dict.fromkeys(map(family.arm, arms or [None])))
     episodes = itertools.chain(
         *(
             run(
                 family,
-                subject,
+                subjects[0],
                 contracts,
                 name=name,
                 worlds=worlds,

@@ -11,6 +11,7 @@ from famrun.cli.terminal import emit_json, paragraph, say, table, write
 from famrun.engine.contract_files import contract_toml
 from famrun.engine.contracts import DEFAULT
 from famrun.engine.timing import timing_values
+from famrun.model.actions import Tool
 from famrun.model.contract import Contract
 from famrun.model.exact import spell
 from famrun.model.loaded import LoadedFamily
@@ -76,7 +77,7 @@ def _print_family(family: LoadedFamily, contracts: list[Contract]) -> None:
         say("", "Costs and their weights")
         paragraph(_listed(family.weights), "  ")
     say("", "Tools")
-    table([(tool.name, tool.description) for tool in family.tools.values()])
+    table([(_signature(tool), tool.description) for tool in family.tools.values()])
     say("", "Policies")
     table([(policy.name, policy.description) for policy in family.policies.values()])
     say("", "Arms")
@@ -96,6 +97,10 @@ def _described(family: LoadedFamily, contract: Contract, default: JSONObject) ->
     if contract.prior != family.prior:
         parts.append(f"prior: {_listed(contract.prior)}")
     return f"{contract.description} ({', '.join(parts)})".removesuffix(" ()").strip()
+
+
+def _signature(tool: Tool) -> str:
+    return f"{tool.name}({', '.join(tool.parameters.get('properties', ()))})".removesuffix("()")
 
 
 def _listed(numbers: Mapping[str, Fraction]) -> str:

@@ -17,7 +17,7 @@ from famrun.jobs.grid import MAX_AXIS, Grid, Point
 from famrun.jobs.sweep_progress import SweepProgress
 from famrun.jobs.sweeps import solve_grid
 from famrun.model.contract import Contract
-from famrun.model.errors import FamrunError
+from famrun.model.errors import FamrunError, brief
 from famrun.model.loaded import LoadedFamily
 from famrun.reports.heat_map import require_drawable, sweep_html
 from famrun.reports.sweep_tables import sweep_csv, sweep_json
@@ -95,7 +95,7 @@ def command(
             print_totals(points)
             say("", f"Wrote {len(grid):,} points to {out}")
         else:
-            _print_map(family, grid, points)
+            _print_map(grid, points)
     if kept:
         kept.path.unlink()
 
@@ -103,7 +103,13 @@ def command(
 def _axis(key: str, text: str) -> list[Any]:
     """Read TOML values and ranges of whole numbers, with commas between them."""
     if not re.fullmatch(r"[-\d.,\s]*\.\.[-\d.,\s]*", text):
-        return list(options.toml_value(f"--grid {key}", f"[{text}]"))
+        try:
+            return list(options.toml_value(f"--grid {key}", f"[{text}]"))
+        except FamrunError:
+            raise FamrunError(
+                f"--grid {key}: {brief(text)} is not an axis. "
+                'Write it like 5..9 or 1,2,4 or true,false or "a","b".'
+            ) from None
     values: list[Any] = []
     for part in text.split(","):
         if ends := re.fullmatch(r"\s*(-?\d{1,15})\s*\.\.\s*(-?\d{1,15})\s*", part):
@@ -116,11 +122,11 @@ def _axis(key: str, text: str) -> list[Any]:
     return values
 
 
-def _print_map(family: LoadedFamily, grid: Grid, points: Iterable[Point]) -> None:
+def _print_map(grid: Grid, points: Iterable[Point]) -> None:
     if len(grid.axes) == 1:
         print_line(next(iter(grid.axes)), points)
     elif len(grid.axes) == 2 and len(grid) <= _LARGEST_MAP:
-        print_plane(family, grid, list(points))
+        print_plane(grid, list(points))
     else:
         print_totals(points)
         say()

@@ -7,11 +7,11 @@ import attrs
 
 from famrun.engine.plugins import load
 from famrun.engine.solver import DEFAULT_BUDGET, OverBudget
-from famrun.jobs.checks import of_answers, of_records
-from famrun.jobs.checks.problems import Endless, Impure, NotApplicable, Problem, Unstorable
+from famrun.jobs.checks import declarations, of_answers, of_records
+from famrun.jobs.checks.problems import Endless, Impure, Malformed, NotApplicable, Problem
 from famrun.jobs.checks.survey import Survey
 from famrun.jobs.selection import ContractLike, distinct_contracts
-from famrun.model.errors import cause_of
+from famrun.model.errors import located
 from famrun.model.loaded import LoadedFamily
 
 # These two are settled by exploring the family, which everything else depends on.
@@ -22,14 +22,16 @@ _EXPLORATION = {
 _FAILS_WHILE_EXPLORING: dict[type[Problem], str] = {
     Impure: "pure_steps",
     Endless: "episodes_end",
-    Unstorable: "schemas",
+    Malformed: "schemas",
 }
 
 # Each check, and those that must hold before its own failure would mean anything.
-_SOUND = ("hidden_world", "schemas", "verifiers_agree", "merging", "lower_bound")
+_SOUND = ("hidden_world", "schemas", "actions_listed", "verifiers_agree", "merging", "lower_bound")
 _CHECKS: dict[Callable[[Survey], str], Sequence[str]] = {
+    declarations.plugins_load: (),
     of_records.hidden_world: (),
     of_records.schemas: (),
+    declarations.actions_listed: (),
     of_records.verifiers_agree: ("hidden_world", "schemas"),
     of_records.verifiers_reject: ("verifiers_agree",),
     of_answers.merging: ("hidden_world",),
@@ -41,7 +43,7 @@ _CHECKS: dict[Callable[[Survey], str], Sequence[str]] = {
 
 @attrs.frozen
 class Finding:
-    """One check's result. `rerun` is a command for the shortest episode that shows a failure."""
+    """One check's result. `rerun` is a command that shows a failure, in as few steps as can be."""
 
     name: str
     status: Literal["pass", "fail", "not_applicable", "not_run"]
@@ -78,6 +80,7 @@ def check(
     """Run every check, by default under every registered contract."""
     chosen = distinct_contracts(family, family.contracts if contracts is None else contracts)
     try:
+        declarations.require_well_declared(family, chosen)
         survey = Survey(family, chosen, exhaustive, budget)
     except Problem as problem:
         failed = _FAILS_WHILE_EXPLORING[type(problem)]
@@ -98,7 +101,10 @@ def assert_checks_pass(family: str, *, exhaustive: bool = False) -> None:
     """For a plugin's own tests: fail if a check does, or if any plugin is broken."""
     __tracebackhide__ = True  # Has pytest point at the caller.
     loaded = load(family)
-    problems = [f"The plugin {each.plugin!r} is broken: {each.error}" for each in loaded.broken]
+    others = [
+        each for each in loaded.broken if each.family != family
+    ]  # `plugins_load` has its own.
+    problems = [f"The plugin {each.plugin!r} is broken: {each.error}" for each in others]
     for finding in check(loaded, exhaustive=exhaustive).findings:
         if finding.status == "fail":
             problems += filter(None, [f"{finding.name}: {finding.detail}", finding.rerun])
@@ -116,13 +122,11 @@ def _run(function: Callable[[Survey], str], survey: Survey) -> Finding:
     except OverBudget:
         raise
     except Exception as error:  # From the plugin's own code, such as its bound or its criteria.
-        return Finding(function.__name__, "fail", f"It raised {cause_of(error)}.")
+        return Finding(function.__name__, "fail", f"It raised {located(error)}.")
 
 
 def _failure(family: LoadedFamily, name: str, problem: Problem) -> Finding:
-    return Finding(
-        name, "fail", str(problem), problem.case.command(family) if problem.case else None
-    )
+    return Finding(name, "fail", str(problem), problem.command(family))
 
 
 def _not_run(name: str, unmet: str) -> Finding:

@@ -6,20 +6,23 @@ from typing import Any
 
 import attrs
 
+from famrun.engine.episode import Episode
 from famrun.engine.solver import Solver, in_integers
 from famrun.engine.subjects import scripted
 from famrun.jobs.calibration import attainment_problems, check_controls, declared_optimum_problems
-from famrun.jobs.checks.problems import Case, NotApplicable, Problem
+from famrun.jobs.checks.problems import Case, NotApplicable, Problem, WrongKey
 from famrun.jobs.checks.purity import fingerprint
 from famrun.jobs.checks.reachable import Node
 from famrun.jobs.checks.survey import Survey
-from famrun.jobs.optimum import optimal_policy, optimum_of
+from famrun.jobs.optimum import Optimum, optimal_policy, optimum_of
 from famrun.jobs.runs import play_every_world
 from famrun.jobs.scoring import Scorer
 from famrun.model.actions import Action
+from famrun.model.chain import digest
 from famrun.model.contract import Contract
 from famrun.model.exact import spell
 from famrun.model.family import Family, Step
+from famrun.model.loaded import LoadedFamily
 from famrun.model.result import Result
 from famrun.model.scoring import Costs
 
@@ -77,14 +80,16 @@ def lower_bound(survey: Survey) -> str:
 def optimal_play(survey: Survey) -> str:
     _costs(survey)
     scorer = Scorer(survey.family, survey.budget)
+    optima = []
     for contract in survey.contracts:
-        optimum = optimum_of(scorer.solver(contract))
-        episodes = play_every_world(scorer, optimal_policy(optimum), contract)
-        for problem in (
-            *attainment_problems(optimum, episodes),
-            *declared_optimum_problems(optimum),
-        ):
+        optima.append(optimum_of(scorer.solver(contract)))
+        episodes = play_every_world(scorer, optimal_policy(optima[-1]), contract)
+        for problem in attainment_problems(optima[-1], episodes):
             raise Problem(problem, _shortest(episodes))
+    wrong = [(text, each.contract) for each in optima for text in declared_optimum_problems(each)]
+    if wrong:
+        raise WrongKey(" ".join(text for text, _ in wrong), wrong[0][1])
+    _require_told_apart(survey.family, optima)
     return "The optimal policy attains each optimum, and each declared one is right."
 
 
@@ -119,6 +124,19 @@ def idle_wins(survey: Survey) -> Iterator[str]:
             yield f"Under {contract.name}, doing nothing is optimal."
         elif all(result.criteria and not result.failed for result in results):
             yield f"Under {contract.name}, doing nothing fails no criterion."
+
+
+def _require_told_apart(family: LoadedFamily, optima: list[Optimum]) -> None:
+    """Regret is fair only if a subject is told all that the optimum depends on."""
+    first: dict[str, Optimum] = {}
+    for optimum in optima:
+        episode = Episode(family, optimum.contract, next(iter(family.prior)), subject="check")
+        twin = first.setdefault(digest([episode.packet, episode.observation]), optimum)
+        if twin.expected_loss != optimum.expected_loss:
+            raise Problem(
+                f"{twin.contract.name} and {optimum.contract.name} have different optima, yet a "
+                "subject is told the same under both. Put the timing in the packet."
+            )
 
 
 def _shortest(results: list[Result]) -> Case:

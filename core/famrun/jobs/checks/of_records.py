@@ -5,17 +5,13 @@ from collections.abc import Iterator
 
 import attrs
 
-from famrun.engine.calls import is_valid
 from famrun.engine.replay import run_verifier
-from famrun.engine.timing import read_timing, timing_values
 from famrun.jobs.checks.problems import Case, Problem
 from famrun.jobs.checks.survey import Survey
 from famrun.jobs.tampering import mutations
 from famrun.model import plain
-from famrun.model.errors import FamrunError
 from famrun.model.loaded import LoadedFamily
 from famrun.model.plain import JSONObject
-from famrun.model.receipts import PARTS
 from famrun.model.record import Record
 from famrun.model.scoring import Costs
 
@@ -47,29 +43,22 @@ def hidden_world(survey: Survey) -> str:
 
 
 def schemas(survey: Survey) -> str:
-    family = survey.family
-    _check_declarations(family)
-    for contract in survey.contracts:
-        try:
-            same = read_timing(family.timing, timing_values(contract.timing), "Its timing")
-        except (FamrunError, TypeError) as error:
-            raise Problem(f"{contract.name} cannot be stored in a record. {error}") from None
-        if same != contract.timing:
-            raise Problem(f"The timing of {contract.name} changes when it is stored. Use tuples.")
-    survey.require(lambda record: next(_violations(family, record), None))
+    survey.require(lambda record: next(_violations(survey.family, record), None))
     return "Observations and receipts match their schemas."
 
 
 def verifiers_agree(survey: Survey) -> str:
     verifiers = survey.family.verifiers
     if not verifiers:
-        raise Problem("There is no verifier, so nothing checks the simulator. Add one.")
+        raise Problem(
+            "There is no verifier, so nothing checks the simulator. See famrun_verifiers."
+        )
 
     def judge(record: Record) -> str | None:
-        for name, verifier in verifiers.items():
+        for verifier in verifiers.values():
             if found := run_verifier(verifier, record):
-                place = ", ".join(filter(None, [f"line {found.receipt}", found.field]))
-                return f"{name!r} disagrees with the simulator at {place}: {found.detail}."
+                place = ", ".join(filter(None, [f"Line {found.receipt}", found.field]))
+                return f"{place}: {found.detail}"
         return None
 
     survey.require(judge)
@@ -98,23 +87,6 @@ def verifiers_reject(survey: Survey) -> str:
 
 def _names(observation: JSONObject, world: str) -> bool:
     return re.search(rf"\b{re.escape(world)}\b", plain.dumps(observation)) is not None
-
-
-def _check_declarations(family: LoadedFamily) -> None:
-    from jsonschema import Draft202012Validator, SchemaError
-
-    for part in PARTS:
-        if part not in family.schemas and part != "at_stop":
-            raise Problem(f"famrun_receipt_schemas gives no schema for {part!r}.")
-    declared = {**family.schemas, **{name: tool.parameters for name, tool in family.tools.items()}}
-    for name, schema in declared.items():
-        try:
-            Draft202012Validator.check_schema(schema)
-        except SchemaError as error:
-            raise Problem(f"The schema of {name!r} is not valid: {error.message}.") from None
-    for action in (family.idle, family.stop, *family.actions):
-        if not is_valid(family, action):
-            raise Problem(f"The family's action {action} does not fit its tool's schema.")
 
 
 def _violations(family: LoadedFamily, record: Record) -> Iterator[str]:

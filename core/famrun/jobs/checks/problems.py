@@ -46,6 +46,22 @@ class Problem(Exception):
         super().__init__(message)
         self.case = case
 
+    def command(self, family: LoadedFamily) -> str | None:
+        """The shell command that shows the problem."""
+        return self.case.command(family) if self.case else None
+
+
+class WrongKey(Problem):
+    """A contract declares what the solver contradicts."""
+
+    def __init__(self, message: str, contract: Contract) -> None:
+        super().__init__(message)
+        self.contract = contract
+
+    def command(self, family: LoadedFamily) -> str:
+        options = _contract_options(family, self.contract)
+        return shlex.join(["famrun", "solve", family.name, *options])
+
 
 class Impure(Problem):
     """One of the family's functions is not pure."""
@@ -55,8 +71,8 @@ class Endless(Problem):
     """An episode does not end, or does not settle."""
 
 
-class Unstorable(Problem):
-    """Something that a family gave cannot go into a record."""
+class Malformed(Problem):
+    """Something that a family declares or gives has the wrong shape."""
 
 
 class NotApplicable(Exception):

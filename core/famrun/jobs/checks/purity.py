@@ -5,9 +5,9 @@ from typing import Any
 
 import attrs
 
-from famrun.jobs.checks.problems import Endless, Impure, Unstorable
+from famrun.jobs.checks.problems import Endless, Impure, Malformed
 from famrun.model import plain
-from famrun.model.errors import brief, cause_of
+from famrun.model.errors import brief, located
 from famrun.model.family import Step
 from famrun.model.loaded import LoadedFamily
 from famrun.model.receipts import CORE_KINDS
@@ -26,6 +26,7 @@ def watched(family: LoadedFamily) -> LoadedFamily:
         result = _twice("start", family.start, timing, world)
         if not isinstance(result, tuple) or len(result) != 2:
             raise Endless(f"start must return a state and an observation, not {brief(result)}.")
+        _check_hashable(result[0])
         _check_storable([result[1]], [])
         return result
 
@@ -38,10 +39,7 @@ def watched(family: LoadedFamily) -> LoadedFamily:
         result = _twice("step", family.step, timing, state, action)
         if not isinstance(result, Step):
             raise Endless(f"step must return a Step, not {brief(result)}.")
-        try:
-            hash(result.state)
-        except TypeError as error:
-            raise Impure(f"A state must be immutable and hashable ({error}).") from None
+        _check_hashable(result.state)
         _check_costs(family, result.costs)
         _check_storable([result.observation], result.events)
         return result
@@ -64,7 +62,7 @@ def _twice(name: str, function: Callable[..., Any], timing: Any, *inputs: Any) -
         try:
             results.append(function(timing, *inputs))
         except Exception as error:
-            raise Endless(f"{name} raised {cause_of(error)}.") from None
+            raise Endless(f"{name} raised {located(error)}.") from None
         if list(map(fingerprint, inputs)) != before:
             raise Impure(f"{name} changed its input. Build a new state, as with attrs.evolve.")
     if results[0] != results[1]:
@@ -72,6 +70,18 @@ def _twice(name: str, function: Callable[..., Any], timing: Any, *inputs: Any) -
             f"{name} gave two answers to the same input. Use no randomness, clock or global."
         )
     return results[0]
+
+
+def _check_hashable(state: Any, name: str = "state") -> None:
+    try:
+        hash(state)
+    except TypeError as error:
+        for field in attrs.fields(type(state)) if attrs.has(type(state)) else ():
+            if field.eq:
+                _check_hashable(getattr(state, field.name), f"{name}.{field.name}")
+        raise Impure(
+            f"{name} must be immutable and hashable ({error}). Use tuples and @attrs.frozen."
+        ) from None
 
 
 def _check_costs(family: LoadedFamily, costs: Mapping[str, int]) -> None:
@@ -89,7 +99,7 @@ def _check_storable(objects: list[Any], events: Any) -> None:
                 raise TypeError(f"{brief(value)} is not a dict")
             plain.require_plain(plain.copy(value))
     except (TypeError, ValueError) as error:
-        raise Unstorable(f"A record cannot hold what the family gave: {error}.") from None
+        raise Malformed(f"A record cannot hold what the family gave: {error}.") from None
     for event in events:
         if not isinstance(event.get("kind"), str) or event["kind"] in CORE_KINDS:
-            raise Unstorable(f"The event {brief(event)} needs a `kind` of its own.")
+            raise Malformed(f"The event {brief(event)} needs a `kind` of its own.")
