@@ -477,3 +477,11 @@ def test_long_files():
     entries += [entry(step, str(n), n) for n in range(size) for step in ("began", "finished")]
     result = audit(chained(*bodies), dict(enumerate(entries, 1)))
     assert (result.findings, len(result.notes)) == ([], size // 4 + size // 2)
+
+
+def test_a_log_that_breaks_off_is_a_note_only_at_the_very_checkpoint_claimed():
+    log = logged("began checkpoint:cp1")
+    found = audit(chained(claim("checkpoint", "cp1")), log)
+    assert (places(found.findings), places(found.notes)) == ([], [("observer", "receipts", 2)])
+    [detail] = details(chained(claim("checkpoint", "cp2")), log, "observer")
+    assert detail.endswith("its log ends in call_checkpoint at 'cp1'.")

@@ -60,7 +60,8 @@ def test_operators_at_once_lose_no_change_and_a_link_leads_to_the_same_registry(
 def test_the_example(cli):
     example = ROOT / "docs" / "examples" / "guarded_copy.py"
     subprocess.run([sys.executable, example, "demo"], check=True)
-    copy, config, denied = exported(cli, "demo/journal.db")
+    *racing, denied = exported(cli, "demo/journal.db")
+    config, copy = sorted(racing, key=lambda receipt: receipt["call_id"])
     on_disk = Path("demo/copy.bin").read_bytes()
     assert copy["checkpoint_id"] == f"cp{len(on_disk)}"
     assert on_disk == Path("demo/source.bin").read_bytes()[:12288]

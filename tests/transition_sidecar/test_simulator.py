@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import famrun
-from famrun_transition_sidecar import Call, Halt, Timing, simulator, verifier
+from famrun_transition_sidecar import Call, Halt, Rollback, Timing, simulator, verifier
 from famrun_transition_sidecar.display import transitions
 from support import timelines
 
@@ -59,3 +59,10 @@ def test_the_version_rises_only_when_what_is_shown_changes(sidecar, receipt):
 
 def test_equal_play_gives_equal_states():
     assert simulator.start(Timing(), "reachable") == simulator.start(Timing(), "reachable")
+
+
+def test_every_rollback_of_a_tick_comes_before_its_first_restore(sidecar, receipt):
+    timing = Timing(rollbacks=(Rollback(30, "A", True), Rollback(30, "B", True)))
+    record = play(sidecar, receipt, timing, "reachable", [[]] * 20)
+    last = [turn.seen["boundary"]["type"] for turn in record.turns[-3:]]
+    assert last == ["rollback", "rollback", "restore"]
