@@ -25,7 +25,7 @@ SECONDS_PER_TEST = 30
 
 _PENDING = ["necessity_pending/test_rules.py", "necessity_pending/test_expected_values.py"]
 _SIDECAR = ["transition_sidecar/test_simulator.py"]
-_REPLAY = ["core/test_replay.py", "core/test_episode.py"]
+_REPLAY = ["core/test_replay.py", "core/test_record.py", "core/test_episode.py"]
 TARGETS = {
     "plugins/necessity_pending/*/simulator.py": [*_PENDING, "core/test_summaries.py"],
     "plugins/necessity_pending/*/verifier.py": ["necessity_pending"],

@@ -1,4 +1,5 @@
 import hashlib
+import itertools
 import json
 import os
 import subprocess
@@ -13,6 +14,7 @@ import famrun
 from famrun.engine import receipt_lines
 from famrun.engine.replay import replay_lines
 from famrun.jobs.tampering import mutations
+from famrun.model.contract import SuitePlace
 from famrun.model.loaded import Catalog
 from support.episodes import DATA, as_lines, play, rehashed
 
@@ -149,6 +151,55 @@ def test_values_without_one_canonical_form_are_refused(record, catalog, value):
     assert fault(lines, catalog) == ("schema", 3)
 
 
+@pytest.mark.parametrize(
+    ("index", "change", "field"),
+    [
+        (0, {"kind": "action"}, "kind"),
+        (0, {"family": ["necessity_pending"]}, "family"),
+        (0, {"rules_version": "1"}, "rules_version"),
+        (2, {"kind": ["action"]}, "kind"),
+    ],
+)
+def test_a_field_of_the_wrong_type_breaks_the_schema(record, catalog, index, change, field):
+    bodies = list(record.bodies)
+    bodies[index] = bodies[index] | change
+    found = replay_lines(rehashed(bodies), catalog).fault
+    assert (found.reason, found.line, found.field) == ("schema", index + 1, field)
+
+
+def test_a_line_needs_its_previous_link_and_an_invalid_call_its_cause(record, catalog):
+    assert fault(as_lines(record.bodies), catalog) == ("schema", 1)
+    bodies = [{key: it for key, it in body.items() if key != "cause"} for body in record.bodies]
+    assert fault(rehashed(bodies), catalog) == ("contradicts_rules", 7)
+
+
+def test_only_the_first_line_gives_the_format(record, catalog):
+    first, second, *rest = record.bodies
+    assert fault(rehashed([first, second | {"format": 2}, *rest]), catalog) == ("schema", 2)
+
+
+def test_another_head_fails_on_the_last_line(record, catalog):
+    assert replay_lines(record.lines(), catalog, head="0" * 64).fault.line == len(record.bodies)
+
+
+def test_accents_may_be_unescaped_but_must_be_utf_8(pending, catalog, tmp_path):
+    record = famrun.Episode(pending, pending.contracts["default"], "needed", subject="é").close()
+    text, path = "".join(record.lines()).replace("\\u00e9", "é"), tmp_path / "a.jsonl"
+    path.write_text(text, "utf-8")
+    assert fault(receipt_lines.read_lines(path), catalog) is None
+    path.write_text(text, "latin-1")
+    assert "UTF-8" in replay_lines(receipt_lines.read_lines(path), catalog).fault.detail
+
+
+def test_any_json_lines_are_read_as_strictly(tmp_path):
+    path = tmp_path / "a.jsonl"
+    path.write_text('\n{"a": 1}\n{"a": 0.5}')
+    lines = famrun.read_json_lines(path)
+    assert next(lines) == (2, {"a": 1})
+    with pytest.raises(famrun.FamrunError, match=r"line 3: 0\.5 is a float"):
+        next(lines)
+
+
 def test_true_is_not_one(record, catalog):
     header = record.header
     packet = header["packet"] | {"timing": header["timing"] | {"verification_delay": True}}
@@ -177,6 +228,28 @@ def test_what_is_not_a_record(tmp_path, content):
     (tmp_path / "a.jsonl").write_bytes(content)
     [found] = famrun.replay(tmp_path)
     assert found.verdict.fault.reason == "not_a_record"
+    assert found.verdict.fault.line == 1
+
+
+def test_a_file_that_cannot_be_read_is_not_a_record(tmp_path, catalog):
+    assert fault(receipt_lines.read_lines(tmp_path), catalog) == ("not_a_record", 1)
+
+
+def test_the_limits_are_those_of_the_manual():
+    limits = receipt_lines.MAX_BYTES, receipt_lines.MAX_LINE, receipt_lines.MAX_VALUES
+    assert limits == (1024**3, 32 * 1024**2, 2_000_000)
+
+
+def test_a_pipe_has_no_size_but_has_the_same_limit(record, catalog, monkeypatch):
+    first, second, *_ = record.lines()
+    monkeypatch.setattr(receipt_lines, "MAX_BYTES", len(first))
+    reading, writing = os.pipe()
+    with open(reading), open(writing, "w") as pipe:  # noqa: PTH123
+        print(first, second, sep="", end="", file=pipe, flush=True)
+        lines = receipt_lines.read_lines(Path(f"/dev/fd/{reading}"))
+        found = replay_lines(itertools.islice(lines, 2), catalog).fault
+    assert (found.reason, found.line) == ("too_large", 2)
+    assert "1,024 MiB for a file, and 32 MiB" in found.detail
 
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINE", "MAX_VALUES"])
@@ -197,6 +270,7 @@ def test_rewording_breaks_no_record(pending, record):
 
 def test_a_record_carries_its_contract(pending, catalog):
     named = attrs.evolve(famrun.get_contract(pending, timing={"deadline": 9}), name="from_a_plugin")
+    named = attrs.evolve(named, suite=SuitePlace(size=4, seed=7, generator=1, pair=2))
     verdict = replay_lines(play(pending, "wait", contract=named).lines(), catalog)
     assert verdict.record.contract == named
 
@@ -205,6 +279,8 @@ def test_a_record_carries_its_contract(pending, catalog):
     ("verify", "line", "said"),
     [
         (lambda record: famrun.Mismatch(3, "tick", "too early"), 4, "too early"),
+        (lambda record: famrun.Mismatch(0, "", "before the start"), 2, "before the start"),
+        (lambda record: famrun.Mismatch(99, "", "past the end"), 15, "past the end"),
         (lambda record: 1 / 0, 2, "ZeroDivisionError"),
         (lambda record: False, 2, "returned False"),
     ],
@@ -217,6 +293,15 @@ def test_every_verifier_runs_and_any_can_refuse(pending, record, verify, line, s
     assert (verdict.fault.reason, verdict.fault.line) == ("verifier", line)
     assert said in verdict.fault.detail
     assert verdict.record is None
+
+
+def test_of_two_mismatches_the_earlier_is_named(pending, record):
+    verifiers = {
+        name: famrun.Verifier(name, lambda record, n=number: famrun.Mismatch(n, "", ""))
+        for name, number in {"a": 5, "b": 2, "c": 7}.items()
+    }
+    catalog = Catalog({pending.name: attrs.evolve(pending, verifiers=verifiers)})
+    assert fault(record.lines(), catalog) == ("verifier", 2)
 
 
 def test_stored_records_of_format_1_replay():

@@ -201,6 +201,29 @@ def test_the_budget_is_a_sharp_limit(pending):
         famrun.solve(pending, budget=solver.steps - 1)
 
 
+@pytest.mark.parametrize(("bound", "steps"), [(True, 141), (False, 1648)])
+def test_what_fits_a_budget_stays_the_same(pending, bound, steps):
+    """Fewer steps are welcome. More would refuse problems that users have had solved."""
+    timing = {"commit_tick": 7, "deadline": 12, "verification_delay": 4, "max_calls": 12}
+    family = pending if bound else unbounded(pending)
+    solver = Solver(family, famrun.get_contract(pending, timing=timing))
+    optimum_of(solver)
+    assert (solver.steps, solver.budget) == (steps, 1_200_000)
+
+
+def test_without_costs_and_listed_actions_there_is_no_optimum(pending, sidecar):
+    for family in (sidecar, attrs.evolve(pending, scoring=Costs(weights=pending.weights))):
+        with pytest.raises(famrun.FamrunError, match="has no optimum"):
+            famrun.solve(family)
+
+
+def test_one_of_three_worlds_may_not_start_unlike_the_others(pending):
+    family, contract = random_game(pending, 0)
+    leaky = attrs.evolve(family, start=lambda _, world: ((world, 0, 0), {"r": world == "r"}))
+    with pytest.raises(famrun.FamrunError, match="differs between worlds"):
+        Solver(leaky, contract)
+
+
 def test_a_cycle_runs_into_the_budget(pending):
     endless = attrs.evolve(unbounded(pending), step=lambda timing, state, action: Step(state, {}))
     with pytest.raises(famrun.OverBudget):
