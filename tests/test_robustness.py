@@ -133,6 +133,8 @@ def famrun_process(*args, limits=(), **options):
 
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": ""}
+    if limits:  # They would also fall on the data file of a coverage run.
+        environment.pop("COVERAGE_PROCESS_CONFIG", None)
     command = [sys.executable, "-m", "famrun", *map(str, args)]
     done = subprocess.run(
         command, preexec_fn=restrict, text=True, env=environment, timeout=120, **options

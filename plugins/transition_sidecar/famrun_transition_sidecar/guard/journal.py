@@ -181,7 +181,7 @@ def exported(path: Path) -> Iterator[str]:
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
     uri = f"{path.absolute().as_uri()}?mode={mode}"
     return sqlite3.connect(
-        uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
     )
 
 

@@ -9,7 +9,9 @@ from pathlib import Path
 
 def try_lock(path: Path, timeout: float) -> sqlite3.Connection | None:
     """Take the lock, which closing the result gives up. None if someone else keeps it."""
-    connection = sqlite3.connect(path, timeout, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(
+        path, timeout=timeout, isolation_level=None, check_same_thread=False
+    )
     try:
         connection.execute("PRAGMA journal_mode = OFF")
         connection.execute("BEGIN EXCLUSIVE")
