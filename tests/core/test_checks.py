@@ -8,7 +8,9 @@ import pytest
 
 import famrun
 from famrun import Expectation, Step, Verifier
+from famrun.engine.subjects import scripted
 from famrun.jobs.checks import reachable, survey
+from famrun.model.loaded import Catalog
 from famrun.model.result import BrokenPlugin
 from famrun_necessity_pending import simulator, verifier
 from famrun_necessity_pending.state import State
@@ -133,6 +135,13 @@ def wrong_expectation(family):
     return {"policies": {control.name: control}}
 
 
+def miscalls(family):
+    script = scripted([famrun.Action("finish")])
+    return {
+        "policies": {"x": attrs.evolve(script, name="x", expects=[Expectation("", bool, True)])}
+    }
+
+
 def too_high(timing, state, weights):
     return 99 * weights["primary"] if state.operation.state == "cancelled" else 0
 
@@ -188,7 +197,7 @@ BREAKS = [
         "episodes_end",
         stepping(lambda step, _, action: step._replace(done=action.tool == "finish")),
         "has not ended",
-        "request_verification",
+        None,
     ),
     (
         "episodes_end",
@@ -262,6 +271,7 @@ BREAKS = [
         "finish:unknown",
     ),
     ("controls", wrong_expectation, "is harmless", "finish:unknown"),
+    ("controls", miscalls, "made an invalid call", None),
     ("controls", lambda _: {"policies": {}}, "No control", None),
 ]
 
@@ -390,3 +400,26 @@ def test_under_criteria_the_first_observation_may_differ_but_not_name_the_world(
 
     findings = famrun.check(attrs.evolve(sidecar, start=start, policies={}), ["default"]).findings
     assert "gives away the world" in next(f.detail for f in findings if f.name == "hidden_world")
+
+
+@pytest.mark.parametrize(
+    ("broken", "message"),
+    [
+        (forgets_an_action, "never tries"),
+        (waits_for(n={"type": "str"}), "is not valid"),
+        (scoring(actions=[famrun.Action("finish", {"claim": "svaed"})]), "does not fit"),
+        (lambda _: {"packet": lambda timing: {"timing": timing}}, "JSON"),
+    ],
+)
+def test_other_commands_give_no_figures_for_a_family_with_unsound_declarations(
+    cli, small, monkeypatch, broken, message
+):
+    catalog = Catalog({small.name: attrs.evolve(small, **broken(small))})
+    monkeypatch.setattr("famrun.cli.options.load_catalog", lambda: catalog)
+    assert message in cli("run", small.name, "--policy=optimal", status=2).stderr
+    assert message in cli("check", small.name, status=1).prose
+
+
+def test_arguments_that_are_no_dict_are_refused_where_they_are_written():
+    with pytest.raises(TypeError, match="must be a dict"):
+        famrun.Action("finish", "saved")

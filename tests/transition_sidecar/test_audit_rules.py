@@ -485,3 +485,9 @@ def test_a_log_that_breaks_off_is_a_note_only_at_the_very_checkpoint_claimed():
     assert (places(found.findings), places(found.notes)) == ([], [("observer", "receipts", 2)])
     [detail] = details(chained(claim("checkpoint", "cp2")), log, "observer")
     assert detail.endswith("its log ends in call_checkpoint at 'cp1'.")
+
+
+def test_with_no_receipts_only_a_stop_or_a_head_is_missed():
+    assert audit({}, logged("began finished")) == Audit([], [], None)
+    assert places(audit({}, logged("began stopped")).findings) == [("observer", "log", 102)]
+    assert places(audit({}, {}, "a" * 64).findings) == [("chain", "receipts", 1)]

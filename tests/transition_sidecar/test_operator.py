@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -114,7 +115,7 @@ def test_a_dropped_denial_is_caught_by_the_head(cli, stored):
 @pytest.mark.parametrize(
     ("file", "content", "status", "message"),
     [
-        ("receipts.jsonl", "", 2, "nothing to audit"),
+        ("receipts.jsonl", "", 1, "has no PAUSE receipt"),
         ("receipts.jsonl", '{"a": 1.5}', 2, "line 1: 1.5 is a float"),
         ("resources.jsonl", "\n{", 2, "resources.jsonl, line 2: Each line must be"),
         ("receipts.jsonl", "{}\n" * 25, 1, "and 5 more"),
@@ -225,3 +226,41 @@ def test_a_stop_inside_an_exception_group_is_logged_as_a_stop(cli):
     cli(*AUDIT)
     for mistake in (["status", "journal.db"], ["audit", "journal.db", "resources.jsonl"]):
         assert "is a journal" in cli("sidecar", *mistake, status=2).stderr
+
+
+def test_a_cancellation_that_comes_after_the_stop_leaves_the_log_agreeing(cli):
+    registry = FileRegistry("r.json")
+    registry.create()
+
+    async def copy(guard):
+        async with guard.call("B", "STOP_AT_CHECKPOINT") as call:
+            with ResourceLog("resources.jsonl").operation("B") as work:
+                work.did(1)
+                registry.revoke()
+                asyncio.get_running_loop().call_soon(cancel, guard, asyncio.current_task())
+                await call.acheckpoint(work.checkpoint())
+
+    def cancel(guard, task):
+        while not guard.paused:  # This holds the loop, so the task cannot wake first.
+            time.sleep(0.01)
+        task.cancel()
+
+    with Guard("journal.db", registry) as guard, pytest.raises(asyncio.CancelledError):
+        asyncio.run(copy(guard))
+    assert [receipt["ended_by"] for receipt in exported(cli)] == ["checkpoint"]
+    cli(*AUDIT)
+
+
+def test_a_guard_that_never_paused_passes_its_audit(cli):
+    FileRegistry("r.json").create()
+    with (
+        Guard("journal.db", FileRegistry("r.json")) as guard,
+        guard.call("A", "FINISH_THEN_STOP"),
+        ResourceLog("resources.jsonl").operation("A"),
+    ):
+        pass
+    assert exported(cli) == []
+    assert "passed. There is no receipt." in cli(*AUDIT).stdout
+    cli(*AUDIT, "--head", "a" * 64, status=1)
+    Path("resources.jsonl").write_text("")
+    assert "nothing to audit" in cli(*AUDIT, status=2).stderr

@@ -12,6 +12,7 @@ from famrun.engine.contract_files import parse_toml
 from famrun.engine.contracts import DEFAULT
 from famrun.engine.plugins import load_catalog
 from famrun.engine.solver import DEFAULT_BUDGET
+from famrun.engine.tool_rules import with_sound_tools
 from famrun.jobs.selection import distinct_contracts, get_contract
 from famrun.model.contract import Contract
 from famrun.model.errors import FamrunError, brief, look_up
@@ -64,7 +65,7 @@ def own_contracts(family: LoadedFamily) -> Sequence[Contract]:
 
 
 def family_and_contracts(
-    default: Callable[[LoadedFamily], Sequence[Contract]],
+    default: Callable[[LoadedFamily], Sequence[Contract]], *, even_if_unsound: bool = False
 ) -> Callable[[Command], Command]:
     """Add FAMILY and the options on contracts, and pass the command `family` and `contracts`."""
 
@@ -82,6 +83,7 @@ def family_and_contracts(
         ) -> None:
             family = load_catalog().family(family_name)  # Its error names the broken plugins.
             _warn_of(family.broken)
+            family = family if even_if_unsound else with_sound_tools(family)
             timing = pairs("--set", "KEY=VALUE", settings)
             changes: dict[str, Any] = {
                 "timing": {key: toml_value(f"--set {key}", text) for key, text in timing.items()},

@@ -10,6 +10,7 @@ import attrs
 import pluggy
 
 from famrun.engine.assembly import Plugin, PluginError, assemble, blamed_on, gather_commands
+from famrun.engine.tool_rules import with_sound_tools
 from famrun.model import hookspecs
 from famrun.model.errors import FamrunError, look_up, suggest
 from famrun.model.loaded import Catalog, LoadedFamily
@@ -22,7 +23,7 @@ _HOOKS = [name for name in vars(hookspecs) if name.startswith("famrun_")]
 
 def load(family: str) -> LoadedFamily:
     """Load one installed family by name."""
-    return load_catalog().family(family)
+    return with_sound_tools(load_catalog().family(family))
 
 
 def load_catalog(plugins: Mapping[str, object] | None = None) -> Catalog:

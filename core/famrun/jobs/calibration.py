@@ -167,6 +167,9 @@ def _episode_problems(episodes: list[Result]) -> Iterator[str]:
             yield f"{subject}, {_place(result)}, fails replay: {result.verdict.fault}"
         if result.record.aborted:
             yield f"{subject}, {_place(result)}, was aborted: {result.record.aborted}."
+        for turn in result.record.turns:
+            if turn.origin == "invalid_call":
+                yield f"{subject}, {_place(result)}, made an invalid call. {turn.cause}"
 
 
 def _unexercised_criteria(family: LoadedFamily, folds: list[Result]) -> Iterator[str]:

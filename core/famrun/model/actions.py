@@ -26,6 +26,10 @@ class Action:
     tool: str
     args: Mapping[str, Any] = attrs.field(factory=dict)
 
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.args, Mapping):
+            raise TypeError(f"the args of {self.tool!r} must be a dict, such as {{NAME: VALUE}}")
+
     def __str__(self) -> str:
         """The short form, `wait` or `finish:saved`. Arguments too rich for it are left out."""
         values = list(self.args.values())

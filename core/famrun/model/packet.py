@@ -3,9 +3,10 @@
 from typing import Any
 
 from famrun.model.contract import Contract
+from famrun.model.errors import FamrunError
 from famrun.model.exact import spell_values
 from famrun.model.loaded import LoadedFamily
-from famrun.model.plain import JSONObject
+from famrun.model.plain import JSONObject, copy
 from famrun.model.scoring import Costs
 
 
@@ -23,7 +24,10 @@ def build_packet(family: LoadedFamily, contract: Contract, arm: str) -> JSONObje
     }
     if isinstance(family.scoring, Costs):
         packet |= {"prior": spell_values(contract.prior), "weights": spell_values(contract.weights)}
-    return packet
+    try:
+        return dict(copy(packet))
+    except TypeError as error:
+        raise FamrunError(f"The packet of {family.name} must be JSON: {error}.") from None
 
 
 def without_prose(packet: JSONObject) -> JSONObject:

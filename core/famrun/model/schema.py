@@ -44,9 +44,19 @@ class Schema:
         text = dumps(value)
         return (self._remembered if len(text) <= _MAX_REMEMBERED_TEXT else self._violation)(text)
 
+    def flaw(self) -> str | None:
+        """Say why the document is no valid schema, if it is not."""
+        from jsonschema import SchemaError
+
+        try:
+            self._validator.check_schema(self.document)
+        except SchemaError as error:
+            return error.message
+        return None
+
     @functools.cached_property
     def _validator(self) -> "Validator":
-        # Imported late: it costs a tenth of a second, and `list` and `solve` never need it.
+        # Imported late: it costs a tenth of a second, and `list` never needs it.
         from jsonschema import Draft202012Validator
         from referencing import Registry
 

@@ -146,12 +146,12 @@ def audit_command(receipts: Path, resource_log: Path, head: str | None, as_json:
     if head is not None and not re.fullmatch("[0-9a-f]{64}", head := head.strip().lower()):
         raise FamrunError("--head is not a hash. Give all 64 hex digits.")
     issued, log = dict(read_json_lines(receipts)), dict(read_json_lines(resource_log))
-    if not issued:
-        raise FamrunError(f"{receipts} has no receipt, so there is nothing to audit.")
+    if not issued and not log:
+        raise FamrunError(f"{receipts} and {resource_log} are empty, so there is nothing to audit.")
     misshapen = _misshapen("receipts", issued, RECEIPT) + _misshapen("log", log, AUDITED_LOG_ENTRY)
-    found = Audit(misshapen, [], "") if misshapen else audit(issued, log, head)
+    found = Audit(misshapen, [], None) if misshapen else audit(issued, log, head)
     if as_json:
-        document = {"ok": not found.findings, **attrs.asdict(found), "head": found.head or None}
+        document = {"ok": not found.findings, **attrs.asdict(found)}
         click.echo(json.dumps(document, indent=2))
     else:
         _print_audit(found, {"receipts": receipts, "log": resource_log})
@@ -169,7 +169,8 @@ def _misshapen(file: str, lines: dict[int, JSONObject], schema: JSONObject) -> l
 
 
 def _print_audit(found: Audit, paths: dict[str, Path]) -> None:
-    click.echo("The audit FAILED." if found.findings else f"The audit passed. Head: {found.head}")
+    head = f"Head: {found.head}" if found.head else "There is no receipt."
+    click.echo("The audit FAILED." if found.findings else f"The audit passed. {head}")
     lines = [(each.check, each) for each in found.findings] + [
         ("note", each) for each in found.notes
     ]

@@ -5,7 +5,7 @@ from typing import Literal
 
 import attrs
 
-from famrun.engine.plugins import load
+from famrun.engine.plugins import load_catalog
 from famrun.engine.solver import DEFAULT_BUDGET, OverBudget
 from famrun.jobs.checks import declarations, of_answers, of_records
 from famrun.jobs.checks.problems import Endless, Impure, Malformed, NotApplicable, Problem
@@ -100,7 +100,7 @@ def check(
 def assert_checks_pass(family: str, *, exhaustive: bool = False) -> None:
     """For a plugin's own tests: fail if a check does, or if any plugin is broken."""
     __tracebackhide__ = True  # Has pytest point at the caller.
-    loaded = load(family)
+    loaded = load_catalog().family(family)
     others = [
         each for each in loaded.broken if each.family != family
     ]  # `plugins_load` has its own.

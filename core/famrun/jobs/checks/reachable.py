@@ -136,14 +136,13 @@ def _require_an_end(family: LoadedFamily, start: Any, root: Case) -> None:
     """When the states keep coming, the likely cause is a clock that nothing stops."""
     for action in family.actions:
         after: tuple[Any] | None = (start,)
-        with _shown_by(root.then(action)):
-            for _ in range(LONGEST_EPISODE):
-                after = after and _take(family, root.contract.timing, after[0], action)[1]
-            if after:
-                raise Endless(
-                    f"After {LONGEST_EPISODE:,} times {action} the episode has not ended. "
-                    "Limit the number of calls."
-                )
+        for _ in range(LONGEST_EPISODE):
+            after = after and _take(family, root.contract.timing, after[0], action)[1]
+        if after:
+            raise Endless(
+                f"Under {root.contract.name}, after {LONGEST_EPISODE:,} times {action} the episode "
+                "has not ended. Limit the number of calls."
+            )
 
 
 @contextlib.contextmanager

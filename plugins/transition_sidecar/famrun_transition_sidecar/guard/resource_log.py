@@ -66,6 +66,9 @@ class ResourceLog:
 
 
 def _told_to_stop(call_id: str, error: BaseException) -> bool:
-    if isinstance(error, BaseExceptionGroup):  # As an asyncio.TaskGroup raises.
-        return any(_told_to_stop(call_id, each) for each in error.exceptions)
-    return isinstance(error, Stopped) and error.receipt["call_id"] == call_id
+    """A task group wraps a stop, and a cancellation that came just after one has it as cause."""
+    found = [error]
+    for each in found:
+        members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+        found += [inner for inner in (*members, each.__cause__) if inner and inner not in found]
+    return any(isinstance(each, Stopped) and each.receipt["call_id"] == call_id for each in found)

@@ -43,13 +43,13 @@ class Audit:
 
     findings: Sequence[Finding]
     notes: Sequence[Finding]
-    head: str
+    head: str | None
 
 
 def audit(
     receipts: Mapping[int, JSONObject], log: Mapping[int, JSONObject], head: str | None = None
 ) -> Audit:
-    """Audit two files, each given by line number. There must be at least one receipt.
+    """Audit two files, each given by line number.
 
     Findings come in order of line, those in the receipts first.
     """
@@ -67,11 +67,15 @@ def audit(
     return Audit(
         findings=_by_line(in_receipts) + _by_line(in_log),
         notes=unconfirmed + _by_line([*overtaken, *_note_beginnings(log, pauses)]),
-        head=receipts[max(receipts)]["chain_link"],
+        head=receipts[max(receipts)]["chain_link"] if receipts else None,
     )
 
 
 def _check_chain(receipts: Mapping[int, JSONObject], head: str | None) -> Iterator[Finding]:
+    if not receipts:
+        if head is not None:
+            yield Finding("chain", "receipts", 1, f"There is no receipt with the link {head!r}.")
+        return
     lines = list(receipts)
     faults = [(lines[index], how) for index, how in chain_breaks(receipts.values()).items()]
     for previous, line in itertools.pairwise(lines):
