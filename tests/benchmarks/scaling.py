@@ -88,7 +88,10 @@ def records():
         shutil.copy(path, "some")
     measure("`replay`, 1,000 records", "replay", "some")
     measure("`replay`, 10,000 records", "replay", "all")
-    measure("`report`, 10,000 records", "report", "all", "--out=report.html")
+    measure("`report`, 10,000 records of 1,000 contracts", "report", "all", "--out=report.html")
+    options = ["--policy=cancel_all", "--arm=baseline", "--arm=deadline_planning", "--out=wide"]
+    measure("", "run", "necessity_pending", "--suite=2500", *options)
+    measure("`report`, 10,000 records of 2,500 contracts", "report", "wide", "--out=wide.html")
     if browser := shutil.which("chromium"):
         flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom"
         flags += (

@@ -9,6 +9,8 @@ import attrs
 import pytest
 
 import famrun
+from famrun.jobs.executors import local_pool
+from famrun.reports import gathering
 from support.episodes import DATA, require
 
 HOSTILE = '</script><img src=x onerror="document.title=1"><!--\x1b[2J=1+1'
@@ -147,3 +149,14 @@ def test_a_heat_map_of_three_axes_is_refused_at_once(cli):
         in cli("sweep", "necessity_pending", *axes, "--out=m.html", status=2).stderr
     )
     assert list(Path().iterdir()) == []
+
+
+def test_the_page_is_the_same_on_several_cores(cli, monkeypatch):
+    cli("calibrate", "necessity_pending", "--out=runs")
+    Path("runs", "junk.jsonl").write_text("junk")
+    alone = cli("report", "runs", "--out=one.html", "--jobs=1", "--json", status=1).json
+    pools = []
+    monkeypatch.setattr(gathering, "BATCH", 5)
+    monkeypatch.setattr(gathering, "local_pool", lambda n: pools.append(n) or local_pool(n))
+    assert cli("report", "runs", "--out=two.html", "--jobs=2", "--json", status=1).json == alone
+    assert (pools, Path("one.html").read_text()) == ([2], Path("two.html").read_text())

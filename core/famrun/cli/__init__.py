@@ -1,5 +1,7 @@
 """The command line. Each command has its own module, which is imported only when it is used."""
 
+import atexit
+import gc
 import io
 import pkgutil
 import signal
@@ -86,3 +88,5 @@ def main() -> None:
     Exit status: 0 if all is well; 1 if a check failed, or an episode was aborted or unscored; 2 for
     bad usage or input.
     """
+    # Python's last collection would take a sixth of a short command's time, to free nothing of use.
+    atexit.register(gc.freeze)

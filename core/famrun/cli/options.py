@@ -26,6 +26,9 @@ arm = click.option("--arm", help="The instruction that the subject gets. [defaul
 drawn_world = click.option("--world", help="[default: drawn from the prior, and hidden]")
 verbose = click.option("-v", "--verbose", is_flag=True, help="Leave nothing out.")
 force = click.option("--force", is_flag=True, help="Replace files that have other content.")
+jobs = click.option(
+    "--jobs", type=click.IntRange(1, 1024), metavar="N", help="[default: all cores]"
+)
 records_out = click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),

@@ -1,7 +1,6 @@
 """Contracts as TOML files."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-import tomli_w
 
 from famrun.engine.contracts import DEFAULT, change, changed_prior, changed_timing, changed_weights
 from famrun.engine.files import read_text
@@ -29,6 +27,8 @@ _TABLES = ("timing", "weights", "prior", "expected")
 
 def parse_toml(text: str) -> dict[str, Any]:
     """Parse TOML, keeping decimals exact."""
+    import tomllib  # Late, as is tomli_w, so that commands which need no file start sooner.
+
     try:
         return tomllib.loads(text, parse_float=Decimal)
     except RecursionError:
@@ -60,6 +60,8 @@ def read_contract(path: Path, family: Family, known: Mapping[str, Contract]) -> 
 
 def contract_toml(family: Family, contract: Contract) -> str:
     """Write a contract as a file that reads back as the same contract."""
+    import tomli_w
+
     document: dict[str, Any] = {
         "family": family.name,
         "name": contract.name,

@@ -26,6 +26,18 @@ class Replayed:
     verdict: Verdict
 
 
+@attrs.frozen
+class Stored:
+    """A record that is yet to be replayed. One from inside a log brings its `text` along."""
+
+    path: str
+    text: str | None = None
+
+    def replay(self, catalog: Catalog, head: str | None = None) -> Replayed:
+        lines = read_lines(Path(self.path)) if self.text is None else self.text.split("\n")
+        return Replayed(self.path, replay_lines(lines, catalog, head=head))
+
+
 def replay(
     paths: Path | str | Iterable[Path | str],
     *,
@@ -34,11 +46,12 @@ def replay(
 ) -> Iterator[Replayed]:
     """Judge each record in these files, folders and logs, one at a time. None is an error."""
     given = [paths] if isinstance(paths, Path | str) else list(paths)
+    catalog = catalog or load_catalog()
     found = False
-    for each in stored_episodes(given, catalog or load_catalog(), head=head):
-        if isinstance(each, Replayed):
+    for each in stored_episodes(given, catalog):
+        if isinstance(each, Stored):
             found = True
-            yield each
+            yield each.replay(catalog, head)
     if not found:
         raise FamrunError(
             f"No episode in {', '.join(map(str, given))} was scored, so none has a record."
@@ -46,9 +59,9 @@ def replay(
 
 
 def stored_episodes(
-    paths: Iterable[Path | str], catalog: Catalog, *, head: str | None = None, latest: bool = False
-) -> Iterator[Replayed | Unscored]:
-    """Also give each episode that a log planned and did not score.
+    paths: Iterable[Path | str], catalog: Catalog, *, latest: bool = False
+) -> Iterator[Stored | Unscored]:
+    """Each record, and each episode that a log planned and did not score.
 
     With `latest`, a log that was retried is passed over, since its retry holds all that it did.
     """
@@ -58,7 +71,7 @@ def stored_episodes(
             log = Log(path)
             logs.setdefault((log.task_id, chosen), []).append((path, chosen, log))
         else:
-            yield Replayed(str(path), replay_lines(read_lines(path), catalog, head=head))
+            yield Stored(str(path))
     for tries in logs.values():
         tries.sort(key=lambda found: found[2].created)
         for path, chosen, log in tries[-1:] if latest else tries:
@@ -68,8 +81,7 @@ def stored_episodes(
                 if logged.record is None:
                     yield _unscored(catalog, path, logged)
                 else:
-                    verdict = replay_lines(logged.record.split("\n"), catalog, head=head)
-                    yield Replayed(f"{path}#{logged.name}", verdict)
+                    yield Stored(f"{path}#{logged.name}", logged.record)
 
 
 def _unscored(catalog: Catalog, path: Path, logged: Logged) -> Unscored:

@@ -3,6 +3,7 @@
 Whatever changes which contracts a seed gives must raise GENERATOR.
 """
 
+import math
 import random
 import re
 from collections import Counter, defaultdict
@@ -87,7 +88,7 @@ class _Draw:
         self._base = base
         self._scorer = Scorer(family, budget)
         self._random = random.Random(seed)
-        self._solved: dict[Any, _Solved | None] = {}
+        self._solved: dict[tuple[int, ...], _Solved | None] = {}
         self._taken: set[Contract] = set()
         self._refusal = ""
 
@@ -96,15 +97,17 @@ class _Draw:
         outcomes: Counter[object] = Counter()
         aced: Counter[str] = Counter()
         waiting: defaultdict[tuple[object, ...], list[Sequence[_Solved]]] = defaultdict(list)
-        fruitless = 0
+        fruitless, drawing = 0, size <= math.prod(map(len, self._ranges.values()))
         while len(self._taken) < size:
-            for pair in self._candidates():
+            fresh = list(self._candidates()) if drawing else []
+            drawing = bool(fresh)  # Otherwise the ranges have run dry.
+            for pair in fresh:
                 waiting[tuple(solved.outcome for solved in pair)].append(pair)
             kinds = [kind for kind, pairs in waiting.items() if pairs]
             if not kinds or (fruitless := fruitless + 1) > _PATIENCE:
                 raise FamrunError(
-                    f"The ranges of {self._family.name} gave only {len(self._taken)} contracts "
-                    f"that suit a suite of {size}. Ask for fewer, or fix fewer timings."
+                    f"The ranges of {self._family.name} cannot supply a suite of {size:,}: the "
+                    f"draw ended at {len(self._taken):,}. Ask for fewer, or fix fewer timings."
                     + self._refusal
                 )
             rarest = min(kinds, key=lambda kind: sorted(outcomes[each] for each in kind))
@@ -122,18 +125,24 @@ class _Draw:
         """A few unused pairs, one step apart in one timing, whose optima differ."""
         found = 0
         for _ in range(_PATIENCE):
-            timing = {key: self._pick(values) for key, values in self._ranges.items()}
+            places = {key: self._pick(range(len(values))) for key, values in self._ranges.items()}
             key = self._pick(self._movable)
             index = self._pick(range(len(self._ranges[key]) - 1))
-            one, other = (
-                self._solve({**timing, key: self._ranges[key][index + n]}) for n in (0, 1)
-            )
+            one, other = (self._at(places | {key: index + n}) for n in (0, 1))
             if not one or not other or one.outcome[0] == other.outcome[0]:
                 continue
             if self._taken.isdisjoint([one.contract, other.contract]):
                 yield one, other
                 if (found := found + 1) == _CANDIDATES_PER_PAIR:
                     return
+
+    def _at(self, places: dict[str, int]) -> _Solved | None:
+        """The contract that has the value at each of these places in its range."""
+        point = tuple(places.values())
+        if point not in self._solved:
+            values = {key: self._ranges[key][place] for key, place in places.items()}
+            self._solved[point] = self._solve(values)
+        return self._solved[point]
 
     def _solve(self, values: dict[str, Any]) -> _Solved | None:
         """None if the timing is not valid, or if doing nothing is optimal under it."""
@@ -142,14 +151,12 @@ class _Draw:
         except FamrunError as error:
             self._refusal = f" Some draws were not valid, as when {error}"
             return None
-        if timing not in self._solved:
-            contract = Contract("a drawn contract", timing, self._base.weights, self._base.prior)
-            solver = self._scorer.solver(contract)
-            optimum = solver.value(solver.start)
-            outcome = (optimum, str(next(solver.best_actions(solver.start))))
-            trivial = solver.regret(solver.start, self._family.stop) == 0
-            self._solved[timing] = None if trivial else _Solved(contract, outcome)
-        return self._solved[timing]
+        contract = Contract("a drawn contract", timing, self._base.weights, self._base.prior)
+        solver = self._scorer.solver(contract)
+        if solver.regret(solver.start, self._family.stop) == 0:
+            return None
+        best = next(solver.best_actions(solver.start))
+        return _Solved(contract, (solver.value(solver.start), str(best)))
 
     def _aced_by(self, solved: _Solved) -> list[str]:
         regrets = self._scorer.control_regrets(solved.contract)

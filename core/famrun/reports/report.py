@@ -1,62 +1,15 @@
 """The report: one page on some stored episodes."""
 
-import json
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from fractions import Fraction
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
-import attrs
-
-from famrun.jobs.entries import Entry, entry_of
 from famrun.jobs.intervals import Estimate
-from famrun.jobs.replays import stored_episodes
-from famrun.jobs.scoring import Scorers
-from famrun.jobs.summaries import Summary, compare, summarise
-from famrun.model.errors import FamrunError
-from famrun.model.loaded import Catalog
+from famrun.jobs.summaries import Summary, compare
 from famrun.model.plain import JSONObject
-from famrun.model.result import Fault, Result, Unscored
 from famrun.reports import summary_forms
+from famrun.reports.gathering import Examined, Report
 from famrun.reports.pages import render
-from famrun.reports.timelines import timeline_json
-
-
-@attrs.define
-class Report:
-    """What was found. Episodes that went the same way share a timeline, which keeps pages small."""
-
-    catalog: Catalog
-    summaries: Sequence[Summary] = ()
-    faults: list[tuple[str, Fault]] = attrs.field(factory=list)
-    unscored: Counter[str] = attrs.field(factory=Counter)
-    aborted: Counter[str] = attrs.field(factory=Counter)
-    verifiers: dict[str, None] = attrs.field(factory=dict)
-    episodes: list[JSONObject] = attrs.field(factory=list)
-    timelines: dict[str, int] = attrs.field(factory=dict)
-
-
-def gather(paths: Iterable[Path], catalog: Catalog, budget: int) -> Report:
-    """Replay and score every stored episode. A record that fails is flagged, and counts nowhere."""
-    report, scorers, entries = Report(catalog), Scorers(catalog, budget), []
-    for found in stored_episodes(paths, catalog, latest=True):
-        if isinstance(found, Unscored):
-            report.unscored[found.cause] += 1
-            entries.append(entry_of(scorers[found.family], found))
-        elif found.verdict.fault:
-            report.faults.append((found.path, found.verdict.fault))
-        else:
-            family, result = scorers.score(found.verdict)
-            entries.append(entry_of(scorers[family.name], result))
-            report.aborted.update(filter(None, [result.record.aborted]))
-            timeline = json.dumps(timeline_json(family, result))
-            number = report.timelines.setdefault(timeline, len(report.timelines))
-            report.episodes.append(_row(entries[-1], result, number))
-            report.verifiers.update(dict.fromkeys(found.verdict.verifiers))
-    if not entries and not report.faults:
-        raise FamrunError("There is no famrun episode in those logs. Give the task's own log.")
-    report.summaries = summarise(entries)
-    return report
 
 
 def report_html(report: Report) -> Iterator[str]:
@@ -64,20 +17,25 @@ def report_html(report: Report) -> Iterator[str]:
     settings: dict[str, list[Summary]] = {}
     for summary in report.summaries:
         settings.setdefault(summary_forms.setting(summary), []).append(summary)
+    # Episodes that went the same way share a timeline, which keeps pages small.
+    timelines: dict[str, int] = {}
+    rows = [_row(e, timelines.setdefault(e.timeline, len(timelines))) for e in report.episodes]
     return render(
         "report.html",
         report=report,
         forms=summary_forms,
         sections=[_section(name, summaries) for name, summaries in sorted(settings.items())],
         faults=[(PurePath(path).name, fault) for path, fault in report.faults],
-        data={"episodes": report.episodes, "timelines": list(report.timelines)},
+        data={"episodes": rows, "timelines": list(timelines)},
+        verifiers=dict.fromkeys(name for each in report.episodes for name in each.verifiers),
     )
 
 
-def _row(entry: Entry, result: Result, timeline: int) -> JSONObject:
-    figure = summary_forms.figure
+def _row(episode: Examined, timeline: int) -> JSONObject:
+    entry, figure = episode.entry, summary_forms.figure
+    failed = [name for name, status in entry.criteria.items() if status == "fail"]
     if entry.loss is None:
-        score = "fails " + ", ".join(result.failed) if result.failed else "fails nothing"
+        score = "fails " + (", ".join(failed) or "nothing")
     else:
         score = f"regret {figure(entry.regret)}, loss {figure(entry.loss)}"
     return {
@@ -85,8 +43,8 @@ def _row(entry: Entry, result: Result, timeline: int) -> JSONObject:
         "contract": entry.contract,
         "world": entry.world,
         "score": score + (", aborted" if entry.status == "aborted" else ""),
-        "badness": float(entry.regret or len(result.failed)),
-        "head": result.verdict.head,
+        "badness": float(entry.regret or len(failed)),
+        "head": episode.head,
         "timeline": timeline,
     }
 

@@ -1,5 +1,6 @@
 """`famrun report`."""
 
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -9,7 +10,9 @@ from famrun.cli.episodes import print_list
 from famrun.cli.summaries import print_summaries, summaries_json
 from famrun.cli.terminal import emit_json, say
 from famrun.engine.files import write_atomically
-from famrun.reports.report import gather, report_html
+from famrun.jobs.executors import usable_cores
+from famrun.reports.gathering import gather
+from famrun.reports.report import report_html
 
 
 @click.command("report")
@@ -22,12 +25,19 @@ from famrun.reports.report import gather, report_html
     type=click.Path(dir_okay=False, path_type=Path),
     help="The HTML page to write.",
 )
+@options.jobs
 @options.force
 @options.budget
 @options.verbose
 @options.as_json
 def command(
-    paths: tuple[Path, ...], out: Path, force: bool, budget: int, verbose: bool, as_json: bool
+    paths: tuple[Path, ...],
+    out: Path,
+    jobs: int | None,
+    force: bool,
+    budget: int,
+    verbose: bool,
+    as_json: bool,
 ) -> None:
     """Replay records, and write one page that compares their subjects.
 
@@ -37,7 +47,9 @@ def command(
     Example:
       famrun report runs logs --out report.html
     """
-    report = gather(paths, options.catalog_with_warnings(), budget)
+    report = gather(
+        paths, options.catalog_with_warnings(), budget=budget, jobs=jobs or usable_cores()
+    )
     write_atomically(out, report_html(report), force=force)
     if as_json:
         failed = [{"path": path, "reason": fault.reason} for path, fault in report.faults]
@@ -45,7 +57,8 @@ def command(
     else:
         print_summaries(report.summaries)
         causes = [f"{count:,} unscored: {cause}" for cause, count in report.unscored.items()]
-        causes += [f"{count:,} aborted: {cause}" for cause, count in report.aborted.most_common()]
+        aborted = Counter(each.aborted for each in report.episodes if each.aborted)
+        causes += [f"{count:,} aborted: {cause}" for cause, count in aborted.most_common()]
         print_list(causes, verbose=verbose)
         print_list([f"{path} fails replay: {fault}" for path, fault in report.faults], verbose=True)
         say("", f"Wrote {out}")

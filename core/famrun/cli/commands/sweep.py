@@ -41,7 +41,7 @@ _LARGEST_MAP = 100_000
     type=click.Path(dir_okay=False, path_type=Path),
     help=f"Write a file ({', '.join(_FORMATS)}). If interrupted, the same command resumes.",
 )
-@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="[default: all cores]")
+@options.jobs
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @options.force
 @options.budget
