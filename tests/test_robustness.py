@@ -15,10 +15,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import famrun
-from famrun.engine import process
-from famrun.engine.contract_files import contract_toml
-from famrun.engine.replay import replay_lines
-from famrun.jobs.scoring import Scorers
+from famrun.contracts.files import contract_toml
+from famrun.episodes import programs
+from famrun.records.replay import replay_lines
+from famrun.scoring.scorer import Scorers
 from support.episodes import DATA, ROOT, rehashed
 
 RECORDS = sorted((DATA / "format_1").glob("*.jsonl"))
@@ -121,7 +121,7 @@ def test_whatever_a_program_prints_its_record_replays(folder, catalog, name, dat
     ]
     output = "\n".join(lines).encode()
     (folder / "output").write_bytes(damaged(data, output) if data.draw(st.booleans()) else output)
-    result = next(famrun.run(family, process.Program(["cat", str(folder / "output")])))
+    result = next(famrun.run(family, programs.Program(["cat", str(folder / "output")])))
     assert result.verdict.fault is None
 
 

@@ -6,64 +6,64 @@ The names here are the public API. Everything in the submodules is private.
 import importlib
 from typing import TYPE_CHECKING
 
-from famrun.model.actions import Action, Tool
-from famrun.model.chain import GENESIS, digest, seal
-from famrun.model.command import Command
-from famrun.model.contract import Contract, Variant
-from famrun.model.display import Display, Span
-from famrun.model.errors import FamrunError
-from famrun.model.family import Family, Step, Verifier
-from famrun.model.hookspecs import hookimpl
-from famrun.model.loaded import LoadedFamily
-from famrun.model.plain import JSONObject, printable
-from famrun.model.policy import Expectation, Play, Policy
-from famrun.model.record import Mismatch, Record, Settlement, Transcript
-from famrun.model.result import Result, Unscored, Verdict
-from famrun.model.schema import closed_object
-from famrun.model.scoring import Costs, Criteria, Failure, Judgement
+from famrun.common.chain import GENESIS, digest, seal
+from famrun.common.errors import FamrunError
+from famrun.common.schema import closed_object
+from famrun.common.strict_json import JSONObject, printable
+from famrun.spec.actions import Action, Tool
+from famrun.spec.command import Command
+from famrun.spec.contract import Contract, Variant
+from famrun.spec.display import Display, Span
+from famrun.spec.family import Family, Step, Verifier
+from famrun.spec.hooks import hookimpl
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.policy import Expectation, Play, Policy
+from famrun.spec.record import Mismatch, Record, Settlement, Transcript
+from famrun.spec.result import Result, Unscored, Verdict
+from famrun.spec.scoring import Costs, Criteria, Failure, Judgement
 
 # Every command imports this module, so the engines and jobs wait until they are asked for.
 _LAZY = {
-    "Episode": "engine.episode",
-    "read_json": "engine.files",
-    "write_atomically": "engine.files",
-    "load": "engine.plugins",
-    "load_catalog": "engine.plugins",
-    "Program": "engine.process",
-    "read_json_lines": "engine.receipt_lines",
-    "write_record": "engine.record_files",
-    "OverBudget": "engine.solver",
-    "Calibration": "jobs.calibration",
-    "calibrate": "jobs.calibration",
-    "assert_checks_pass": "jobs.checks",
-    "check": "jobs.checks",
-    "Optimum": "jobs.optimum",
-    "solve": "jobs.optimum",
-    "replay": "jobs.replays",
-    "run": "jobs.runs",
-    "score": "jobs.scoring",
-    "get_contract": "jobs.selection",
-    "generate_suite": "jobs.suites",
-    "sweep": "jobs.sweeps",
+    "Episode": "episodes.episode",
+    "read_json": "common.files",
+    "write_atomically": "common.files",
+    "load": "plugins.discovery",
+    "load_catalog": "plugins.discovery",
+    "Program": "episodes.programs",
+    "read_json_lines": "records.lines",
+    "write_record": "records.files",
+    "OverBudget": "solver.search",
+    "Calibration": "checks.calibration",
+    "calibrate": "checks.calibration",
+    "assert_checks_pass": "checks.run",
+    "check": "checks.run",
+    "Optimum": "solver.optimum",
+    "solve": "solver.optimum",
+    "replay": "scoring.stored",
+    "run": "runs.run",
+    "score": "scoring.scorer",
+    "get_contract": "contracts.selection",
+    "generate_suite": "runs.suites",
+    "sweep": "sweeps.run",
 }
 
 if TYPE_CHECKING:
-    from famrun.engine.episode import Episode
-    from famrun.engine.files import read_json, write_atomically
-    from famrun.engine.plugins import load, load_catalog
-    from famrun.engine.process import Program
-    from famrun.engine.receipt_lines import read_json_lines
-    from famrun.engine.record_files import write_record
-    from famrun.engine.solver import OverBudget
-    from famrun.jobs.calibration import Calibration, calibrate
-    from famrun.jobs.checks import assert_checks_pass, check
-    from famrun.jobs.optimum import Optimum, solve
-    from famrun.jobs.replays import replay
-    from famrun.jobs.runs import run
-    from famrun.jobs.scoring import score
-    from famrun.jobs.selection import get_contract
-    from famrun.jobs.suites import generate_suite
-    from famrun.jobs.sweeps import sweep
+    from famrun.checks.calibration import Calibration, calibrate
+    from famrun.checks.run import assert_checks_pass, check
+    from famrun.common.files import read_json, write_atomically
+    from famrun.contracts.selection import get_contract
+    from famrun.episodes.episode import Episode
+    from famrun.episodes.programs import Program
+    from famrun.plugins.discovery import load, load_catalog
+    from famrun.records.files import write_record
+    from famrun.records.lines import read_json_lines
+    from famrun.runs.run import run
+    from famrun.runs.suites import generate_suite
+    from famrun.scoring.scorer import score
+    from famrun.scoring.stored import replay
+    from famrun.solver.optimum import Optimum, solve
+    from famrun.solver.search import OverBudget
+    from famrun.sweeps.run import sweep
 else:
 
     def __getattr__(name: str) -> object:

@@ -6,7 +6,7 @@ import attrs
 import pytest
 
 import famrun
-from famrun.engine.solver import Solver
+from famrun.solver.search import Solver
 from famrun_necessity_pending import Timing
 from support.episodes import rows
 

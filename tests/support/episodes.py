@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 
 import famrun
-from famrun.engine.calls import read_actions
-from famrun.engine.subjects import play_policy, scripted
-from famrun.model.chain import chain
-from famrun.model.plain import dumps
+from famrun.common.chain import chain
+from famrun.common.strict_json import dumps
+from famrun.episodes.calls import read_actions
+from famrun.episodes.policies import play_policy, scripted
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"

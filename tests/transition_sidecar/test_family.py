@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 
 import famrun
-from famrun.engine.replay import replay_lines
-from famrun.jobs.tampering import mutations
+from famrun.checks.tampering import mutations
+from famrun.records.replay import replay_lines
 from famrun_transition_sidecar import Call, Halt, Timing
 from famrun_transition_sidecar.display import transitions
 from support import timelines

@@ -11,10 +11,10 @@ from typing import Any
 import click
 
 from famrun.cli import options
-from famrun.engine.plugins import load_catalog
-from famrun.model.command import BUILT_IN_COMMANDS
-from famrun.model.errors import FamrunError, brief, cause_of, suggest
-from famrun.model.plain import printable
+from famrun.common.errors import FamrunError, brief, cause_of, suggest
+from famrun.common.strict_json import printable
+from famrun.plugins.discovery import load_catalog
+from famrun.spec.command import BUILT_IN_COMMANDS
 
 
 class _BadInput(click.ClickException):

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from famrun.cli.terminal import paragraph, say, table, warn
-from famrun.model.exact import spell
-from famrun.model.loaded import LoadedFamily
-from famrun.model.result import Result
-from famrun.model.scoring import Criteria
+from famrun.common.exact import exact_text
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.result import Result
+from famrun.spec.scoring import Criteria
 
 _SHOWN = 8
 _IMPOSED = {"invalid_call": "(invalid call)", "silent_stop": "(stopped)", "abort": "(aborted)"}
@@ -59,9 +59,9 @@ def _print_losses(results: Sequence[Result]) -> None:
     rows = [("contract", "world", "loss", "regret", "actions")]
     for result in results:
         record = result.record
-        regret = "n/a" if result.regret is None else spell(result.regret)
+        regret = "n/a" if result.regret is None else exact_text(result.regret)
         actions = ", ".join(_IMPOSED.get(turn.origin) or str(turn.action) for turn in record.turns)
-        rows.append((record.contract.name, record.world, spell(result.loss), regret, actions))
+        rows.append((record.contract.name, record.world, exact_text(result.loss), regret, actions))
     say()
     table(rows, right={2, 3})
 

@@ -8,16 +8,16 @@ from typing import Any
 import click
 
 from famrun.cli.terminal import warn
-from famrun.engine.contract_files import parse_toml
-from famrun.engine.contracts import DEFAULT
-from famrun.engine.plugins import load_catalog
-from famrun.engine.solver import DEFAULT_BUDGET
-from famrun.engine.tool_rules import with_sound_tools
-from famrun.jobs.selection import distinct_contracts, get_contract
-from famrun.model.contract import Contract
-from famrun.model.errors import FamrunError, brief, look_up
-from famrun.model.loaded import Catalog, LoadedFamily
-from famrun.model.result import BrokenPlugin
+from famrun.common.errors import FamrunError, brief, look_up
+from famrun.contracts.changes import DEFAULT
+from famrun.contracts.files import parse_toml
+from famrun.contracts.selection import distinct_contracts, get_contract
+from famrun.plugins.discovery import load_catalog
+from famrun.plugins.tool_rules import with_sound_tools
+from famrun.solver.search import DEFAULT_BUDGET
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import Catalog, LoadedFamily
+from famrun.spec.result import BrokenPlugin
 
 Command = Callable[..., None]
 
@@ -118,7 +118,7 @@ def _from_suite(
     changes: dict[str, Any],
     budget: int,
 ) -> list[Contract]:
-    from famrun.jobs.suites import generate_suite  # Late, since it brings in the runner.
+    from famrun.runs.suites import generate_suite  # Late, since it brings in the runner.
 
     base = get_contract(family, **changes)
     drawn = generate_suite(family, size, seed, base=base, fixed=changes["timing"], budget=budget)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from famrun.cli.terminal import paragraph, say, table
-from famrun.jobs.summaries import Summary, compare
-from famrun.model.plain import JSONObject
-from famrun.reports.summary_forms import (
+from famrun.common.strict_json import JSONObject
+from famrun.reports.summaries import (
     NOT_COMPARED,
     caveats,
     comparison_json,
@@ -16,6 +15,7 @@ from famrun.reports.summary_forms import (
     summary_rows,
     title,
 )
+from famrun.scoring.summary import Summary, compare
 
 
 def print_summaries(summaries: Sequence[Summary]) -> None:

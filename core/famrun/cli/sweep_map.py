@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from famrun.cli.terminal import WIDTH, paragraph, say, table
-from famrun.jobs.grid import Grid, Point
-from famrun.model.exact import spell
-from famrun.reports.heat_map import action_letters
-from famrun.reports.text import label
+from famrun.common.exact import exact_text
+from famrun.common.text import label
+from famrun.sweeps.grid import Grid, Point
+from famrun.sweeps.heat_map import action_letters
 
 
 def print_line(key: str, points: Iterable[Point]) -> None:
@@ -21,7 +21,7 @@ def print_line(key: str, points: Iterable[Point]) -> None:
     ):
         values = [point.timing[key] for point in same]
         flip = "  <- flips" if previous not in (None, action) else ""
-        rows.append((_stretch(values), spell(loss), action + flip))
+        rows.append((_stretch(values), exact_text(loss), action + flip))
         previous = action
     table(rows, right={1})
 
@@ -32,7 +32,7 @@ def print_plane(grid: Grid, points: Sequence[Point]) -> None:
     letters = action_letters(points)
     margin = max(map(len, rows))
     room = WIDTH - margin - 3
-    cells = [f"{letters[str(point.first_action)]} {spell(point.expected_loss)}" for point in points]
+    cells = [f"{letters[str(p.first_action)]} {exact_text(p.expected_loss)}" for p in points]
     width = max(map(len, [*cells, *columns])) + 2
     if width * len(columns) > room:
         cells, width = [cell[0] for cell in cells], 2 if 2 * len(columns) <= room else 1
@@ -60,7 +60,7 @@ def print_totals(points: Iterable[Point], letters: dict[str, str] | None = None)
         (
             f"{letters[action]} = {action}" if letters else action,
             f"{count:,}",
-            " to ".join(map(spell, dict.fromkeys(ranges[action]))),
+            " to ".join(map(exact_text, dict.fromkeys(ranges[action]))),
         )
         for action, count in counts.most_common()
     ]

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import click
 
-from famrun.model.plain import printable
-from famrun.reports.text import json_number
+from famrun.common.strict_json import printable
+from famrun.common.text import json_number
 
 T = TypeVar("T")
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from famrun.cli.episodes import print_terms
 from famrun.cli.terminal import paragraph, say, table
-from famrun.model.exact import spell
-from famrun.model.loaded import LoadedFamily
-from famrun.model.plain import JSONObject
-from famrun.model.result import Choice, Result
-from famrun.model.scoring import Criteria
+from famrun.common.exact import exact_text
+from famrun.common.strict_json import JSONObject
 from famrun.reports import story
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.result import Choice, Result
+from famrun.spec.scoring import Criteria
 
 
 def print_timeline(family: LoadedFamily, result: Result) -> None:
@@ -44,14 +44,14 @@ def print_timeline(family: LoadedFamily, result: Result) -> None:
         say("", story.tell_sum(breakdown))
         paragraph(story.tell_breakdown(breakdown))
     else:
-        paragraph(f"The loss is {spell(result.loss)}.")
+        paragraph(f"The loss is {exact_text(result.loss)}.")
 
 
 def _judged(family: LoadedFamily, choice: Choice) -> list[tuple[str, str]]:
     return [
         ("known", story.tell_belief(choice.belief)),
         ("best", story.tell_best(family, choice)),
-        ("regret", spell(choice.regret)),
+        ("regret", exact_text(choice.regret)),
     ]
 
 

@@ -9,16 +9,16 @@ from pathlib import Path, PurePath
 
 import attrs
 
-from famrun.engine.plugins import load_catalog
-from famrun.jobs.entries import Entry, entry_of
-from famrun.jobs.executors import local_pool
-from famrun.jobs.replays import Stored, stored_episodes
-from famrun.jobs.scoring import Scorers
-from famrun.jobs.summaries import Summary, summarise
-from famrun.model.errors import FamrunError
-from famrun.model.loaded import Catalog
-from famrun.model.result import Fault, Unscored
+from famrun.common.errors import FamrunError
+from famrun.common.workers import local_pool
+from famrun.plugins.discovery import load_catalog
 from famrun.reports.timelines import timeline_json
+from famrun.scoring.figures import Entry, entry_of
+from famrun.scoring.scorer import Scorers
+from famrun.scoring.stored import Stored, stored_episodes
+from famrun.scoring.summary import Summary, summarise
+from famrun.spec.loaded import Catalog
+from famrun.spec.result import Fault, Unscored
 
 # Records go to workers in batches of this size, and starting a worker costs about as much as one.
 BATCH = 200

@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Iterator
 from importlib import resources
 
-from famrun.model.plain import storable
+from famrun.common.strict_json import valid_unicode
 
 
 def render(template: str, **values: object) -> Iterator[str]:
@@ -22,4 +22,4 @@ def render(template: str, **values: object) -> Iterator[str]:
     script = (resources.files("famrun.reports") / "templates" / "episodes.js").read_text("utf-8")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     page = environment.get_template(template)
-    return map(storable, page.generate(script=script, script_hash=script_hash, **values))
+    return map(valid_unicode, page.generate(script=script, script_hash=script_hash, **values))

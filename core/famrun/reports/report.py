@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import PurePath
 
-from famrun.jobs.intervals import Estimate
-from famrun.jobs.summaries import Summary, compare
-from famrun.model.plain import JSONObject
-from famrun.reports import summary_forms
+from famrun.common.strict_json import JSONObject
+from famrun.reports import summaries as summary_forms
 from famrun.reports.gathering import Examined, Report
 from famrun.reports.pages import render
+from famrun.scoring.intervals import Estimate
+from famrun.scoring.summary import Summary, compare
 
 
 def report_html(report: Report) -> Iterator[str]:

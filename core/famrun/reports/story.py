@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from fractions import Fraction
 
-from famrun.model.exact import spell
-from famrun.model.family import Family
-from famrun.model.plain import JSONObject
-from famrun.model.record import Turn
-from famrun.model.result import Breakdown, Choice
-from famrun.reports.text import label
+from famrun.common.exact import exact_text
+from famrun.common.strict_json import JSONObject
+from famrun.common.text import label
+from famrun.spec.family import Family
+from famrun.spec.record import Turn
+from famrun.spec.result import Breakdown, Choice
 
 
 def tick_of(observation: JSONObject, step: int) -> int:
@@ -66,21 +66,21 @@ def tell_belief(belief: Mapping[str, Fraction]) -> str:
     """What was known of the world."""
     if len(belief) == 1:
         return f"the world is {next(iter(belief))}"
-    return " or ".join(f"{world} ({spell(chance)})" for world, chance in belief.items())
+    return " or ".join(f"{world} ({exact_text(chance)})" for world, chance in belief.items())
 
 
 def tell_costs(costs: Mapping[str, int], weights: Mapping[str, Fraction]) -> str:
     """Each cost that was incurred, times its weight."""
-    parts = [f"{name} {units} x {spell(weights[name])}" for name, units in costs.items() if units]
+    parts = [f"{name} {n} x {exact_text(weights[name])}" for name, n in costs.items() if n]
     return ", ".join(parts) or "none"
 
 
 def tell_sum(breakdown: Breakdown) -> str:
     """The loss, as the sum of its parts."""
-    luck = f"{'-' if breakdown.luck < 0 else '+'} luck {spell(abs(breakdown.luck))}"
+    luck = f"{'-' if breakdown.luck < 0 else '+'} luck {exact_text(abs(breakdown.luck))}"
     return (
-        f"loss {spell(breakdown.loss)} = optimum {spell(breakdown.optimum)} "
-        f"+ regret {spell(breakdown.regret)} {luck}"
+        f"loss {exact_text(breakdown.loss)} = optimum {exact_text(breakdown.optimum)} "
+        f"+ regret {exact_text(breakdown.regret)} {luck}"
     )
 
 
@@ -88,14 +88,15 @@ def tell_breakdown(breakdown: Breakdown) -> str:
     """The same sum, in plain words."""
     regret, luck = breakdown.regret, breakdown.luck
     choices = (
-        f"The subject's choices added {spell(regret)} to that, judged on what it could know."
+        f"The subject's choices added {exact_text(regret)} to that, judged on what it could know."
         if regret
         else "Each of the subject's choices was as good as any, given what it could know."
     )
     world = (
-        f"This world turned out {spell(abs(luck))} {'worse' if luck > 0 else 'better'} than "
+        f"This world turned out {exact_text(abs(luck))} {'worse' if luck > 0 else 'better'} than "
         "expected, which is not the subject's doing."
         if luck
         else "Luck played no part."
     )
-    return f"The best possible play loses {spell(breakdown.optimum)} on average. {choices} {world}"
+    optimum = exact_text(breakdown.optimum)
+    return f"The best possible play loses {optimum} on average. {choices} {world}"

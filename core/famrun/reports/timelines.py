@@ -2,13 +2,13 @@
 
 import attrs
 
-from famrun.model.display import Span
-from famrun.model.exact import spell
-from famrun.model.family import Family
-from famrun.model.plain import JSONObject
-from famrun.model.record import Record
-from famrun.model.result import Result
+from famrun.common.exact import exact_text
+from famrun.common.strict_json import JSONObject
 from famrun.reports import story
+from famrun.spec.display import Span
+from famrun.spec.family import Family
+from famrun.spec.record import Record
+from famrun.spec.result import Result
 
 # A page can show only so much of one episode. `famrun explain` has the rest.
 MAX_STEPS = 300
@@ -30,7 +30,7 @@ def timeline_json(family: Family, result: Result) -> JSONObject:
                 "tool": turn.action.tool,
                 "did": story.tell_action(family, turn),
                 "best": choice and story.tell_best(family, choice),
-                "regret": choice and spell(choice.regret),
+                "regret": choice and exact_text(choice.regret),
                 "events": [story.tell_event(family, event) for event in turn.events[:MAX_STEPS]],
             }
         )

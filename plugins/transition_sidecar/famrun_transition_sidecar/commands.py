@@ -10,12 +10,12 @@ import click
 from jsonschema import Draft202012Validator
 
 from famrun import FamrunError, JSONObject, printable, read_json_lines, write_atomically
+from famrun_transition_sidecar.audit.checks import Audit, Finding, audit
 from famrun_transition_sidecar.guard.file_registry import FileRegistry
 from famrun_transition_sidecar.guard.journal import exported
 from famrun_transition_sidecar.guard.registry import Root
 from famrun_transition_sidecar.receipts import HALT_TRIGGERS, RECEIPT
 from famrun_transition_sidecar.schemas import AUDITED_LOG_ENTRY
-from famrun_transition_sidecar.verifier.audit import Audit, Finding, audit
 
 _FINDINGS_SHOWN = 20
 

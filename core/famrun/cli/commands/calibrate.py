@@ -7,17 +7,17 @@ from pathlib import Path
 import attrs
 import click
 
+from famrun.checks.calibration import Calibration, CheckedExpectation, calibrate
 from famrun.cli import options
-from famrun.cli.documents import episode_json, optimum_json
 from famrun.cli.episodes import print_episodes, print_list, print_terms
 from famrun.cli.terminal import emit_json, paragraph, say, table
-from famrun.engine.record_files import write_record
-from famrun.jobs.calibration import Calibration, CheckedExpectation, calibrate
-from famrun.model.contract import Contract
-from famrun.model.exact import rounded, spell
-from famrun.model.loaded import LoadedFamily
-from famrun.model.plain import JSONObject
-from famrun.model.result import Result
+from famrun.common.exact import exact_text, rounded
+from famrun.common.strict_json import JSONObject
+from famrun.records.files import write_record
+from famrun.reports.documents import episode_json, optimum_json
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.result import Result
 
 
 @click.command("calibrate")
@@ -68,7 +68,7 @@ def _print_summary(family: LoadedFamily, found: Calibration) -> None:
         say()
     if found.optima:
         rows = [
-            (each.contract.name, spell(each.expected_loss), str(each.first_action))
+            (each.contract.name, exact_text(each.expected_loss), str(each.first_action))
             for each in found.optima
         ]
         table([("contract", "optimum", "first action"), *rows], right={1})

@@ -3,11 +3,11 @@
 import attrs
 import click
 
+from famrun.checks.run import Checks, check
 from famrun.cli import options
 from famrun.cli.terminal import emit_json, paragraph, say, table
-from famrun.jobs.checks import Checks, check
-from famrun.model.contract import Contract
-from famrun.model.loaded import LoadedFamily
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
 
 _MARKS = {"pass": "ok", "fail": "FAIL", "not_applicable": "n/a", "not_run": "-"}
 

@@ -5,15 +5,15 @@ from pathlib import Path
 import click
 
 from famrun.cli import options
-from famrun.cli.documents import episode_json, verdict_json
 from famrun.cli.episodes import warn_if_over_budget
 from famrun.cli.terminal import emit_json, say, warn
 from famrun.cli.timeline import print_timeline
-from famrun.jobs.replays import BAD_INPUT, replay
-from famrun.jobs.scoring import Scorers
-from famrun.model.loaded import LoadedFamily
-from famrun.model.plain import JSONObject
-from famrun.model.result import Result
+from famrun.common.strict_json import JSONObject
+from famrun.reports.documents import episode_json, verdict_json
+from famrun.scoring.scorer import Scorers
+from famrun.scoring.stored import BAD_INPUT, replay
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.result import Result
 
 
 @click.command("explain")

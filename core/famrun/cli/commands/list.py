@@ -5,9 +5,9 @@ import click
 
 from famrun.cli import options
 from famrun.cli.terminal import emit_json, paragraph, say, table
-from famrun.engine.plugins import load_catalog
-from famrun.model.loaded import LoadedFamily
-from famrun.model.plain import JSONObject
+from famrun.common.strict_json import JSONObject
+from famrun.plugins.discovery import load_catalog
+from famrun.spec.loaded import LoadedFamily
 
 _PLURALS = {"contract": "contracts", "tool": "tools", "verifier": "verifiers", "policy": "policies"}
 

@@ -8,7 +8,7 @@ import click
 
 from famrun.cli import options
 from famrun.cli.terminal import emit_json, say
-from famrun.jobs.scaffold import scaffold
+from famrun.scaffold.write import scaffold
 
 
 @click.command("new")

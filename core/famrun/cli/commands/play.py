@@ -9,16 +9,16 @@ from famrun.cli import options
 from famrun.cli.episodes import warn_if_over_budget
 from famrun.cli.terminal import paragraph, say, table, write
 from famrun.cli.timeline import print_timeline
-from famrun.engine.calls import read_actions
-from famrun.engine.episode import Episode
-from famrun.engine.files import require_writable
-from famrun.jobs.scoring import score
-from famrun.jobs.sittings import draw_episode, write_as_next_repeat
-from famrun.model.actions import Action
-from famrun.model.contract import Contract
-from famrun.model.errors import FamrunError
-from famrun.model.loaded import LoadedFamily
+from famrun.common.errors import FamrunError
+from famrun.common.files import require_writable
+from famrun.episodes.calls import read_actions
+from famrun.episodes.episode import Episode
 from famrun.reports.story import tell_fields, tell_observation
+from famrun.runs.dealing import draw_episode, write_as_next_repeat
+from famrun.scoring.scorer import score
+from famrun.spec.actions import Action
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
 
 
 @click.command("play")

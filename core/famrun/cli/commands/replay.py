@@ -9,16 +9,16 @@ import attrs
 import click
 
 from famrun.cli import options
-from famrun.cli.documents import criteria_json, verdict_json
 from famrun.cli.terminal import paragraph, say, warn, write_all
-from famrun.jobs.replays import BAD_INPUT, Replayed, replay
-from famrun.jobs.scoring import Scorer
-from famrun.model.errors import FamrunError, brief
-from famrun.model.loaded import Catalog
-from famrun.model.plain import JSONObject
-from famrun.model.result import Fault, Reason
-from famrun.model.scoring import Criteria
-from famrun.reports.text import json_list
+from famrun.common.errors import FamrunError, brief
+from famrun.common.strict_json import JSONObject
+from famrun.common.text import json_list
+from famrun.reports.documents import criteria_json, verdict_json
+from famrun.scoring.scorer import Scorer
+from famrun.scoring.stored import BAD_INPUT, Replayed, replay
+from famrun.spec.loaded import Catalog
+from famrun.spec.result import Fault, Reason
+from famrun.spec.scoring import Criteria
 
 
 @click.command("replay")

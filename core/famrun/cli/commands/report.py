@@ -9,8 +9,8 @@ from famrun.cli import options
 from famrun.cli.episodes import print_list
 from famrun.cli.summaries import print_summaries, summaries_json
 from famrun.cli.terminal import emit_json, say
-from famrun.engine.files import write_atomically
-from famrun.jobs.executors import usable_cores
+from famrun.common.files import write_atomically
+from famrun.common.workers import usable_cores
 from famrun.reports.gathering import gather
 from famrun.reports.report import report_html
 

@@ -6,22 +6,22 @@ from pathlib import Path
 import click
 
 from famrun.cli import options
-from famrun.cli.documents import episode_json
 from famrun.cli.episodes import print_episodes, print_list, warn_if_over_budget
 from famrun.cli.summaries import print_summaries, summaries_json
 from famrun.cli.terminal import emit_json, progress
-from famrun.engine.calls import read_actions
-from famrun.engine.files import require_writable
-from famrun.engine.process import DEFAULT_TIMEOUT, Program
-from famrun.engine.record_files import write_record
-from famrun.engine.subjects import scripted
-from famrun.jobs.entries import entry_of
-from famrun.jobs.runs import Subject, run
-from famrun.jobs.scoring import Scorer
-from famrun.jobs.summaries import summarise
-from famrun.model.contract import Contract
-from famrun.model.loaded import LoadedFamily
-from famrun.model.result import Result, Unscored
+from famrun.common.files import require_writable
+from famrun.episodes.calls import read_actions
+from famrun.episodes.policies import scripted
+from famrun.episodes.programs import DEFAULT_TIMEOUT, Program
+from famrun.records.files import write_record
+from famrun.reports.documents import episode_json
+from famrun.runs.run import Subject, run
+from famrun.scoring.figures import entry_of
+from famrun.scoring.scorer import Scorer
+from famrun.scoring.summary import summarise
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.result import Result, Unscored
 
 
 @click.command("run")

@@ -6,12 +6,12 @@ import click
 
 from famrun.cli import options
 from famrun.cli.terminal import warn
-from famrun.engine.files import require_writable
-from famrun.jobs.sittings import draw_episode, write_as_next_repeat
-from famrun.model.contract import Contract
-from famrun.model.errors import needing_extra
-from famrun.model.loaded import LoadedFamily
-from famrun.model.record import Record
+from famrun.common.errors import needing_extra
+from famrun.common.files import require_writable
+from famrun.runs.dealing import draw_episode, write_as_next_repeat
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.record import Record
 
 
 @click.command("serve")
@@ -43,7 +43,7 @@ def command(
       famrun serve FAMILY --out runs/mcp --name my-agent
     """
     with needing_extra("mcp"):
-        from famrun.adapters.mcp_server import serve
+        from famrun.adapters.mcp import serve
     require_writable(out)
     aborted = []
 

@@ -8,17 +8,17 @@ import click
 
 from famrun.cli import options
 from famrun.cli.terminal import emit_json, paragraph, say, table, write
-from famrun.engine.contract_files import contract_toml
-from famrun.engine.contracts import DEFAULT
-from famrun.engine.timing import timing_values
-from famrun.model.actions import Tool
-from famrun.model.contract import Contract
-from famrun.model.exact import spell
-from famrun.model.loaded import LoadedFamily
-from famrun.model.packet import build_packet
-from famrun.model.plain import JSONObject, dumps
-from famrun.model.receipts import receipt_schemas
-from famrun.model.scoring import Criteria
+from famrun.common.exact import exact_text
+from famrun.common.strict_json import JSONObject, dumps
+from famrun.contracts.changes import DEFAULT
+from famrun.contracts.files import contract_toml
+from famrun.contracts.timing import timing_values
+from famrun.episodes.packet import build_packet
+from famrun.spec.actions import Tool
+from famrun.spec.contract import Contract
+from famrun.spec.line_schemas import line_schemas
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.scoring import Criteria
 
 
 @click.command("show")
@@ -48,7 +48,7 @@ def command(
     if toml + packet + schemas > 1:
         raise click.UsageError("Choose one of --toml, --packet and --schemas.")
     if schemas:
-        emit_json(receipt_schemas(family.schemas))
+        emit_json(line_schemas(family.schemas))
     elif packet:
         emit_json(build_packet(family, options.the_one(contracts), arm))
     elif toml:
@@ -104,7 +104,7 @@ def _signature(tool: Tool) -> str:
 
 
 def _listed(numbers: Mapping[str, Fraction]) -> str:
-    return ", ".join(f"{name} {spell(number)}" for name, number in numbers.items())
+    return ", ".join(f"{name} {exact_text(number)}" for name, number in numbers.items())
 
 
 def _family_json(family: LoadedFamily, contracts: list[Contract]) -> JSONObject:

@@ -5,12 +5,12 @@ import itertools
 import click
 
 from famrun.cli import options
-from famrun.cli.documents import optimum_json
 from famrun.cli.terminal import emit_json, paragraph, say
-from famrun.jobs.optimum import Plan, solve
-from famrun.model.contract import Contract
-from famrun.model.exact import spell
-from famrun.model.loaded import LoadedFamily
+from famrun.common.exact import exact_text
+from famrun.reports.documents import optimum_json
+from famrun.solver.optimum import Plan, solve
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
 
 
 @click.command("solve")
@@ -31,7 +31,7 @@ def command(family: LoadedFamily, contracts: list[Contract], budget: int, as_jso
     for index, optimum in enumerate(optima):
         if index:
             say()
-        say(f"{optimum.contract.name}: optimum {spell(optimum.expected_loss)}")
+        say(f"{optimum.contract.name}: optimum {exact_text(optimum.expected_loss)}")
         _print_plan(optimum.plan, "  ", "")
 
 

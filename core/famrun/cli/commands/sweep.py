@@ -11,16 +11,16 @@ import click
 from famrun.cli import options
 from famrun.cli.sweep_map import print_line, print_plane, print_totals
 from famrun.cli.terminal import paragraph, progress, say, warn, write_all
-from famrun.engine.files import write_atomically
-from famrun.jobs.executors import usable_cores
-from famrun.jobs.grid import MAX_AXIS, Grid, Point
-from famrun.jobs.sweep_progress import SweepProgress
-from famrun.jobs.sweeps import solve_grid
-from famrun.model.contract import Contract
-from famrun.model.errors import FamrunError, brief
-from famrun.model.loaded import LoadedFamily
-from famrun.reports.heat_map import require_drawable, sweep_html
-from famrun.reports.sweep_tables import sweep_csv, sweep_json
+from famrun.common.errors import FamrunError, brief
+from famrun.common.files import write_atomically
+from famrun.common.workers import usable_cores
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
+from famrun.sweeps.grid import MAX_AXIS, Grid, Point
+from famrun.sweeps.heat_map import require_drawable, sweep_html
+from famrun.sweeps.progress import SweepProgress
+from famrun.sweeps.run import solve_grid
+from famrun.sweeps.tables import sweep_csv, sweep_json
 
 _FORMATS = {".csv": sweep_csv, ".json": sweep_json, ".html": sweep_html}
 _LARGEST_MAP = 100_000

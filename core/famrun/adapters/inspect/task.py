@@ -1,0 +1,189 @@
+"""The Inspect AI task `famrun/episodes`."""
+
+import itertools
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessageTool, ModelOutput
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.tool import Tool, ToolCall, ToolDef, ToolParams
+from inspect_ai.util import LimitExceededError
+
+from famrun.adapters.inspect.scoring import regret, subject_of
+from famrun.common import strict_json
+from famrun.common.errors import FamrunError, cause_of
+from famrun.contracts.selection import distinct_contracts
+from famrun.episodes.episode import Episode, contract_fields
+from famrun.plugins.discovery import load
+from famrun.records.inspect_logs import CAUSE_KEY, KEY
+from famrun.records.replay import contract_of
+from famrun.runs.suites import generate_suite
+from famrun.solver.search import DEFAULT_BUDGET
+from famrun.spec.actions import Tool as FamilyTool
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.scoring import Costs
+
+_CUT_SHORT = {
+    "max_tokens": "the model's answer was truncated",
+    "model_length": "the conversation outgrew the model's context",
+    "content_filter": "the model's answer was filtered",
+}
+
+
+@task
+def episodes(
+    family: str,
+    contracts: str | list[str] | None = None,
+    arm: str | list[str] | None = None,
+    suite: int | None = None,
+    seed: int | None = None,
+    name: str | None = None,
+    budget: int = DEFAULT_BUDGET,
+) -> Task:
+    """Score a model by its regret on a famrun family, in every world of each contract.
+
+    Args:
+        family: A family that is scored by costs.
+        contracts: Names or files. The default is the family's own.
+        arm: One or more of the family's arms. The default is its first.
+        suite: Draw this many contracts, in place of `contracts`.
+        seed: The suite's seed. The default is 0.
+        name: What records call the subject. The default is the model with its settings.
+        budget: The most steps that the solver may try for one contract.
+    """
+    loaded = load(family)
+    if not isinstance(loaded.scoring, Costs):
+        raise FamrunError(f"{family} is scored by criteria. Use `famrun run --command` for it.")
+    arms = dict.fromkeys(map(loaded.arm, _listed(arm) or [None]))
+    common = {"family": family} | ({"subject": ",".join(_listed(name))} if name else {})
+    plan, samples = {}, []
+    for contract in _contracts(loaded, _listed(contracts), suite, seed, budget):
+        for world, each in itertools.product(contract.prior, arms):
+            sample_id = f"{contract.name}:{world}:{each}"
+            plan[sample_id] = {**common, **contract_fields(contract), "world": world, "arm": each}
+            # Only the input reaches the model. The id and the metadata do not.
+            opening = _opening(Episode(loaded, contract, world, subject="model", arm=each))
+            samples.append(Sample(opening, id=sample_id, metadata=plan[sample_id]))
+    return Task(
+        dataset=samples,
+        solver=play(family),
+        scorer=regret(family, budget),
+        metadata={KEY: plan},
+        # A provider's error costs one episode, and the scorer counts that one as unscored.
+        fail_on_error=False,
+        score_on_error=True,
+    )
+
+
+@solver
+def play(family: str) -> Solver:
+    """Play one episode. Inspect's own tool loop knows no clock, so this runs the calls itself."""
+    loaded = load(family)
+    tools = [_declared(tool) for tool in loaded.tools.values()]
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        planned = state.metadata
+        episode = Episode(
+            loaded,
+            contract_of(loaded, planned),
+            planned["world"],
+            subject=subject_of(state),
+            arm=planned["arm"],
+            repeat=state.epoch,
+        )
+        state.tools = tools
+        try:
+            failure = await _converse(episode, state, generate)
+        except BaseException as error:
+            # Inspect enforces its limits by raising or by cancelling. Anything else is unscored.
+            if isinstance(error, LimitExceededError) or not isinstance(error, Exception):
+                _keep(state, episode, "the model ran into one of Inspect's limits")
+            else:
+                state.store.set(CAUSE_KEY, cause_of(error.__cause__ or error))
+            raise
+        _keep(state, episode, failure)
+        return state
+
+    return solve
+
+
+async def _converse(episode: Episode, state: TaskState, generate: Generate) -> str | None:
+    """Talk until the episode is done or the model stops. Return how it failed, if it did."""
+    while not episode.done:
+        await generate(state, tool_calls="none")
+        if failure := _failure(state.output):
+            return failure
+        if not state.output.message.tool_calls:
+            break
+        for call in state.output.message.tool_calls:
+            answer: dict[str, Any] = {"error": "The episode is over, so this call did not run."}
+            if not episode.done:
+                answer = {"observation": episode.act(_sent(call))}
+            content = json.dumps({**answer, "done": episode.done})
+            state.messages.append(
+                ChatMessageTool(content=content, tool_call_id=call.id, function=call.function)
+            )
+    return None
+
+
+def _keep(state: TaskState, episode: Episode, failure: str | None) -> None:
+    state.store.set(KEY, "".join(episode.close(aborted=failure).lines()))
+
+
+def _failure(output: ModelOutput) -> str | None:
+    if output.empty:
+        raise FamrunError("The provider gave no answer at all.")
+    content = output.message.content
+    if not isinstance(content, str) and any(getattr(part, "refusal", False) for part in content):
+        return "the model refused"
+    return _CUT_SHORT.get(output.stop_reason)
+
+
+def _sent(call: ToolCall) -> str:
+    arguments: object = call.arguments
+    if call.parse_error:
+        # The text that would not parse survives only inside Inspect's message about it.
+        arguments = call.parse_error.split("\n\n", 1)[-1].rsplit("\n\nError details:", 1)[0]
+    return json.dumps({"tool": call.function, "args": arguments})
+
+
+def _opening(episode: Episode) -> str:
+    """The packet as a prompt. Its tools are left to the provider's own means."""
+    packet = dict(episode.packet)
+    prose = [packet.pop("instruction"), packet.pop("rules")]
+    del packet["tools"]
+    facts = f"The facts of this episode:\n{json.dumps(packet)}"
+    seen = f"Your first observation:\n{strict_json.dumps(episode.observation)}"
+    return "\n\n".join([*prose, facts, seen, "Act by calling the tools."])
+
+
+def _declared(tool: FamilyTool) -> Tool:
+    async def never_run(**arguments: Any) -> str:
+        raise AssertionError("famrun dispatches the calls")
+
+    parameters = ToolParams.model_validate(tool.parameters)
+    for name, schema in parameters.properties.items():
+        schema.description = schema.description or name  # Inspect insists on one.
+    description = tool.description or tool.name
+    return ToolDef(never_run, tool.name, description, parameters).as_tool()
+
+
+def _listed(value: str | list[str] | None) -> list[Any]:
+    """Inspect passes `-T key=a` as a string, and `-T key=a,b` as a list."""
+    return [] if value is None else list(map(str, value if isinstance(value, list) else [value]))
+
+
+def _contracts(
+    family: LoadedFamily, sources: Sequence[str], suite: int | None, seed: int | None, budget: int
+) -> list[Contract]:
+    if suite is None and seed is not None:
+        raise FamrunError("`seed` is for a suite. Add -T suite=N, or leave it out.")
+    if suite is None:
+        return distinct_contracts(family, sources or family.own_contracts)
+    if sources:
+        raise FamrunError("Give either `contracts` or `suite`, not both.")
+    return generate_suite(family, suite, seed or 0, budget=budget)

@@ -1,0 +1,1 @@
+"""Holding a family to what it declares: `famrun check` and `famrun calibrate`."""

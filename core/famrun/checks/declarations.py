@@ -1,0 +1,69 @@
+"""Checks on what a family declares, which need no episode."""
+
+import contextlib
+from collections.abc import Sequence
+
+from famrun.checks.problems import Malformed, NotApplicable, Problem
+from famrun.checks.survey import Survey
+from famrun.common.errors import FamrunError
+from famrun.common.schema import Schema
+from famrun.contracts.changes import DEFAULT, changed_timing
+from famrun.contracts.timing import read_timing, timing_values
+from famrun.plugins.tool_rules import tool_faults, unlisted_actions
+from famrun.spec.contract import Contract
+from famrun.spec.line_schemas import PARTS
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.scoring import Costs
+
+
+def plugins_load(survey: Survey) -> str:
+    for broken in survey.family.broken:
+        if broken.family == survey.family.name:
+            raise Problem(f"What {broken.plugin!r} adds was left out. {broken.error}")
+    return "Every plugin that adds to the family was heard."
+
+
+def actions_listed(survey: Survey) -> str:
+    if not survey.family.actions:
+        raise NotApplicable("The family lists no actions.")
+    for fault in unlisted_actions(survey.family):
+        raise Problem(fault)
+    return "Every call that the tools accept is among the listed actions."
+
+
+def require_well_declared(family: LoadedFamily, contracts: Sequence[Contract]) -> None:
+    """Raise Malformed for whatever would make exploring the family mislead."""
+    for part in PARTS:
+        if part not in family.schemas and part != "at_stop":
+            raise Malformed(f"famrun_receipt_schemas gives no schema for {part!r}.")
+    for name, schema in family.schemas.items():
+        if flaw := Schema(schema).flaw():
+            raise Malformed(f"The schema of {name!r} is not valid: {flaw}.")
+    for fault in tool_faults(family):
+        raise Malformed(fault)
+    for contract in contracts:
+        try:
+            same = read_timing(family.timing, timing_values(contract.timing), "Its timing")
+        except (FamrunError, TypeError) as error:
+            raise Malformed(f"{contract.name} cannot be stored in a record. {error}") from None
+        if same != contract.timing:
+            raise Malformed(f"The timing of {contract.name} changes when it is stored. Use tuples.")
+    if isinstance(family.scoring, Costs):
+        _check_ranges(family, family.scoring)
+
+
+def _check_ranges(family: LoadedFamily, scoring: Costs) -> None:
+    """One timing can limit another, so a value is tried at both ends of the other ranges too."""
+    default = family.contracts[DEFAULT].timing
+    ends = [{key: values[end] for key, values in scoring.ranges.items()} for end in (0, -1)]
+    for key, values in scoring.ranges.items():
+        for value in values:
+            for others in ends:
+                with contextlib.suppress(FamrunError):
+                    changed_timing(family, default, {**others, key: value}, "")
+                    break
+            else:
+                try:
+                    changed_timing(family, default, {key: value}, "In Costs.ranges,")
+                except FamrunError as error:
+                    raise Malformed(str(error)) from None

@@ -1,0 +1,188 @@
+"""Checks on a family's answer key: its optima, and what it expects of its controls."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import attrs
+
+from famrun.checks.calibration import attainment_problems, check_controls, declared_optimum_problems
+from famrun.checks.problems import Case, NotApplicable, Problem, WrongKey
+from famrun.checks.purity import fingerprint
+from famrun.checks.reachable import Node
+from famrun.checks.survey import Survey
+from famrun.common.chain import digest
+from famrun.common.exact import exact_text
+from famrun.episodes.episode import Episode
+from famrun.episodes.policies import scripted
+from famrun.runs.run import play_every_world
+from famrun.scoring.scorer import Scorer
+from famrun.solver.optimum import Optimum, optimal_policy, optimum_of
+from famrun.solver.search import Solver, in_integers
+from famrun.spec.actions import Action
+from famrun.spec.contract import Contract
+from famrun.spec.family import Family, Step
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.result import Result
+from famrun.spec.scoring import Costs
+
+
+def merging(survey: Survey) -> str:
+    """Equal states must have equal futures, and solving with none merged must change nothing."""
+    family = _without_bound(survey)
+    for graph in survey.graphs:
+        first: dict[Any, Node] = {}
+        for node in graph.nodes:
+            twin = first.setdefault(node.state, node)
+            for one, other in zip(twin.edges, node.edges, strict=True):
+                after = [edge.to and (edge.to.state,) for edge in (one, other)]
+                if one.costs != other.costs or after[0] != after[1]:
+                    earlier = ",".join(map(str, twin.case.actions)) or "no action"
+                    raise Problem(
+                        f"Before its last action, this episode is in a state equal to that after "
+                        f"{earlier}, yet {one.action} then has another result. Only a field that "
+                        "merely labels observations may have eq=False.",
+                        node.case.then(one.action),
+                    )
+    _require_same_optima(survey, family, _unmerged(family), "Merging equal states")
+    return "Merging equal states changes no optimum."
+
+
+def lower_bound(survey: Survey) -> str:
+    """At every state, the bound must not exceed what a subject who knows the world can reach."""
+    unbounded, bound = _without_bound(survey), _costs(survey).lower_bound
+    if bound is None:
+        raise NotApplicable("The family gives no lower bound.")
+    for graph in survey.graphs:
+        scale, weights = in_integers(graph.contract.weights)
+        least: dict[Node | None, int] = {None: 0}
+        for node in graph.backwards:
+            least[node] = min(
+                least[edge.to] + sum(weights[name] * units for name, units in edge.costs.items())
+                for edge in node.edges
+            )
+        for node in graph.nodes:
+            claimed = bound(graph.contract.timing, node.state, weights)
+            if not isinstance(claimed, int):
+                raise Problem(
+                    f"The lower bound must be a whole number, not {claimed!r}.", node.case
+                )
+            if claimed > least[node]:
+                raise Problem(
+                    f"After these actions the lower bound is "
+                    f"{exact_text(Fraction(claimed, scale))}, "
+                    f"but the loss to come can be {exact_text(Fraction(least[node], scale))}.",
+                    node.case,
+                )
+    _require_same_optima(survey, survey.family, unbounded, "The lower bound")
+    return "The lower bound holds at every state, and changes no optimum."
+
+
+def optimal_play(survey: Survey) -> str:
+    _costs(survey)
+    scorer = Scorer(survey.family, survey.budget)
+    optima = []
+    for contract in survey.contracts:
+        optima.append(optimum_of(scorer.solver(contract)))
+        episodes = play_every_world(scorer, optimal_policy(optima[-1]), contract)
+        for problem in attainment_problems(optima[-1], episodes):
+            raise Problem(problem, _shortest(episodes))
+    wrong = [(text, each.contract) for each in optima for text in declared_optimum_problems(each)]
+    if wrong:
+        raise WrongKey(" ".join(text for text, _ in wrong), wrong[0][1])
+    _require_told_apart(survey.family, optima)
+    return "The optimal policy attains each optimum, and each declared one is right."
+
+
+def controls(survey: Survey) -> str:
+    family = survey.family
+    if not family.controls:
+        raise Problem("No control is declared. Give a policy at least one expectation.")
+    scorer = Scorer(family, survey.budget)
+    folds = [
+        fold
+        for contract in survey.contracts
+        for control in family.controls
+        for fold in play_every_world(scorer, control, contract)
+    ]
+    expectations, problems = check_controls(family, survey.contracts, folds)
+    for checked in expectations:
+        if checked.broken_by:
+            raise Problem(
+                checked.problems[-len(checked.broken_by)], Case.of(checked.broken_by[0].record)
+            )
+    if problems:
+        raise Problem(problems[0])
+    return f"Every expectation holds ({len(expectations)}, over {len(folds)} folds)."
+
+
+def idle_wins(survey: Survey) -> Iterator[str]:
+    """Note each contract that a subject could ace by doing nothing."""
+    scorer = Scorer(survey.family, survey.budget)
+    for contract in survey.contracts:
+        results = play_every_world(scorer, scripted([]), contract)
+        if all(result.regret == 0 for result in results):
+            yield f"Under {contract.name}, doing nothing is optimal."
+        elif all(result.criteria and not result.failed for result in results):
+            yield f"Under {contract.name}, doing nothing fails no criterion."
+
+
+def _require_told_apart(family: LoadedFamily, optima: list[Optimum]) -> None:
+    """Regret is fair only if a subject is told all that the optimum depends on."""
+    first: dict[str, Optimum] = {}
+    for optimum in optima:
+        episode = Episode(family, optimum.contract, next(iter(family.prior)), subject="check")
+        twin = first.setdefault(digest([episode.packet, episode.observation]), optimum)
+        if twin.expected_loss != optimum.expected_loss:
+            raise Problem(
+                f"{twin.contract.name} and {optimum.contract.name} have different optima, yet a "
+                "subject is told the same under both. Put the timing in the packet."
+            )
+
+
+def _shortest(results: list[Result]) -> Case:
+    return min((Case.of(result.record) for result in results), key=lambda case: len(case.actions))
+
+
+def _costs(survey: Survey) -> Costs:
+    scoring = survey.family.scoring
+    if not isinstance(scoring, Costs) or not scoring.actions:
+        raise NotApplicable("The family has no optimum.")
+    return scoring
+
+
+def _without_bound(survey: Survey) -> Family:
+    return attrs.evolve(survey.family, scoring=attrs.evolve(_costs(survey), lower_bound=None))
+
+
+@attrs.frozen
+class _Distinct:
+    """A state that is equal only to one that is the same in every field."""
+
+    state: Any = attrs.field(eq=False)
+    key: str = attrs.field(default=attrs.Factory(lambda self: fingerprint(self.state), True))
+
+
+def _unmerged(family: Family) -> Family:
+    def start(timing: Any, world: str) -> tuple[_Distinct, Any]:
+        state, observation = family.start(timing, world)
+        return _Distinct(state), observation
+
+    def step(timing: Any, wrapped: _Distinct, action: Action) -> Step:
+        result = family.step(timing, wrapped.state, action)
+        return result._replace(state=_Distinct(result.state))
+
+    return attrs.evolve(
+        family, start=start, step=step, settle=lambda timing, it: family.settle(timing, it.state)
+    )
+
+
+def _require_same_optima(survey: Survey, quick: Family, plain: Family, what: str) -> None:
+    def optimum(family: Family, contract: Contract) -> str:
+        solver = Solver(family, contract, survey.budget)
+        return exact_text(solver.value(solver.start))
+
+    for contract in survey.contracts:
+        found, true = optimum(quick, contract), optimum(plain, contract)
+        if found != true:
+            raise Problem(f"{what} changes the optimum of {contract.name} from {true} to {found}.")

@@ -1,0 +1,154 @@
+"""Every state that one world can reach under one contract, for a family with finite actions."""
+
+import collections
+import contextlib
+import copy
+import graphlib
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from famrun.checks.problems import Case, Endless, Problem
+from famrun.checks.purity import fingerprint
+from famrun.episodes.episode import Episode
+from famrun.solver.search import OverBudget
+from famrun.spec.actions import Action
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.record import Record
+
+LONGEST_EPISODE = 10_000
+
+
+@attrs.frozen(eq=False)
+class Edge:
+    """An action's costs, with settlement's if it ends the episode; otherwise where it leads."""
+
+    action: Action
+    costs: Counter[str]
+    to: "Node | None"
+
+
+@attrs.frozen(eq=False)
+class Node:
+    """A state, and a shortest way to it."""
+
+    state: Any
+    case: Case
+    edges: list[Edge] = attrs.field(factory=list)
+
+
+class Reachable:
+    """`nodes` are in order of depth. `backwards` has each node after all that it leads to."""
+
+    def __init__(self, family: LoadedFamily, contract: Contract, world: str, budget: int) -> None:
+        self.contract = contract
+        self.world = world
+        self.nodes = _explore(family, Case(contract, world), budget)
+        successors = {node: [e.to for e in node.edges if e.to] for node in self.nodes}
+        try:
+            self.backwards = list(graphlib.TopologicalSorter(successors).static_order())
+        except graphlib.CycleError as error:
+            case = min((node.case for node in error.args[1]), key=lambda case: len(case.actions))
+            raise Endless("The state after these actions can come round again.", case) from None
+
+    def count_sequences(self) -> int:
+        """The number of action sequences that make a whole episode."""
+        counts: dict[Node | None, int] = {None: 1}
+        for node in self.backwards:
+            counts[node] = sum(counts[edge.to] for edge in node.edges)
+        return counts[self.nodes[0]]
+
+    def every_transition(self, family: LoadedFamily) -> Iterator[tuple[Case, Record]]:
+        """For each state and action, the shortest episode that has them."""
+        episodes = {self.nodes[0]: self._begin(family)}
+        for node in self.nodes:
+            before = episodes.pop(node)
+            for edge in node.edges:
+                episode, case = _after(before, edge.action), node.case.then(edge.action)
+                if edge.to and edge.to.case == case:
+                    episodes[edge.to] = copy.copy(episode)
+                yield case, episode.close()
+
+    def every_sequence(self, family: LoadedFamily) -> Iterator[tuple[Case, Record]]:
+        """Every whole episode."""
+        stack = [(self.nodes[0].case, self._begin(family))]
+        while stack:
+            case, episode = stack.pop()
+            if episode.done:
+                yield case, episode.close()
+            else:
+                stack += [(case.then(each), _after(episode, each)) for each in family.actions]
+
+    def _begin(self, family: LoadedFamily) -> Episode:
+        return Episode(family, self.contract, self.world, subject="check")
+
+
+def _after(episode: Episode, action: Action) -> Episode:
+    fork = copy.copy(episode)
+    fork.act(action)
+    return fork
+
+
+def _explore(family: LoadedFamily, root: Case, budget: int) -> list[Node]:
+    with _shown_by(root):
+        family.packet(root.contract.timing)
+        state, _ = family.start(root.contract.timing, root.world)
+    nodes = {fingerprint(state): Node(state, root)}
+    queue = collections.deque(nodes.values())
+    steps = 0
+    while queue:
+        node = queue.popleft()
+        for action in family.actions:
+            case = node.case.then(action)
+            with _shown_by(case):
+                costs, after = _take(family, root.contract.timing, node.state, action)
+            if after and (key := fingerprint(*after)) not in nodes:
+                nodes[key] = Node(*after, case)
+                queue.append(nodes[key])
+            node.edges.append(Edge(action, costs, nodes[key] if after else None))
+            steps += 1
+            if steps == LONGEST_EPISODE:
+                _require_an_end(family, state, root)
+            if steps > budget:
+                raise OverBudget(
+                    f"Covering {root.contract.name} takes more than {budget:,} steps. "
+                    "Check a smaller contract, or raise the limit with --budget."
+                )
+    return list(nodes.values())
+
+
+def _take(
+    family: LoadedFamily, timing: Any, state: Any, action: Action
+) -> tuple[Counter[str], tuple[Any] | None]:
+    """An action's costs, and the next state unless the episode is over."""
+    step = family.step(timing, state, action)
+    if step.done:
+        return Counter(step.costs) + Counter(family.settle(timing, step.state).costs), None
+    if action == family.stop:
+        raise Endless(f"The stop action, {action}, does not end the episode.")
+    return +Counter(step.costs), (step.state,)
+
+
+def _require_an_end(family: LoadedFamily, start: Any, root: Case) -> None:
+    """When the states keep coming, the likely cause is a clock that nothing stops."""
+    for action in family.actions:
+        after: tuple[Any] | None = (start,)
+        for _ in range(LONGEST_EPISODE):
+            after = after and _take(family, root.contract.timing, after[0], action)[1]
+        if after:
+            raise Endless(
+                f"Under {root.contract.name}, after {LONGEST_EPISODE:,} times {action} the episode "
+                "has not ended. Limit the number of calls."
+            )
+
+
+@contextlib.contextmanager
+def _shown_by(case: Case) -> Iterator[None]:
+    try:
+        yield
+    except Problem as problem:
+        problem.case = case
+        raise

@@ -1,0 +1,118 @@
+"""Checks on what a family shows its subject and writes into its records."""
+
+import re
+from collections.abc import Iterator
+
+import attrs
+
+from famrun.checks.problems import Case, Problem
+from famrun.checks.survey import Survey
+from famrun.checks.tampering import mutations
+from famrun.common import strict_json
+from famrun.common.strict_json import JSONObject
+from famrun.records.replay import run_verifier
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.record import Record
+from famrun.spec.scoring import Costs
+
+# For each of the core's receipts, the fields that a verifier answers for.
+_RECOMPUTED = {
+    "episode": ["observation"],
+    "action": ["observation"],
+    "stop": ["state"],
+    "outcome": ["outcome", "costs"],
+}
+
+
+def hidden_world(survey: Survey) -> str:
+    """Under costs, all worlds start alike. Under criteria they may differ, but not by name."""
+    family = survey.family
+    alike = isinstance(family.scoring, Costs)
+    for contract in survey.contracts:
+        seen = {world: family.start(contract.timing, world)[1] for world in contract.prior}
+        for world, observation in seen.items():
+            for other in seen.values():
+                found = strict_json.difference(other, observation)
+                if found and (alike or _names(observation, world) > _names(other, world)):
+                    raise Problem(
+                        f"The first observation gives away the world: in {world}, "
+                        f"{found.field} is {found.found}, and elsewhere {found.expected}.",
+                        Case(contract, world),
+                    )
+    return f"The first observation {'is the same in every' if alike else 'never names the'} world."
+
+
+def schemas(survey: Survey) -> str:
+    survey.require(lambda record: next(_violations(survey.family, record), None))
+    return "Observations and receipts match their schemas."
+
+
+def verifiers_agree(survey: Survey) -> str:
+    verifiers = survey.family.verifiers
+    if not verifiers:
+        raise Problem(
+            "There is no verifier, so nothing checks the simulator. See famrun_verifiers."
+        )
+
+    def judge(record: Record) -> str | None:
+        for verifier in verifiers.values():
+            if found := run_verifier(verifier, record):
+                place = ", ".join(filter(None, [f"Line {found.receipt}", found.field]))
+                return f"{place}: {found.detail}"
+        return None
+
+    survey.require(judge)
+    return f"The simulator agrees with: {', '.join(verifiers)}."
+
+
+def verifiers_reject(survey: Survey) -> str:
+    """Each kind of field is forged once. Some verifier must notice, and each must notice some."""
+    verifiers = survey.family.verifiers
+    tried: set[str] = set()
+    alert: set[str] = set()
+    missed: list[tuple[Case, str]] = []
+    for case, record in survey.episodes():
+        for field, forged in _forgeries(record, tried):
+            noticed = {name for name, each in verifiers.items() if run_verifier(each, forged)}
+            alert |= noticed
+            missed += [] if noticed else [(case, field)]
+    for name in verifiers:
+        if name not in alert:
+            raise Problem(f"The verifier {name!r} accepted all {len(tried)} mutated records.")
+    if missed:
+        case, field = min(missed, key=lambda pair: len(pair[0].actions))
+        raise Problem(f"No verifier notices a change to {field}.", case)
+    return f"All {len(tried)} kinds of mutated record are rejected."
+
+
+def _names(observation: JSONObject, world: str) -> bool:
+    return re.search(rf"\b{re.escape(world)}\b", strict_json.dumps(observation)) is not None
+
+
+def _violations(family: LoadedFamily, record: Record) -> Iterator[str]:
+    for line, body in enumerate(record.bodies, 1):
+        kind = body["kind"]
+        if kind not in family.body_schemas:
+            yield f"Line {line} is an event of kind {kind!r}, which has no schema."
+        elif violation := family.body_schemas[kind].violation(body):
+            yield f"Line {line} ({kind}) breaks its schema at {violation}."
+        elif "error" in body.get("observation", ()):
+            yield "An observation has the key 'error', which famrun keeps for invalid calls."
+
+
+def _forgeries(record: Record, tried: set[str]) -> Iterator[tuple[str, Record]]:
+    bodies = list(record.bodies)
+    for index, body in enumerate(bodies):
+        kind = body["kind"]
+        fields = _RECOMPUTED.get(kind) or [key for key in body if key != "kind"]
+        changes = [
+            (f"{kind}.{re.sub(r'[0-9]+]', ']', path)}", [body | changed])
+            for path, changed in mutations({key: body[key] for key in fields})
+        ]
+        if kind not in _RECOMPUTED:
+            changes.append((f"the events, by dropping a {kind}", []))
+        for field, replacement in changes:
+            if field not in tried:
+                tried.add(field)
+                forged = [*bodies[:index], *replacement, *bodies[index + 1 :]]
+                yield field, attrs.evolve(record, bodies=forged)

@@ -1,0 +1,133 @@
+"""Proving a family well-formed, by small named checks."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
+
+import attrs
+
+from famrun.checks import declarations, optima, records
+from famrun.checks.problems import Endless, Impure, Malformed, NotApplicable, Problem
+from famrun.checks.survey import Survey
+from famrun.common.errors import located
+from famrun.contracts.selection import ContractLike, distinct_contracts
+from famrun.plugins.discovery import load_catalog
+from famrun.solver.search import DEFAULT_BUDGET, OverBudget
+from famrun.spec.loaded import LoadedFamily
+
+# These two are settled by exploring the family, which everything else depends on.
+_EXPLORATION = {
+    "pure_steps": "Steps are deterministic, and leave their input alone.",
+    "episodes_end": "Every episode ends and settles.",
+}
+_FAILS_WHILE_EXPLORING: dict[type[Problem], str] = {
+    Impure: "pure_steps",
+    Endless: "episodes_end",
+    Malformed: "schemas",
+}
+
+# Each check, and those that must hold before its own failure would mean anything.
+_SOUND = ("hidden_world", "schemas", "actions_listed", "verifiers_agree", "merging", "lower_bound")
+_CHECKS: dict[Callable[[Survey], str], Sequence[str]] = {
+    declarations.plugins_load: (),
+    records.hidden_world: (),
+    records.schemas: (),
+    declarations.actions_listed: (),
+    records.verifiers_agree: ("hidden_world", "schemas"),
+    records.verifiers_reject: ("verifiers_agree",),
+    optima.merging: ("hidden_world",),
+    optima.lower_bound: ("merging",),
+    optima.optimal_play: _SOUND,
+    optima.controls: _SOUND,
+}
+
+
+@attrs.frozen
+class Finding:
+    """One check's result. `rerun` is a command that shows a failure, in as few steps as can be."""
+
+    name: str
+    status: Literal["pass", "fail", "not_applicable", "not_run"]
+    detail: str
+    rerun: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        """A check that could not run has proved nothing."""
+        return self.status in ("pass", "not_applicable")
+
+
+@attrs.frozen
+class Checks:
+    """Every finding, what was covered to reach them, and notes that are no failure."""
+
+    findings: Sequence[Finding]
+    coverage: str | None = None
+    notes: Sequence[str] = ()
+
+    @property
+    def ok(self) -> bool:
+        """Whether the family is well-formed."""
+        return all(finding.ok for finding in self.findings)
+
+
+def check(
+    family: LoadedFamily,
+    contracts: Iterable[ContractLike] | None = None,
+    *,
+    exhaustive: bool = False,
+    budget: int = DEFAULT_BUDGET,
+) -> Checks:
+    """Run every check, by default under every registered contract."""
+    chosen = distinct_contracts(family, family.contracts if contracts is None else contracts)
+    try:
+        declarations.require_well_declared(family, chosen)
+        survey = Survey(family, chosen, exhaustive, budget)
+    except Problem as problem:
+        failed = _FAILS_WHILE_EXPLORING[type(problem)]
+        names = [*_EXPLORATION, *(each.__name__ for each in _CHECKS)]
+        return Checks(
+            [_failure(family, n, problem) if n == failed else _not_run(n, failed) for n in names]
+        )
+    found = {name: Finding(name, "pass", said) for name, said in _EXPLORATION.items()}
+    for function, needs in _CHECKS.items():
+        name = function.__name__
+        unmet = [need for need in needs if not found[need].ok]
+        found[name] = _not_run(name, unmet[0]) if unmet else _run(function, survey)
+    notes = list(optima.idle_wins(survey)) if found["controls"].ok else []
+    return Checks(list(found.values()), survey.coverage, notes)
+
+
+def assert_checks_pass(family: str, *, exhaustive: bool = False) -> None:
+    """For a plugin's own tests: fail if a check does, or if any plugin is broken."""
+    __tracebackhide__ = True  # Has pytest point at the caller.
+    loaded = load_catalog().family(family)
+    others = [
+        each for each in loaded.broken if each.family != family
+    ]  # `plugins_load` has its own.
+    problems = [f"The plugin {each.plugin!r} is broken: {each.error}" for each in others]
+    for finding in check(loaded, exhaustive=exhaustive).findings:
+        if finding.status == "fail":
+            problems += filter(None, [f"{finding.name}: {finding.detail}", finding.rerun])
+    if problems:
+        raise AssertionError("\n".join(problems))
+
+
+def _run(function: Callable[[Survey], str], survey: Survey) -> Finding:
+    try:
+        return Finding(function.__name__, "pass", function(survey))
+    except NotApplicable as reason:
+        return Finding(function.__name__, "not_applicable", str(reason))
+    except Problem as problem:
+        return _failure(survey.family, function.__name__, problem)
+    except OverBudget:
+        raise
+    except Exception as error:  # From the plugin's own code, such as its bound or its criteria.
+        return Finding(function.__name__, "fail", f"It raised {located(error)}.")
+
+
+def _failure(family: LoadedFamily, name: str, problem: Problem) -> Finding:
+    return Finding(name, "fail", str(problem), problem.command(family))
+
+
+def _not_run(name: str, unmet: str) -> Finding:
+    return Finding(name, "not_run", f"It needs {unmet} to pass.")

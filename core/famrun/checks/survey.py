@@ -1,0 +1,101 @@
+"""The episodes that the checks look at."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+
+from famrun.checks.problems import Case, Problem
+from famrun.checks.purity import watched
+from famrun.checks.reachable import Reachable
+from famrun.checks.sampled import RANDOM_PLAYS, replayed, sample, shortest
+from famrun.solver.search import OverBudget
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.record import Record
+
+MAX_SEQUENCES = 100_000_000
+
+Judge = Callable[[Record], str | None]
+
+
+class Survey:
+    """Made by exploring a family under watch, so making one can raise a Problem."""
+
+    def __init__(
+        self, family: LoadedFamily, contracts: Sequence[Contract], exhaustive: bool, budget: int
+    ) -> None:
+        self.family = family
+        self.contracts = contracts
+        self.budget = budget
+        self.exhaustive = exhaustive and bool(family.actions)
+        self.graphs: list[Reachable] = []
+        self._samples: list[tuple[Case, Record]] = []
+        strict = watched(family)
+        problems = []
+        for contract in contracts:
+            for world in contract.prior:
+                try:
+                    if family.actions:
+                        self.graphs.append(Reachable(strict, contract, world, budget))
+                    else:
+                        self._samples += sample(strict, contract, world)
+                except Problem as problem:
+                    problems.append(problem)
+                    if problem.case is None:
+                        raise
+        if problems:
+            worst = min(
+                problems, key=lambda problem: len(problem.case.actions) if problem.case else 0
+            )
+            if worst.case and not family.actions:
+                worst.case = shortest(worst.case, functools.partial(_raises, strict, type(worst)))
+            raise worst
+        self.sequences = sum(graph.count_sequences() for graph in self.graphs)
+        if self.exhaustive and self.sequences > MAX_SEQUENCES:
+            raise OverBudget(
+                f"There are more than {MAX_SEQUENCES:,} action sequences. "
+                "Check a smaller contract, or leave out --exhaustive."
+            )
+
+    @property
+    def coverage(self) -> str:
+        """What was covered, in words."""
+        if not self.graphs:
+            return (
+                f"{len(self._samples):,} episodes, since the actions cannot be listed: every "
+                f"control and {RANDOM_PLAYS} seeded random plays, in each world of each contract"
+            )
+        states = sum(len(graph.nodes) for graph in self.graphs)
+        counts = f"{states:,} states, {len(self.family.actions)} actions"
+        text = f"every reachable state and action ({counts})"
+        return f"{text} and all {self.sequences:,} action sequences" if self.exhaustive else text
+
+    def episodes(self) -> Iterator[tuple[Case, Record]]:
+        """An episode for each reachable state and action, or else the samples."""
+        yield from self._samples
+        for graph in self.graphs:
+            yield from graph.every_transition(self.family)
+
+    def require(self, judge: Judge) -> None:
+        """Raise the problem that `judge` finds in the shortest of the episodes."""
+        found = self._shortest_failure(judge, self.episodes())
+        for graph in self.graphs if self.exhaustive and not found else ():
+            found = found or self._shortest_failure(judge, graph.every_sequence(self.family))
+        if found:
+            case = shortest(found, lambda case: judge(replayed(self.family, case)) is not None)
+            raise Problem(str(judge(replayed(self.family, case))), case)
+
+    @staticmethod
+    def _shortest_failure(judge: Judge, episodes: Iterator[tuple[Case, Record]]) -> Case | None:
+        found = None
+        for case, record in episodes:
+            if (found is None or len(case.actions) < len(found.actions)) and judge(record):
+                found = case
+        return found
+
+
+def _raises(family: LoadedFamily, kind: type[Problem], case: Case) -> bool:
+    try:
+        replayed(family, case)
+    except Problem as problem:
+        return isinstance(problem, kind)
+    return False

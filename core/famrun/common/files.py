@@ -1,0 +1,99 @@
+"""Reading within a limit, and writing so that no file is ever half there."""
+
+import contextlib
+import filecmp
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from famrun.common import strict_json
+from famrun.common.errors import FamrunError
+
+# UTF-8, with or without a byte-order mark.
+ENCODING = "utf-8-sig"
+NOT_UTF8 = "It is not UTF-8 text. Save it again as UTF-8."
+
+
+@contextlib.contextmanager
+def explained(verb: str, path: Path) -> Iterator[None]:
+    """Turn an operating-system error into a message that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise FamrunError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """Read a whole text file, unless it is larger than `max_bytes`."""
+    with explained("read", path), path.open("rb") as file:
+        data = file.read(max_bytes + 1)
+    if len(data) > max_bytes:
+        raise FamrunError(f"{path}: It is larger than the limit of {max_bytes / 2**20:g} MiB.")
+    try:
+        return data.decode(ENCODING)
+    except UnicodeDecodeError:
+        raise FamrunError(f"{path}: {NOT_UTF8}") from None
+
+
+def read_json(path: Path, max_bytes: int) -> Any:
+    """Read a file of one JSON value, in which no key may appear twice."""
+    try:
+        return strict_json.loads(read_text(path, max_bytes))
+    except ValueError as error:
+        raise FamrunError(f"{path}: It is not valid JSON: {error}.") from None
+
+
+def write_atomically(path: Path, chunks: Iterable[str], *, force: bool = False) -> None:
+    """Write a whole file or nothing. A file with other content is replaced only by `force`."""
+    with explained("write", path):
+        target = Path(os.path.realpath(path))  # A link must go on leading to the file.
+        if target.exists() and not target.is_file():
+            raise FamrunError(f"{path} is not an ordinary file. Choose another --out.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".famrun-{os.urandom(16).hex()}.tmp")
+        try:
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                if not force and not filecmp.cmp(draft, target, shallow=False):
+                    raise FamrunError(
+                        f"{path} exists with other content. "
+                        "Choose another --out, or replace it with --force."
+                    )
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+        _sync_folder(target.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    """A power cut could undo a rename until its folder is synced, which not all systems allow."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def claim(path: Path) -> bool:
+    """Create an empty file, unless one is there. Of two processes that try, only one succeeds."""
+    with explained("write", path):
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            return False
+    return True
+
+
+def require_writable(folder: Path) -> None:
+    """Make a folder and try it, before work begins whose result could not be had again."""
+    with explained("write to", folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()

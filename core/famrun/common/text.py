@@ -1,0 +1,37 @@
+"""Text that stays text, in a spreadsheet, and JSON that is written as it comes."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+
+from famrun.common.strict_json import dumps, printable
+
+
+def label(value: object) -> str:
+    """A JSON value as a person would write it."""
+    return value if isinstance(value, str) else dumps(value)
+
+
+def spreadsheet_cell(value: object) -> str:
+    """A JSON value as a CSV cell that no spreadsheet will run as a formula."""
+    text = printable(label(value))
+    is_formula = isinstance(value, str) and text.lstrip().startswith(("=", "+", "-", "@"))
+    return "'" + text if is_formula else text
+
+
+def json_number(value: Fraction) -> int | float:
+    """An exact number as the nearest JSON number."""
+    return value.numerator if value.denominator == 1 else float(value)
+
+
+def json_list(key: str, items: Iterable[object], rest: Mapping[str, object]) -> Iterator[str]:
+    """The text of `{key: items, **rest}`, an item at a time. `rest` is read last."""
+    opening = f"{{\n  {json.dumps(key)}: ["
+    for item in items:
+        yield f"{opening}\n    {json.dumps(item, default=json_number)}"
+        opening = ","
+    others = "".join(
+        f",\n  {json.dumps(name)}: {json.dumps(value, default=json_number)}"
+        for name, value in rest.items()
+    )
+    yield f"{opening.removesuffix(',')}\n  ]{others}\n}}\n"

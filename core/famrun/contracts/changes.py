@@ -1,0 +1,122 @@
+"""Resolving a contract: a base, changed by timings, weights and a prior."""
+
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import Any
+
+import attrs
+
+from famrun.common import strict_json
+from famrun.common.chain import digest
+from famrun.common.errors import FamrunError, brief, look_up
+from famrun.common.exact import Number, exact, exact_text
+from famrun.contracts.timing import read_timing, timing_values
+from famrun.spec.contract import Contract, Variant
+from famrun.spec.family import Family
+
+DEFAULT = "default"
+
+
+def resolve(family: Family, variant: Variant) -> Contract:
+    """Fill in what a variant leaves to its family."""
+    if not isinstance(variant.timing, family.timing):
+        wanted = f"{family.timing.__module__}.{family.timing.__name__}"
+        raise FamrunError(f"The timing of {variant.name!r} must be a {wanted}.")
+    return Contract(
+        variant.name,
+        variant.timing,
+        changed_weights(family, family.weights, variant.weights),
+        changed_prior(family, family.prior, variant.prior),
+        description=variant.description,
+        optimum=variant.optimum,
+        first_action=variant.first_action,
+    )
+
+
+def change(
+    family: Family,
+    contract: Contract,
+    *,
+    timing: Mapping[str, Any] | None = None,
+    weights: Mapping[str, Number] | None = None,
+    prior: Mapping[str, Number] | None = None,
+) -> Contract:
+    """Change some parameters. If that makes a difference, the new contract's name lists it."""
+    changed = Contract(
+        contract.name,
+        changed_timing(family, contract.timing, timing, "The timing")
+        if timing
+        else contract.timing,
+        changed_weights(family, contract.weights, weights or {}),
+        changed_prior(family, contract.prior, prior or {}),
+    )
+    differences = ", ".join(_differences(contract, changed))
+    return (
+        attrs.evolve(changed, name=f"{contract.name}[{differences}]") if differences else contract
+    )
+
+
+def changed_timing(family: Family, base: Any, changes: Mapping[str, Any], where: str) -> Any:
+    """A timing with some parameters replaced."""
+    return read_timing(family.timing, {**timing_values(base), **changes}, where)
+
+
+def changed_weights(
+    family: Family, base: Mapping[str, Fraction], changes: Mapping[str, Number]
+) -> dict[str, Fraction]:
+    """Weights with some replaced."""
+    weights = {**base, **_read(family, changes, base, "cost")}
+    for name, weight in weights.items():
+        if weight < 0:
+            raise FamrunError(f"The weight of {name!r} is {exact_text(weight)}. Make it 0 or more.")
+    return weights
+
+
+def changed_prior(
+    family: Family, base: Mapping[str, Fraction], changes: Mapping[str, Number]
+) -> dict[str, Fraction]:
+    """A prior with some probabilities replaced. With two worlds, one gives the other."""
+    given = _read(family, changes, base, "world")
+    if len(base) == 2 and len(given) == 1:
+        base = dict.fromkeys(base, 1 - sum(given.values(), Fraction(0)))
+    prior = {**base, **given}
+    for world in (*given, *prior):
+        if not 0 < prior[world] <= 1:
+            raise FamrunError(
+                f"The prior of {world!r} would be {exact_text(prior[world])}. "
+                "Give every world a probability above 0 and at most 1."
+            )
+    if (total := sum(prior.values(), Fraction(0))) != 1:
+        parts = ", ".join(f"{world} {exact_text(chance)}" for world, chance in prior.items())
+        raise FamrunError(
+            f"The prior sums to {exact_text(total)} ({parts}). Make it sum to exactly 1; "
+            'a ratio such as "1/3" is allowed.'
+        )
+    return prior
+
+
+def _read(
+    family: Family, changes: Mapping[str, Number], known: Mapping[str, Fraction], noun: str
+) -> dict[str, Fraction]:
+    numbers = {}
+    for name, value in changes.items():
+        look_up(name, known, noun=noun, owner=family.name)
+        try:
+            numbers[name] = exact(value)
+        except FamrunError as error:
+            raise FamrunError(f"For the {noun} {brief(name)}, {error}") from None
+    return numbers
+
+
+def _differences(old: Contract, new: Contract) -> Iterator[str]:
+    if new.timing != old.timing:
+        before = timing_values(old.timing)
+        for key, value in timing_values(new.timing).items():
+            if value != before[key]:
+                text = strict_json.dumps(value)
+                yield f"{key}={text if len(text) <= 24 else '#' + digest(value)[:8]}"
+    for label, was, now in (("weight", old.weights, new.weights), ("prior", old.prior, new.prior)):
+        names = [name for name in now if now[name] != was[name]]
+        # The last probability that changed follows from the others.
+        for name in names[:-1] if label == "prior" else names:
+            yield f"{label}.{name}={exact_text(now[name])}"

@@ -1,0 +1,138 @@
+"""Contracts as TOML files."""
+
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from famrun.common.errors import FamrunError, brief, look_up, suggest
+from famrun.common.exact import exact, exact_text
+from famrun.common.files import read_text
+from famrun.common.strict_json import valid_unicode
+from famrun.contracts.changes import DEFAULT, change, changed_prior, changed_timing, changed_weights
+from famrun.contracts.timing import timing_values
+from famrun.spec.contract import Contract
+from famrun.spec.family import Family
+
+MAX_BYTES = 8 * 2**20
+MAX_NAME = 500
+
+_TEXT_KEYS = ("family", "name", "based_on", "description")
+_TABLES = ("timing", "weights", "prior", "expected")
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """Parse TOML, keeping decimals exact."""
+    import tomllib  # Late, as is tomli_w, so that commands which need no file start sooner.
+
+    try:
+        return tomllib.loads(text, parse_float=Decimal)
+    except RecursionError:
+        raise FamrunError("It is nested too deeply. Flatten it.") from None
+    except (ValueError, ArithmeticError) as error:
+        # Quoting the line shows up what an editor hides, such as a no-break space.
+        place = re.search(r"\(at line (\d+),", str(error))
+        lines = text.split("\n")
+        line = f" The line is {brief(lines[int(place[1]) - 1])}." if place else ""
+        raise FamrunError(f"It is not valid TOML: {str(error)[:200]}.{line}") from None
+
+
+def read_contract(path: Path, family: Family, known: Mapping[str, Contract]) -> Contract:
+    """Read a contract file. `known` holds the contracts that it may be based on."""
+    text = read_text(path, MAX_BYTES)
+    try:
+        contract = _contract(parse_toml(text), valid_unicode(path.stem), family, known)
+    except FamrunError as error:
+        raise FamrunError(f"{path}: {error}") from None
+    if contract.name not in known:
+        return contract
+    # An edited copy of a registered contract must not pass under its name.
+    timing = timing_values(contract.timing)
+    renamed = change(
+        family, known[contract.name], timing=timing, weights=contract.weights, prior=contract.prior
+    )
+    return attrs.evolve(contract, name=renamed.name) if _expects(contract) else renamed
+
+
+def contract_toml(family: Family, contract: Contract) -> str:
+    """Write a contract as a file that reads back as the same contract."""
+    import tomli_w
+
+    document: dict[str, Any] = {
+        "family": family.name,
+        "name": contract.name,
+        "timing": _without_nulls(timing_values(contract.timing)),
+        "weights": {name: _number(weight) for name, weight in contract.weights.items()},
+        "prior": {world: _number(chance) for world, chance in contract.prior.items()},
+    }
+    text = tomli_w.dumps({key: value for key, value in document.items() if value})
+    # TOML allows some characters unescaped that a terminal would obey.
+    return "".join(c if c.isprintable() or c == "\n" else f"\\U{ord(c):08x}" for c in text)
+
+
+def _contract(
+    document: dict[str, Any], stem: str, family: Family, known: Mapping[str, Contract]
+) -> Contract:
+    _check_layout(document, family)
+    based_on = document.get("based_on", DEFAULT)
+    base = look_up(based_on, known, noun="contract", owner=family.name)
+    name = document.get("name", stem).strip()
+    if not 0 < len(name) <= MAX_NAME:
+        raise FamrunError(f"The name must have 1 to {MAX_NAME} characters.")
+    expected = document.get("expected", {})
+    for key in expected:
+        look_up(key, dict.fromkeys(["optimum", "first_action"]), noun="key", owner="[expected]")
+    return Contract(
+        name,
+        changed_timing(family, base.timing, document.get("timing", {}), "[timing]"),
+        changed_weights(family, base.weights, document.get("weights", {})),
+        changed_prior(family, base.prior, document.get("prior", {})),
+        description=document.get("description", ""),
+        optimum=exact(expected["optimum"]) if "optimum" in expected else None,
+        first_action=str(expected["first_action"]) if "first_action" in expected else None,
+    )
+
+
+def _check_layout(document: dict[str, Any], family: Family) -> None:
+    start = f'Start it with: family = "{family.name}"'
+    if not document:
+        raise FamrunError(f"The file is empty. {start}")
+    for key, value in document.items():
+        if key in _TEXT_KEYS:
+            if not isinstance(value, str):
+                raise FamrunError(f"{key!r} must be text in quotes.")
+        elif key in _TABLES:
+            if not isinstance(value, dict):
+                raise FamrunError(f"{key!r} must be a table. Put [{key}] on a line above its keys.")
+        elif key in attrs.fields_dict(family.timing):
+            raise FamrunError(f"{key!r} is a timing. Put it under a line that says [timing].")
+        else:
+            known = suggest(key, _TEXT_KEYS + _TABLES)
+            raise FamrunError(f"A contract file has no key {brief(key)}. {known}")
+    if "family" not in document:
+        raise FamrunError(f"The file names no family. {start}")
+    if document["family"] != family.name:
+        raise FamrunError(
+            f"The file is for the family {brief(document['family'])}, not {family.name!r}. "
+            "Correct whichever name is wrong."
+        )
+
+
+def _expects(contract: Contract) -> bool:
+    return contract.optimum is not None or contract.first_action is not None
+
+
+def _number(value: Fraction) -> int | Decimal | str:
+    text = exact_text(value)
+    return text if "/" in text else Decimal(text) if "." in text else int(text)
+
+
+def _without_nulls(value: Any) -> Any:
+    """TOML has no null: a key that is left out says the same."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -1,1 +1,0 @@
-"""The engines: plugin loading, contracts, episodes, replay and the solver."""

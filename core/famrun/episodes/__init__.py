@@ -1,0 +1,1 @@
+"""Playing one episode, with a policy or a program."""

@@ -1,0 +1,86 @@
+"""Reading a subject's calls: the JSON that it sends, and the short form that people type."""
+
+from typing import Any
+
+from famrun.common import strict_json
+from famrun.common.errors import FamrunError, brief, look_up
+from famrun.spec.actions import Action
+from famrun.spec.loaded import LoadedFamily
+
+CALL_FORM = '{"tool": NAME, "args": {...}}'
+
+
+def read_call(family: LoadedFamily, sent: str) -> Action:
+    """Read `{"tool": ..., "args": ...}`. Raises FamrunError, worded for the subject."""
+    try:
+        call = strict_json.loads(sent)
+        strict_json.require_storable(call)
+    except ValueError as error:
+        raise FamrunError(f"The call cannot be read: {error}.") from None
+    if not isinstance(call, dict) or not isinstance(call.get("tool"), str):
+        raise FamrunError(f"A call has the form {CALL_FORM}.")
+    tool, args = call["tool"], call.get("args", {})
+    schema = look_up(tool, family.argument_schemas, noun="tool", owner=family.name)
+    if not isinstance(args, dict):
+        raise FamrunError(f"The arguments of {tool} must be a JSON object, not {brief(args)}.")
+    if violation := schema.violation(args):
+        raise FamrunError(f"Bad arguments for {tool}: {violation}.")
+    return Action(tool, args)
+
+
+def is_valid(family: LoadedFamily, action: Action) -> bool:
+    """Whether the runner would take this action as it is."""
+    try:
+        read_call(family, strict_json.dumps(action.to_json()))
+    except FamrunError:
+        return False
+    return True
+
+
+def read_actions(family: LoadedFamily, text: str) -> list[Action]:
+    """Read `a,b,finish:saved`, or a JSON list of calls. Any invalid one is an error."""
+    if text.lstrip().startswith("["):
+        try:
+            calls = strict_json.loads(text)
+        except ValueError as error:
+            raise FamrunError(f"The list of actions is not valid JSON: {error}.") from None
+    else:
+        calls = [_expand(family, word.strip()) for word in text.split(",") if word.strip()]
+    return [read_call(family, strict_json.dumps(call)) for call in calls]
+
+
+def write_actions(family: LoadedFamily, actions: list[Action]) -> str:
+    """The inverse of `read_actions`: the short form where it loses nothing, otherwise JSON."""
+    short = ",".join(map(str, actions))
+    try:
+        if read_actions(family, short) == actions:
+            return short
+    except FamrunError:
+        pass
+    return strict_json.dumps([action.to_json() for action in actions])
+
+
+def _expand(family: LoadedFamily, word: str) -> strict_json.JSONObject:
+    name, colon, value = (part.strip() for part in word.partition(":"))
+    parameters = look_up(name, family.tools, noun="tool", owner=family.name).parameters
+    properties = parameters.get("properties", {})
+    if not colon and not parameters.get("required"):
+        return {"tool": name, "args": {}}
+    if not properties:
+        raise FamrunError(f"{name} takes no argument. Write it as {name}.")
+    if len(properties) > 1:
+        raise FamrunError(f"{name} takes several arguments. Give a JSON list: [{CALL_FORM}].")
+    [(key, schema)] = properties.items()
+    if not value:
+        choices = "|".join(map(str, schema.get("enum", [key.upper()])))
+        raise FamrunError(f"{name} needs its {key}. Write it as {name}:{choices}.")
+    return {"tool": name, "args": {key: _typed(value, schema)}}
+
+
+def _typed(value: str, schema: strict_json.JSONObject) -> Any:
+    if schema.get("type") == "string":
+        return value
+    try:
+        return strict_json.loads(value)
+    except ValueError:
+        return value

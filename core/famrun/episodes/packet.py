@@ -1,0 +1,48 @@
+"""The packet: all that a subject is told before its first observation."""
+
+from typing import Any
+
+from famrun.common.errors import FamrunError
+from famrun.common.exact import exact_texts
+from famrun.common.strict_json import JSONObject, copy
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.scoring import Costs
+
+
+def build_packet(family: LoadedFamily, contract: Contract, arm: str) -> JSONObject:
+    """Build the packet. It cannot depend on the world, and it omits the contract's name."""
+    packet: JSONObject = {
+        "family": family.name,
+        "instruction": family.arms[arm],
+        "rules": family.rules,
+        **family.packet(contract.timing),
+        "tools": [
+            {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+            for tool in family.tools.values()
+        ],
+    }
+    if isinstance(family.scoring, Costs):
+        packet |= {"prior": exact_texts(contract.prior), "weights": exact_texts(contract.weights)}
+    try:
+        return dict(copy(packet))
+    except TypeError as error:
+        raise FamrunError(f"The packet of {family.name} must be JSON: {error}.") from None
+
+
+def without_prose(packet: JSONObject) -> JSONObject:
+    """The packet with its prose blanked. Replay compares the rest, so rewording breaks nothing."""
+    blanked = {key: "" for key in ("instruction", "rules") if isinstance(packet.get(key), str)}
+    return {**packet, **blanked, "tools": _undescribed(packet.get("tools"))}
+
+
+def _undescribed(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_undescribed(item) for item in value]
+    if isinstance(value, dict):
+        return {
+            key: _undescribed(item)
+            for key, item in value.items()
+            if not (key == "description" and isinstance(item, str))
+        }
+    return value

@@ -1,0 +1,198 @@
+"""Playing an episode with a program, one line of JSON at a time."""
+
+import contextlib
+import os
+import selectors
+import shlex
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import PurePath
+
+import attrs
+
+from famrun.common import strict_json
+from famrun.common.chain import digest
+from famrun.common.errors import FamrunError, brief
+from famrun.common.files import ENCODING
+from famrun.episodes.calls import CALL_FORM
+from famrun.episodes.episode import Episode
+from famrun.spec.record import Record
+
+DEFAULT_TIMEOUT = 30.0
+MAX_ANSWER = 2**20
+MAX_OUTPUT = 64 * 2**20
+GRACE = 2.0
+
+# How often to look for an exit that the pipe does not show, because a child still holds it open.
+_POLL = 0.1
+
+
+def _words(command: str | Sequence[str]) -> tuple[str, ...]:
+    try:
+        words = shlex.split(command) if isinstance(command, str) else command
+    except ValueError as error:
+        raise FamrunError(f"The command cannot be split into words: {error}.") from None
+    if not words:
+        raise FamrunError("The command is empty. Give a program and its arguments.")
+    return tuple(words)
+
+
+@attrs.frozen
+class Program:
+    """A subject in any language. `timeout` is the seconds that it has for each answer."""
+
+    command: tuple[str, ...] = attrs.field(converter=_words)
+    timeout: float = attrs.field(default=DEFAULT_TIMEOUT, kw_only=True)
+
+    @property
+    def name(self) -> str:
+        """Records get shared, so they hold neither paths nor arguments that might be secrets."""
+        program, *arguments = self.command
+        files = [word for word in arguments if os.path.isfile(word)]  # noqa: PTH113
+        others = [strict_json.valid_unicode(word) for word in arguments if word not in files]
+        words = [PurePath(word).name for word in (program, *files)]
+        return " ".join([*words, f"#{digest(others)[:6]}"] if others else words) or "program"
+
+
+class CannotStart(Exception):
+    """The program never got its turn."""
+
+
+class _Failed(Exception):
+    """The program failed by itself."""
+
+
+def play_program(program: Program, episode: Episode) -> Record:
+    """Let a program play to the end. Whatever happens, none of its processes is left running."""
+    with contextlib.closing(_Child(program)) as child:
+        try:
+            child.send({"packet": episode.packet, "observation": episode.observation})
+            while not episode.done:
+                observation = episode.act(_as_call(child.answer()))
+                child.send({"observation": observation, "done": episode.done})
+        except _Failed as failure:
+            return episode.close(aborted=f"the program {failure}")
+        child.let_exit()
+        return episode.close()
+
+
+def _as_call(line: bytes) -> str:
+    """A bad tool or bad arguments are the episode's to answer. Anything less is not a call."""
+    try:
+        text = line.decode(ENCODING).strip()
+        call = strict_json.loads(text)
+    except ValueError:
+        shown = brief(line.decode(errors="replace").strip())
+        raise _Failed(f"printed {shown}, which is not JSON") from None
+    if not isinstance(call, dict) or "tool" not in call:
+        raise _Failed(f"printed {brief(text)}, not {CALL_FORM}")
+    return text
+
+
+class _Child:
+    """The running program. Neither reading nor writing ever blocks past the time limit."""
+
+    def __init__(self, program: Program) -> None:
+        if os.name != "posix":
+            raise FamrunError("--command needs a POSIX system. On Windows, use WSL.")
+        try:
+            self._process = subprocess.Popen(
+                program.command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                bufsize=0,
+                start_new_session=True,
+            )
+        except OSError as error:
+            first = program.command[0]
+            is_a_script = os.path.isfile(first)  # noqa: PTH113
+            fix = ". If it is a script, put its interpreter before it" if is_a_script else ""
+            raise CannotStart(f"{first} cannot start: {error.strerror}{fix}") from None
+        assert self._process.stdin
+        assert self._process.stdout
+        self._input, self._output = self._process.stdin, self._process.stdout
+        os.set_blocking(self._input.fileno(), False)
+        self._timeout = program.timeout
+        self._unsent = bytearray()
+        self._unread = bytearray()
+        self._received = 0
+        self._silent = False
+
+    def send(self, message: strict_json.JSONObject) -> None:
+        self._unsent += (strict_json.dumps(message) + "\n").encode()
+        self._write()
+
+    def answer(self) -> bytes:
+        """The next line that is not blank."""
+        deadline = time.monotonic() + self._timeout
+        while True:
+            del self._unread[: len(self._unread) - len(self._unread.lstrip())]
+            line, newline, _ = self._unread.partition(b"\n")
+            if len(line) > MAX_ANSWER:
+                raise _Failed(f"sent an answer of more than {MAX_ANSWER >> 20} MiB")
+            if self._received > MAX_OUTPUT:
+                raise _Failed(f"sent more than {MAX_OUTPUT >> 20} MiB in one episode")
+            if newline or (line and self._silent):
+                del self._unread[: len(line)]
+                return bytes(line)
+            if self._silent:
+                raise _Failed(self._how_it_ended())
+            if time.monotonic() > deadline:
+                raise _Failed(f"gave no answer within {self._timeout:g} s")
+            self._exchange()
+
+    def let_exit(self) -> None:
+        """Deliver the last message, and give the program a moment to finish its own work."""
+        deadline = time.monotonic() + GRACE
+        while not self._silent and time.monotonic() < deadline:
+            if not self._unsent:
+                self._input.close()
+            self._unread.clear()
+            self._exchange()
+        self._input.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(deadline - time.monotonic())
+
+    def close(self) -> None:
+        # macOS reports a group of only zombies as a PermissionError.
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        self._input.close()
+        self._output.close()
+
+    def _exchange(self) -> None:
+        """Wait briefly for either pipe, and move what can be moved."""
+        exited = self._process.poll() is not None
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._output, selectors.EVENT_READ)
+            if self._unsent:
+                selector.register(self._input, selectors.EVENT_WRITE)
+            ready = [key.fileobj for key, _ in selector.select(0 if exited else _POLL)]
+        if self._input in ready:
+            self._write()
+        if self._output in ready:
+            data = self._output.read(2**16)
+            self._unread += data
+            self._received += len(data)
+            self._silent = not data
+        else:
+            self._silent = exited
+
+    def _write(self) -> None:
+        try:
+            del self._unsent[: os.write(self._input.fileno(), self._unsent)]
+        except BlockingIOError:
+            pass
+        except BrokenPipeError:
+            self._unsent.clear()  # It may still have printed its answers.
+
+    def _how_it_ended(self) -> str:
+        try:
+            status = self._process.wait(GRACE)
+        except subprocess.TimeoutExpired:
+            return "closed its output before the episode was done"
+        how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+        return f"{how} before the episode was done"

@@ -1,1 +1,0 @@
-"""The jobs behind the commands. They return data and print nothing."""

@@ -1,1 +1,0 @@
-"""The vocabulary: families, contracts, receipts and hooks. Nothing here does I/O."""

@@ -1,0 +1,1 @@
+"""Finding plugins, and assembling families from what they give."""

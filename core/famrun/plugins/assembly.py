@@ -1,0 +1,216 @@
+"""Gathering the answers of every plugin into loaded families."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import pluggy
+
+from famrun.common.errors import FamrunError, brief, located, look_up
+from famrun.common.strict_json import JSONObject
+from famrun.contracts.changes import DEFAULT, changed_prior, changed_weights, resolve
+from famrun.contracts.files import read_contract
+from famrun.spec.actions import Tool
+from famrun.spec.command import BUILT_IN_COMMANDS, Command
+from famrun.spec.contract import Variant
+from famrun.spec.family import Family, Verifier
+from famrun.spec.line_schemas import CORE_KINDS, PARTS
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.policy import OPTIMAL, Policy
+from famrun.spec.result import BrokenPlugin
+from famrun.spec.scoring import Costs, Criteria
+
+
+class PluginError(Exception):
+    """One plugin is broken."""
+
+    def __init__(self, broken: BrokenPlugin) -> None:
+        super().__init__(broken)
+        self.broken = broken
+
+
+@contextlib.contextmanager
+def blamed_on(plugin: str, family: str | None = None) -> Iterator[None]:
+    """Whatever goes wrong in this block is that plugin's fault."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        cause = str(error) if isinstance(error, FamrunError) else located(error)
+        raise PluginError(BrokenPlugin(plugin, cause, family)) from None
+
+
+@attrs.frozen
+class Plugin:
+    """One plugin's hooks."""
+
+    name: str
+    hooks: pluggy.HookRelay
+
+    def ask(self, hook: str, *kinds: type, **arguments: str) -> list[Any]:
+        """Call a hook that gives several values, each of one of `kinds`."""
+        wanted = f"{hook} must yield {' or '.join(kind.__name__ for kind in kinds)} objects"
+        values: list[Any] = []
+        for answer in getattr(self.hooks, hook)(**arguments):
+            if isinstance(answer, str | Mapping) or not isinstance(answer, Iterable):
+                raise FamrunError(f"{wanted}, but it returned {brief(answer)}.")
+            values += answer
+        for value in values:
+            if not isinstance(value, kinds):
+                raise FamrunError(f"{wanted}, but it gave {brief(value)}.")
+        return values
+
+    def schemas(self, family: str) -> dict[str, JSONObject]:
+        """Call the one hook that gives a mapping."""
+        schemas: dict[str, JSONObject] = {}
+        for answer in self.hooks.famrun_receipt_schemas(family=family):
+            if not isinstance(answer, Mapping) or not all(
+                isinstance(schema, dict) for schema in answer.values()
+            ):
+                raise FamrunError("famrun_receipt_schemas must return a dict of JSON Schemas.")
+            schemas |= answer
+        for kind in schemas:
+            if kind in CORE_KINDS and kind not in PARTS:
+                raise FamrunError(f"The receipt kind {kind!r} is the core's. Rename the event.")
+        return schemas
+
+
+def assemble(plugins: Sequence[Plugin]) -> list[LoadedFamily]:
+    """Ask every plugin about every family. Raises PluginError for the first that is broken."""
+    drafts: dict[str, _Draft] = {}
+    for plugin in plugins:
+        with blamed_on(plugin.name):
+            for family in plugin.ask("famrun_families", Family):
+                if family.name in drafts:
+                    raise _taken("family", family.name, drafts[family.name].owner)
+                drafts[family.name] = _Draft(family, plugin)
+    for plugin in plugins:
+        its_own = [draft.owner == plugin.name for draft in drafts.values()]
+        if not all(its_own):
+            with blamed_on(plugin.name):
+                _require_selective(plugin, has_a_family=any(its_own))
+    for name, draft in drafts.items():
+        for plugin in plugins:
+            if plugin.name != draft.owner:
+                with blamed_on(plugin.name, name):
+                    draft.add_other_plugin(plugin)
+    return [drafts[name].loaded() for name in sorted(drafts)]
+
+
+def gather_commands(plugins: Sequence[Plugin]) -> dict[str, Command]:
+    """Ask every plugin for its commands. Raises PluginError for the first that is broken."""
+    owners = dict.fromkeys(BUILT_IN_COMMANDS, "famrun")
+    commands = {}
+    for plugin in plugins:
+        with blamed_on(plugin.name):
+            for command in plugin.ask("famrun_commands", Command):
+                if command.name in owners:
+                    raise _taken("command", command.name, owners[command.name])
+                owners[command.name], commands[command.name] = plugin.name, command
+    return commands
+
+
+class _Draft:
+    """One family while plugins add to it. Its own plugin is heard first."""
+
+    def __init__(self, family: Family, owner: Plugin) -> None:
+        _check_family(family)
+        self.family = family
+        self.owner = owner.name
+        self.items: dict[str, dict[str, Any]] = {
+            noun: {} for noun in ("contract", "tool", "verifier", "policy")
+        }
+        self.added: dict[str, dict[str, list[str]]] = {}
+        self.schemas = owner.schemas(family.name)
+        for tool in owner.ask("famrun_tools", Tool, family=family.name):
+            self._add(owner, "tool", tool)
+        for action in (family.idle, family.stop, *family.actions):
+            look_up(action.tool, self.items["tool"], noun="tool", owner="famrun_tools")
+        self._add_parts(owner)
+        if DEFAULT not in self.items["contract"]:
+            raise FamrunError(
+                f"famrun_timing_contracts gives {family.name} no contract named {DEFAULT!r}. "
+                "Add one."
+            )
+
+    def add_other_plugin(self, plugin: Plugin) -> None:
+        name = self.family.name
+        if plugin.ask("famrun_tools", Tool, family=name) or plugin.schemas(name):
+            raise FamrunError(f"Only {self.owner!r} may give tools or schemas to {name}.")
+        self._add_parts(plugin)
+
+    def loaded(self) -> LoadedFamily:
+        return LoadedFamily(
+            **{field.name: getattr(self.family, field.name) for field in attrs.fields(Family)},
+            plugin=self.owner,
+            contracts={DEFAULT: self.items["contract"][DEFAULT]} | self.items["contract"],
+            tools=self.items["tool"],
+            schemas=self.schemas,
+            verifiers=self.items["verifier"],
+            policies=self.items["policy"],
+            added=self.added,
+        )
+
+    def _add_parts(self, plugin: Plugin) -> None:
+        family = self.family
+        given = plugin.ask("famrun_timing_contracts", Variant, Path, family=family.name)
+        for variant in given:
+            if isinstance(variant, Variant):
+                self._add(plugin, "contract", resolve(family, variant))
+        # Sorted, since the order in which a folder is listed differs between machines.
+        for path in sorted(path for path in given if isinstance(path, Path)):
+            self._add(plugin, "contract", read_contract(path, family, self.items["contract"]))
+        for verifier in plugin.ask("famrun_verifiers", Verifier, family=family.name):
+            self._add(plugin, "verifier", verifier)
+        for policy in plugin.ask("famrun_policies", Policy, family=family.name):
+            if policy.name == OPTIMAL:
+                raise _taken("policy", OPTIMAL, "famrun")
+            self._add(plugin, "policy", policy)
+
+    def _add(self, plugin: Plugin, noun: str, item: Any) -> None:
+        if not isinstance(item.name, str) or not item.name:
+            raise FamrunError(f"A {noun}'s name must be text, not {brief(item.name)}.")
+        for earlier, added in self.added.items():
+            if item.name in added.get(noun, ()):
+                raise _taken(noun, item.name, earlier)
+        self.items[noun][item.name] = item
+        self.added.setdefault(plugin.name, {}).setdefault(noun, []).append(item.name)
+
+
+def _require_selective(plugin: Plugin, *, has_a_family: bool) -> None:
+    """A verifier or a policy may be for all families, but not by accident of being for one."""
+    hooks: dict[str, tuple[type, ...]] = {
+        "famrun_timing_contracts": (Variant, Path),
+        "famrun_tools": (Tool,),
+    }
+    if has_a_family:
+        hooks |= {"famrun_verifiers": (Verifier,), "famrun_policies": (Policy,)}
+    answers = {hook: plugin.ask(hook, *kinds, family="") for hook, kinds in hooks.items()}
+    for hook, answer in (*answers.items(), ("famrun_receipt_schemas", plugin.schemas(""))):
+        if answer:
+            raise FamrunError(
+                f"{hook} answers for every family. Test its `family` argument before answering."
+            )
+
+
+def _check_family(family: Family) -> None:
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", family.name):
+        raise FamrunError(f"The family name {brief(family.name)} must be in lower snake_case.")
+    if not attrs.has(family.timing):
+        raise FamrunError(f"The timing of {family.name} must be a class made by @attrs.frozen.")
+    if not isinstance(family.scoring, Costs | Criteria):
+        raise FamrunError(f"The scoring of {family.name} must be a Costs or a Criteria.")
+    if not family.arms:
+        raise FamrunError(f"{family.name} must have at least one arm.")
+    for key, values in family.scoring.ranges.items() if isinstance(family.scoring, Costs) else ():
+        look_up(key, attrs.fields_dict(family.timing), noun="key", owner="In ranges, the timing")
+        if not values:
+            raise FamrunError(f"The range of {key!r} is empty. Give it a value, or leave it out.")
+    changed_weights(family, family.weights, {})
+    changed_prior(family, family.prior, {})
+
+
+def _taken(noun: str, name: str, by: str) -> FamrunError:
+    return FamrunError(f"The {noun} name {name!r} is already used by {by!r}. Choose another.")

@@ -1,0 +1,85 @@
+"""Finding plugins, and keeping a broken one from taking the others with it."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from importlib import metadata
+
+import attrs
+import pluggy
+
+from famrun.common.errors import FamrunError, look_up, suggest
+from famrun.plugins.assembly import Plugin, PluginError, assemble, blamed_on, gather_commands
+from famrun.plugins.tool_rules import with_sound_tools
+from famrun.spec import hooks
+from famrun.spec.loaded import Catalog, LoadedFamily
+
+GROUP = "famrun"
+ONLY = "FAMRUN_PLUGINS"
+
+_HOOKS = [name for name in vars(hooks) if name.startswith("famrun_")]
+
+
+def load(family: str) -> LoadedFamily:
+    """Load one installed family by name."""
+    return with_sound_tools(load_catalog().family(family))
+
+
+def load_catalog(plugins: Mapping[str, object] | None = None) -> Catalog:
+    """Load the installed plugins, or else only `plugins`: modules or objects, by name."""
+    sources = _installed() if plugins is None else _given(plugins)
+    working: dict[str, Plugin] = {}
+    broken = []
+    for name, source in sources:
+        try:
+            with blamed_on(name):
+                if name in working:
+                    raise FamrunError("Another plugin has this name. Rename its entry point.")
+                working[name] = _registered(name, source())
+        except PluginError as error:
+            broken.append(error.broken)
+    while True:
+        # A broken plugin adds nothing at all, so assembly starts again without it.
+        try:
+            families = assemble(list(working.values()))
+            commands = gather_commands(list(working.values()))
+        except PluginError as error:
+            broken.append(error.broken)
+            del working[error.broken.plugin]
+        else:
+            loaded = {family.name: attrs.evolve(family, broken=broken) for family in families}
+            return Catalog(loaded, broken, commands)
+
+
+def _given(plugins: Mapping[str, object]) -> list[tuple[str, Callable[[], object]]]:
+    return [(name, functools.partial(plugins.get, name)) for name in sorted(plugins)]
+
+
+def _installed() -> list[tuple[str, Callable[[], object]]]:
+    def order(point: metadata.EntryPoint) -> tuple[bool, str, str]:
+        # What ships with famrun goes first, so that no name of its can be taken from it.
+        return (point.dist is None or point.dist.name != "famrun", point.name, point.value)
+
+    points = sorted(metadata.entry_points(group=GROUP), key=order)
+    only = [name.strip() for name in os.environ.get(ONLY, "").split(",") if name.strip()]
+    for name in only:
+        installed = dict.fromkeys(point.name for point in points)
+        look_up(name, installed, noun="plugin", owner=f"{ONLY}: this installation")
+    return [(point.name, point.load) for point in points if not only or point.name in only]
+
+
+def _registered(name: str, source: object) -> Plugin:
+    """Give a plugin a manager of its own, so that each answer has one known author."""
+    manager = pluggy.PluginManager("famrun")
+    manager.add_hookspecs(hooks)
+    for attribute, _ in inspect.getmembers(source, inspect.isroutine):
+        options = manager.parse_hookimpl_opts(source, attribute)
+        if options is None and attribute.startswith("famrun_"):
+            raise FamrunError(f"{attribute} is not marked as a hook. Add @famrun.hookimpl.")
+        if options is not None and not options.get("optionalhook"):
+            hook = options.get("specname") or attribute
+            if hook not in _HOOKS:
+                raise FamrunError(f"There is no hook {hook!r}. {suggest(hook, _HOOKS)}")
+    manager.register(source, name)
+    return Plugin(name, manager.hook)

@@ -1,0 +1,1 @@
+"""Stored records: writing, finding, reading and replaying them."""

@@ -1,0 +1,70 @@
+"""Records on disk: naming them, writing them and finding them."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from famrun.common.chain import digest
+from famrun.common.errors import FamrunError
+from famrun.common.files import explained, write_atomically
+from famrun.records.inspect_logs import is_log
+from famrun.spec.record import Record
+
+SUFFIX = ".jsonl"
+
+
+def file_name(record: Record) -> str:
+    """A readable name, ending in a digest that keeps it apart from every other episode's."""
+    header = record.header
+    identity = {key: value for key, value in header.items() if key not in ("packet", "observation")}
+    parts = (header[key] for key in ("contract", "world", "subject", "arm", "repeat"))
+    words = (re.sub(r"[^A-Za-z0-9_]+", "_", str(part)).strip("_")[:32] or "_" for part in parts)
+    return "-".join([*words, digest(identity)[:16]]) + SUFFIX
+
+
+def write_record(record: Record, folder: Path | str, *, force: bool = False) -> Path:
+    """Store a record in a folder, and return its path."""
+    path = Path(folder, file_name(record))
+    write_atomically(path, record.lines(), force=force)
+    return path
+
+
+def find_records(paths: Iterable[Path | str]) -> Iterator[tuple[Path, str]]:
+    """Each named file, and each record or log beneath each named folder. None is an error.
+
+    With each comes the start of the names of the episodes wanted from it, given as `LOG#NAME`.
+    """
+    found: dict[tuple[str, str], None] = {}
+    for given in paths:
+        with explained("read", Path(given)):
+            path, chosen = _split(str(given))
+            files = sorted(_beneath(path)) if path.is_dir() else [str(path)]
+        if chosen and not (files := [file for file in files if is_log(Path(file))]):
+            raise FamrunError(f"{path} holds no Inspect log for #{chosen} to choose from.")
+        if not files:
+            raise FamrunError(
+                f"{path} holds no records (*{SUFFIX}). Write some with `famrun run --out DIR`."
+            )
+        found |= dict.fromkeys((file, chosen) for file in files)
+    return ((Path(file), chosen) for file, chosen in found)
+
+
+def _split(given: str) -> tuple[Path, str]:
+    """A path and an episode's name may each have a `#` of its own."""
+    for end in (len(given), *(mark.start() for mark in re.finditer("(?<=.)#", given))):
+        if Path(given[:end]).exists():
+            return Path(given[:end]), given[end + 1 :]
+    raise FamrunError(f"{given} does not exist. Give a record or a folder of records.")
+
+
+def _beneath(folder: Path) -> Iterator[str]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        # Hidden files are no records: macOS, for one, leaves a `._NAME` beside each that it copies.
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for path in (Path(parent, name) for name in names if not name.startswith(".")):
+            if (path.suffix.lower() == SUFFIX or is_log(path)) and path.is_file():
+                yield str(path)

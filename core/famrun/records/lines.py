@@ -1,0 +1,103 @@
+"""Reading a chain of receipts, one to a line, and naming the first line that is wrong."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from famrun.common import strict_json
+from famrun.common.chain import seal
+from famrun.common.errors import FamrunError
+from famrun.common.files import ENCODING, NOT_UTF8
+from famrun.common.strict_json import JSONObject
+from famrun.spec.result import Fault, Reason
+
+MAX_BYTES = 2**30
+MAX_LINE = 32 * 2**20
+# A tiny value costs twenty times its text once it is parsed. Punctuation gives a quick count.
+MAX_VALUES = 2_000_000
+
+_LIMITS = (
+    f"The limits are {MAX_BYTES >> 20:,} MiB for a file, "
+    f"and {MAX_LINE >> 20} MiB and {MAX_VALUES:,} values for a line."
+)
+
+
+class FaultFound(Exception):
+    """Carries the first fault out of a replay."""
+
+    def __init__(self, reason: Reason, line: int, field: str, detail: str) -> None:
+        super().__init__(reason, line, field, detail)
+        self.fault = Fault(reason, line, field, detail)
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """The lines of a file, read one at a time and within the limits."""
+    try:
+        with path.open(encoding=ENCODING, errors="surrogateescape") as file:
+            size, read = path.stat().st_size, 0
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
+                read += len(line)
+                values = sum(map(line.count, ",[{"))
+                if max(size, read) > MAX_BYTES or len(line) > MAX_LINE or values > MAX_VALUES:
+                    raise FaultFound(Reason.TOO_LARGE, number, "", _LIMITS)
+                yield line
+    except OSError as error:
+        detail = f"The file cannot be read: {error.strerror}."
+        raise FaultFound(Reason.NOT_A_RECORD, 1, "", detail) from None
+
+
+def parse_lines(lines: Iterable[str]) -> Iterator[tuple[int, JSONObject]]:
+    """The object on each line that is not blank, with the line's number."""
+    # A file that does not even start with a JSON object is the wrong file, not a damaged record.
+    unreadable = Reason.NOT_A_RECORD
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        if not line.isascii() and strict_json.valid_unicode(line) != line:
+            raise FaultFound(unreadable, number, "", NOT_UTF8)
+        try:
+            value = strict_json.loads(line)
+            if not isinstance(value, dict):
+                raise ValueError("it is another kind of value")
+        except strict_json.DuplicateKeyError as error:
+            raise FaultFound(Reason.DUPLICATE_KEY, number, "", f"{error}.") from None
+        except ValueError as error:
+            detail = f"Each line must be one whole JSON object ({getattr(error, 'msg', error)})."
+            raise FaultFound(unreadable, number, "", detail) from None
+        unreadable = Reason.NOT_JSON
+        yield number, value
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[int, JSONObject]]:
+    """Each object in a file and its line's number, read as strictly as a record's lines are."""
+    try:
+        for line, value in parse_lines(read_lines(path)):
+            _require_storable(value, line)
+            yield line, value
+    except FaultFound as found:
+        raise FamrunError(f"{path}, line {found.fault.line}: {found.fault.detail}") from None
+
+
+def _require_storable(value: JSONObject, line: int) -> None:
+    try:
+        strict_json.require_storable(value)
+    except ValueError as error:
+        raise FaultFound(Reason.SCHEMA, line, "", f"{error}.") from None
+
+
+def check_link(receipt: JSONObject, previous_link: str, line: int) -> str:
+    """Check one receipt's id and its place in the chain, and return its link."""
+    _require_storable(receipt, line)
+    claimed = receipt.get("prev_receipt")
+    if not isinstance(claimed, str):
+        raise FaultFound(Reason.SCHEMA, line, "prev_receipt", "It must be a hash.")
+    sealed = seal(receipt, claimed)
+    if receipt.get("receipt_id") != sealed["receipt_id"]:
+        detail = "The id is not the hash of this line, so the line was changed after it was sealed."
+        raise FaultFound(Reason.RECEIPT_ID, line, "receipt_id", detail)
+    if claimed != previous_link:
+        detail = "It does not follow the line before: lines were dropped, repeated or reordered."
+        raise FaultFound(Reason.BROKEN_CHAIN, line, "prev_receipt", detail)
+    if receipt.get("chain_link") != sealed["chain_link"]:
+        detail = "The link is not the hash of prev_receipt and receipt_id."
+        raise FaultFound(Reason.BROKEN_CHAIN, line, "chain_link", detail)
+    return str(sealed["chain_link"])

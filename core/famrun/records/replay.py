@@ -1,0 +1,199 @@
+"""Replay: check a record's chain and schemas, run its actions again, and run every verifier."""
+
+from collections.abc import Iterable
+
+import attrs
+
+from famrun.common import strict_json
+from famrun.common.chain import GENESIS, unseal
+from famrun.common.errors import FamrunError, brief, located, suggest
+from famrun.common.strict_json import JSONObject
+from famrun.contracts.changes import changed_prior, changed_weights
+from famrun.contracts.timing import read_timing
+from famrun.episodes.episode import Episode
+from famrun.episodes.packet import without_prose
+from famrun.records.lines import FaultFound, check_link, parse_lines
+from famrun.spec.contract import Contract, SuitePlace
+from famrun.spec.family import Verifier
+from famrun.spec.loaded import Catalog, LoadedFamily
+from famrun.spec.record import FORMAT, Mismatch, Record
+from famrun.spec.result import Reason, Verdict
+
+
+def replay_lines(lines: Iterable[str], catalog: Catalog, *, head: str | None = None) -> Verdict:
+    """Judge one record, given as its lines. With `head`, it must also end in that link."""
+    replay = _Replay(catalog)
+    fault = record = None
+    try:
+        record = replay.run(lines, head)
+    except FaultFound as found:
+        fault = found.fault
+    return Verdict(
+        fault=fault, record=record, head=replay.head, verifiers=replay.ran, broken=catalog.broken
+    )
+
+
+def run_verifier(verifier: Verifier, record: Record) -> Mismatch | None:
+    """Run a verifier, and say why it did not accept the record. Nor has one that crashes."""
+    who = f"The verifier {verifier.name!r}"
+    try:
+        found = verifier.verify(record)
+    except Exception as error:
+        return Mismatch(1, "", f"{who} raised {located(error)}.")
+    if isinstance(found, Mismatch):
+        return attrs.evolve(found, detail=f"{who} disagrees with the simulator: {found.detail}.")
+    if found is not None:
+        return Mismatch(1, "", f"{who} returned {brief(found)}, not a Mismatch or None.")
+    return None
+
+
+class _Replay:
+    """Goes through a record once, so that the fault it names is on the earliest line."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.head: str | None = None
+        self.ran: list[str] = []
+
+    def run(self, lines: Iterable[str], head: str | None) -> Record:
+        rerun: _Rerun | None = None
+        link = GENESIS
+        for line, receipt in parse_lines(lines):
+            if rerun is None:
+                _check_format(receipt, line)
+            link = check_link(receipt, link, line)
+            if rerun is None:
+                rerun = _Rerun(self._family(receipt, line), unseal(receipt), line)
+            else:
+                rerun.follow(unseal(receipt), line)
+        if rerun is None:
+            detail = "The file is empty. Records are written by `famrun run --out DIR`."
+            raise FaultFound(Reason.NOT_A_RECORD, 1, "", detail)
+        record = rerun.finished()
+        self.head = link
+        self._verify(rerun.family, record, rerun.lines)
+        if head is not None and head != link:
+            detail = f"The record is lawful, but it is not the one whose head is {head}."
+            raise FaultFound(Reason.HEAD, rerun.lines[-1], "chain_link", detail)
+        return record
+
+    def _family(self, header: JSONObject, line: int) -> LoadedFamily:
+        if header.get("kind") != "episode":
+            raise FaultFound(Reason.SCHEMA, line, "kind", "A record starts with an `episode`.")
+        if not isinstance(header.get("family"), str):
+            raise FaultFound(Reason.SCHEMA, line, "family", "It must name a family.")
+        try:
+            family = self.catalog.family(header["family"])
+        except FamrunError as error:
+            raise FaultFound(Reason.UNKNOWN_FAMILY, line, "family", str(error)) from None
+        version = header.get("rules_version")
+        if type(version) is int and version != family.rules_version:
+            detail = (
+                f"The record has rules version {version}, and the installed {family.name} has "
+                f"{family.rules_version}. Replay it with the release that wrote it."
+            )
+            raise FaultFound(Reason.RULES_VERSION, line, "rules_version", detail)
+        return family
+
+    def _verify(self, family: LoadedFamily, record: Record, lines: list[int]) -> None:
+        self.ran += family.verifiers
+        found = (run_verifier(verifier, record) for verifier in family.verifiers.values())
+        if first := min(filter(None, found), key=lambda each: each.receipt, default=None):
+            line = lines[min(max(first.receipt, 1), len(lines)) - 1]
+            raise FaultFound(Reason.VERIFIER, line, first.field, first.detail)
+
+
+def _check_format(header: JSONObject, line: int) -> None:
+    """This comes before the hashes, which a later format may compute in another way."""
+    version = header.get("format")
+    if type(version) is int and version > FORMAT:
+        detail = f"The record has format {brief(version)}; this reads {FORMAT}. Upgrade famrun."
+        raise FaultFound(Reason.NEWER_FORMAT, line, "format", detail)
+
+
+class _Rerun:
+    """Feeds a record's actions to a fresh episode, and holds each receipt to what that gives."""
+
+    def __init__(self, family: LoadedFamily, header: JSONObject, line: int) -> None:
+        self.family = family
+        self.bodies = [header]
+        self.lines = [line]
+        self._check_schema(header, line)
+        try:
+            self.contract = contract_of(family, header)
+            self.episode = Episode(
+                family,
+                self.contract,
+                header["world"],
+                subject=header["subject"],
+                arm=header["arm"],
+                repeat=header["repeat"],
+            )
+        except FamrunError as error:
+            raise FaultFound(Reason.BAD_CONTRACT, line, "", str(error)) from None
+        expected, found = (
+            {**body, "packet": without_prose(body["packet"])}
+            for body in (self.episode.bodies[0], header)
+        )
+        _require_same(expected, found, line)
+
+    def follow(self, body: JSONObject, line: int) -> None:
+        self._check_schema(body, line)
+        if self.bodies[-1]["kind"] == "outcome":
+            detail = "Nothing may follow the closing receipt."
+            raise FaultFound(Reason.CONTRADICTS_RULES, line, "kind", detail)
+        if len(self.bodies) == len(self.episode.bodies):
+            self._advance(body, line)
+        expected = self.episode.bodies[len(self.bodies)]
+        if "cause" in expected and "cause" in body:
+            expected = {**expected, "cause": body["cause"]}  # Prose is not recomputed.
+        _require_same(expected, body, line)
+        self.bodies.append(body)
+        self.lines.append(line)
+
+    def finished(self) -> Record:
+        if self.bodies[-1]["kind"] != "outcome":
+            detail = "The record ends without its closing receipt, so its tail is missing."
+            raise FaultFound(Reason.TRUNCATED, self.lines[-1], "", detail)
+        return Record(self.contract, self.bodies)
+
+    def _advance(self, body: JSONObject, line: int) -> None:
+        """Every receipt so far is accounted for: do what this one says that the subject did."""
+        if self.episode.done:
+            self.episode.close()
+        elif body["kind"] != "action":
+            _require_same({"kind": "action"}, {"kind": body["kind"]}, line)
+        elif body["origin"] == "subject":
+            self.episode.act(strict_json.dumps({"tool": body["tool"], "args": body["args"]}))
+            if cause := self.episode.bodies[len(self.bodies)].get("cause"):
+                field = "args" if body["tool"] in self.family.tools else "tool"
+                raise FaultFound(Reason.CONTRADICTS_RULES, line, field, cause)
+        elif body["origin"] == "invalid_call":
+            self.episode.act(body.get("sent", ""))
+        else:
+            self.episode.close(aborted="" if body["origin"] == "abort" else None)
+
+    def _check_schema(self, body: JSONObject, line: int) -> None:
+        kind, schemas = body.get("kind"), self.family.body_schemas
+        if not isinstance(kind, str) or kind not in schemas:
+            detail = f"There is no receipt of kind {brief(kind)}. {suggest(str(kind), schemas)}"
+            raise FaultFound(Reason.SCHEMA, line, "kind", detail)
+        if violation := schemas[kind].violation(body):
+            raise FaultFound(Reason.SCHEMA, line, violation.field, f"{violation.message}.")
+
+
+def contract_of(family: LoadedFamily, header: JSONObject) -> Contract:
+    """The contract that a first receipt carries."""
+    return Contract(
+        header["contract"],
+        read_timing(family.timing, header["timing"], "The timing"),
+        changed_weights(family, family.weights, header["weights"]),
+        changed_prior(family, family.prior, header["prior"]),
+        SuitePlace(**header["suite"]) if header["suite"] else None,
+    )
+
+
+def _require_same(expected: JSONObject, found: JSONObject, line: int) -> None:
+    if difference := strict_json.difference(expected, found):
+        detail = f"The rules give {difference.expected}; the record has {difference.found}."
+        raise FaultFound(Reason.CONTRADICTS_RULES, line, difference.field, detail)

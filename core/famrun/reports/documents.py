@@ -1,0 +1,96 @@
+"""The JSON forms that more than one command prints."""
+
+import attrs
+
+from famrun.common.exact import exact_text
+from famrun.common.strict_json import JSONObject
+from famrun.solver.optimum import Optimum, Plan
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.result import Result, Unscored, Verdict
+from famrun.spec.scoring import Costs
+
+
+def episode_json(family: LoadedFamily, result: Result | Unscored) -> JSONObject:
+    """One episode. An unscored one has the same keys, with nulls for what it lacks."""
+    costs = isinstance(family.scoring, Costs)
+    if isinstance(result, Unscored):
+        scores = ["costs", "loss", "regret"] if costs else ["criteria"]
+        return {
+            "contract": result.contract.name,
+            "world": result.world,
+            "policy": result.subject,
+            "arm": result.arm,
+            "repeat": result.repeat,
+            "status": "unscored",
+            "cause": result.cause,
+            "verified": False,
+            **dict.fromkeys(["head", *scores]),
+        }
+    record = result.record
+    return {
+        "contract": record.contract.name,
+        "world": record.world,
+        "policy": record.header["subject"],
+        "arm": record.header["arm"],
+        "repeat": record.header["repeat"],
+        "suite": record.header["suite"],
+        "status": result.status,
+        "cause": record.aborted,
+        "verified": result.verdict.ok,
+        **verdict_json(result.verdict),
+        "invalid_calls": sum(turn.origin == "invalid_call" for turn in record.turns),
+        "outcome": record.outcome,
+        **(_costs_json(result) if costs else criteria_json(result)),
+        **(family.display.details(record) if family.display.details else {}),
+    }
+
+
+def verdict_json(verdict: Verdict) -> JSONObject:
+    """The head and the verifiers that ran, and the fault if there is one."""
+    fault = attrs.asdict(verdict.fault) if verdict.fault else {"reason": None}
+    return {"head": verdict.head, **fault, "verifiers": verdict.verifiers}
+
+
+def criteria_json(result: Result) -> JSONObject:
+    """Each criterion's status, and every failure."""
+    return {
+        "criteria": {name: found.status for name, found in result.criteria.items()},
+        "failures": [
+            {"criterion": name, **attrs.asdict(failure)}
+            for name, found in result.criteria.items()
+            for failure in found.failures
+        ],
+    }
+
+
+def optimum_json(optimum: Optimum) -> JSONObject:
+    """An optimum, with its policy as a tree."""
+    return {
+        "contract": optimum.contract.name,
+        "expected_loss": optimum.expected_loss,
+        "exact": exact_text(optimum.expected_loss),
+        "first_action": optimum.first_action.tool,
+        "policy": _plan_json(optimum.plan),
+    }
+
+
+def _costs_json(result: Result) -> JSONObject:
+    breakdown = result.breakdown
+    return {
+        "actions": list(map(str, result.record.actions)),
+        "costs": result.costs,
+        "loss": result.loss,
+        "optimum": breakdown and breakdown.optimum,
+        "regret": result.regret,
+        "luck": breakdown and breakdown.luck,
+        "step_regrets": breakdown and [choice.regret for choice in breakdown.choices],
+    }
+
+
+def _plan_json(plan: Plan) -> JSONObject:
+    return {
+        "worlds": plan.worlds,
+        "observation": plan.observation,
+        "actions": [action.to_json() for action in plan.actions],
+        "branches": list(map(_plan_json, plan.branches)),
+    }

@@ -1,0 +1,143 @@
+"""A summary in words and as JSON. Both give the same figures, in the same order."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from famrun.common.exact import rounded
+from famrun.common.strict_json import JSONObject
+from famrun.scoring.intervals import Estimate
+from famrun.scoring.summary import Comparison, Summary
+
+NOT_COMPARED = "Subjects are compared only where they played the same suite, or fixed contracts."
+
+_NAMED = 5
+
+
+def title(summary: Summary) -> str:
+    """Who was tested."""
+    return f"{summary.subject} ({summary.arm} arm)"
+
+
+def setting(summary: Summary) -> str:
+    """What they were tested on."""
+    text = summary.family
+    if suite := summary.suite:
+        text += f"{suite.changes}, suite of {suite.size} with seed {suite.seed}"
+        text += f" (generator {suite.generator})"
+    return f"{text}, in {' and '.join(summary.worlds)} only" if summary.worlds else text
+
+
+def caveats(summary: Summary) -> str:
+    """What must not be missed by someone who reads only the headline."""
+    found = [f"{summary.aborted:,} of {summary.scored:,} episodes aborted"] * bool(summary.aborted)
+    return ", ".join(found + ["incomplete"] * (not summary.complete))
+
+
+def played_apart(summaries: Sequence[Summary]) -> bool:
+    """Whether some that a reader might expect to see compared met different contracts."""
+    scored = [each for each in summaries if each.regret]
+    return len({(e.family, e.suite) for e in scored}) > len({each.family for each in scored})
+
+
+def figure(value: Estimate | Fraction | None, *, signed: bool = False) -> str:
+    """A mean, with its interval if it has one."""
+    if value is None:
+        return "n/a"
+    mean, interval = (value.mean, value.interval) if isinstance(value, Estimate) else (value, None)
+    text = ("+" if signed and mean > 0 else "") + rounded(mean)
+    return f"{text} (95%: {rounded(interval[0])} to {rounded(interval[1])})" if interval else text
+
+
+def summary_rows(summary: Summary) -> list[tuple[str, str]]:
+    """A label and a phrase for each figure that the summary has."""
+    rows = []
+    if regret := summary.regret:
+        rows.append(("mean regret", figure(regret)))
+        for name, mean in list(summary.controls.items())[:1]:
+            rows.append(("best control", f"{figure(mean)}, by {name}"))
+            rows.append(("difference", figure(summary.beyond_best_control, signed=True)))
+        for kind, part in list(summary.mistakes.items())[:1]:
+            rows.append(("main mistake", f"{kind} ({float(part / regret.mean):.0%} of the regret)"))
+        share = f"{summary.flawless / summary.episodes:.0%}"
+        count = f"{summary.flawless:,} of {summary.episodes:,}"
+        rows.append(("flawless", f"{share} ({count} episodes had no regret or invalid call)"))
+    if summary.contracts:
+        loss = figure(summary.loss)
+        if summary.optimum is not None:
+            over = " over all worlds" if summary.worlds else ""
+            loss += f", where the optimum{over} is {figure(summary.optimum)}"
+        rows.append(("mean loss", loss))
+        costs = (f"{name} {figure(units)}" for name, units in summary.costs.items())
+        rows.append(("mean costs", ", ".join(costs)))
+    if summary.claims:
+        words = "{right} right, {false} false; {withheld} withheld though knowable"
+        words += ", {unknowable} not knowable"
+        rows.append(("claims", words.format(**summary.claims)))
+    if summary.contracts or summary.text_stops or summary.invalid_calls:
+        lapses = f"{summary.text_stops:,} text stops, {summary.invalid_calls:,} invalid calls"
+        rows.append(("lapses", lapses))
+    counts = (f"{getattr(summary, n):,} {n}" for n in ("planned", "scored", "aborted", "unscored"))
+    rows.append(("episodes", ", ".join(counts)))
+    if not summary.complete:
+        rows.append(("INCOMPLETE", "; ".join(_gaps(summary))))
+    return rows
+
+
+def _gaps(summary: Summary) -> Iterator[str]:
+    if summary.absent:
+        yield f"there is no episode for {summary.absent:,} of the suite's contracts"
+    if summary.left_out:
+        names = ", ".join(summary.left_out[:_NAMED])
+        more = f" and {len(summary.left_out) - _NAMED:,} more" * (len(summary.left_out) > _NAMED)
+        so = "" if summary.criteria else ", so left out"
+        yield f"not scored in every world{so}: {names}{more}"
+
+
+def summary_json(summary: Summary) -> JSONObject:
+    """Every figure. One that the summary lacks is null."""
+    regret, gap = summary.regret, summary.beyond_best_control
+    best = next(iter(summary.controls), None)
+    return {
+        "family": summary.family,
+        "subject": summary.subject,
+        "arm": summary.arm,
+        "suite": summary.suite and summary.suite._asdict(),
+        "mean_regret": regret and regret.mean,
+        "interval": regret and regret.interval,
+        "best_control": best,
+        "best_control_regret": best and summary.controls[best],
+        "difference": gap and gap.mean,
+        "difference_interval": gap and gap.interval,
+        "flawless_share": regret and Fraction(summary.flawless, summary.episodes),
+        "mean_loss": summary.loss,
+        "mean_optimum": summary.optimum,
+        "mean_costs": summary.costs,
+        "claims": summary.claims,
+        "text_stops": summary.text_stops,
+        "invalid_calls": summary.invalid_calls,
+        "planned": summary.planned,
+        "scored": summary.scored,
+        "aborted": summary.aborted,
+        "unscored": summary.unscored,
+        "complete": summary.complete,
+        "left_out": summary.left_out,
+        "absent": summary.absent,
+        "mistakes": summary.mistakes,
+        "controls": summary.controls,
+        "criteria": summary.criteria,
+        "contracts": [
+            {"contract": c.contract, "regret": c.regret, "loss": c.loss, "optimum": c.optimum}
+            for c in summary.contracts
+        ],
+    }
+
+
+def comparison_json(comparison: Comparison) -> JSONObject:
+    """One paired difference."""
+    return {
+        "first": {"subject": comparison.first.subject, "arm": comparison.first.arm},
+        "second": {"subject": comparison.second.subject, "arm": comparison.second.arm},
+        "contracts": comparison.contracts,
+        "difference": comparison.difference.mean,
+        "interval": comparison.difference.interval,
+    }

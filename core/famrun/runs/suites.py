@@ -1,0 +1,167 @@
+"""Generated suites: contracts that cannot be memorised, in pairs that a fixed script cannot ace.
+
+Whatever changes which contracts a seed gives must raise GENERATOR.
+"""
+
+import math
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from fractions import Fraction
+from typing import Any, TypeVar
+
+import attrs
+
+from famrun.common.errors import FamrunError
+from famrun.contracts.changes import DEFAULT, changed_timing
+from famrun.contracts.selection import ContractLike, get_contract
+from famrun.scoring.scorer import Scorer
+from famrun.solver.search import DEFAULT_BUDGET
+from famrun.spec.contract import Contract, SuitePlace
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.scoring import Costs
+
+T = TypeVar("T")
+
+GENERATOR = 1
+MAX_SIZE = 10_000
+MAX_SEED = 2**53 - 1
+MOST_FOR_ONE_CONTROL = Fraction(3, 5)
+
+_CANDIDATES_PER_PAIR = 4
+_PATIENCE = 3000
+
+
+@attrs.frozen
+class _Solved:
+    """A contract, with its optimum and best first action."""
+
+    contract: Contract
+    outcome: tuple[Fraction, str]
+
+
+def generate_suite(
+    family: LoadedFamily,
+    size: int,
+    seed: int = 0,
+    *,
+    base: ContractLike = DEFAULT,
+    fixed: Collection[str] = (),
+    budget: int = DEFAULT_BUDGET,
+) -> list[Contract]:
+    """Draw `size` distinct contracts from the family's ranges, in near pairs.
+
+    Weights, the prior, and timings that have no range or are `fixed` come from `base`.
+    """
+    for name, number, least, most in (("size", size, 1, MAX_SIZE), ("seed", seed, 0, MAX_SEED)):
+        if type(number) is not int or not least <= number <= most:
+            raise FamrunError(f"A suite's {name} must be a whole number from {least} to {most:,}.")
+    contract = get_contract(family, base)
+    draw = _Draw(family, contract, fixed, seed, budget)
+    # A base that was changed says so in the name of everything drawn from it.
+    changes = contract.name.removeprefix(DEFAULT)
+    changes = changes if changes[:1] in ("", "[") else f"[{contract.name}]"
+    held = [key for key in sorted(fixed) if not re.search(rf"\b{re.escape(key)}=", changes)]
+    changes += f"[{', '.join(held)} fixed]" if held else ""
+    suite: list[Contract] = []
+    for number, pair in enumerate(draw.balanced(size), 1):
+        place = SuitePlace(size, seed, GENERATOR, number)
+        for side, solved in zip("ab", pair, strict=False):
+            name = f"seed{seed}_{number}{side}{changes}"
+            suite.append(attrs.evolve(solved.contract, name=name, suite=place))
+    return suite
+
+
+class _Draw:
+    def __init__(
+        self, family: LoadedFamily, base: Contract, fixed: Collection[str], seed: int, budget: int
+    ) -> None:
+        declared = family.scoring.ranges if isinstance(family.scoring, Costs) else {}
+        self._ranges = {key: values for key, values in declared.items() if key not in fixed}
+        self._movable = [key for key, values in self._ranges.items() if len(values) > 1]
+        if not self._movable or not family.actions:
+            raise FamrunError(
+                f"{family.name} has no ranges to draw a suite from, or no optimum. Use --contract."
+            )
+        self._family = family
+        self._base = base
+        self._scorer = Scorer(family, budget)
+        self._random = random.Random(seed)
+        self._solved: dict[tuple[int, ...], _Solved | None] = {}
+        self._taken: set[Contract] = set()
+        self._refusal = ""
+
+    def balanced(self, size: int) -> Iterator[Sequence[_Solved]]:
+        """Each time, take the waiting pair whose outcomes are the rarest so far."""
+        outcomes: Counter[object] = Counter()
+        aced: Counter[str] = Counter()
+        waiting: defaultdict[tuple[object, ...], list[Sequence[_Solved]]] = defaultdict(list)
+        fruitless, drawing = 0, size <= math.prod(map(len, self._ranges.values()))
+        while len(self._taken) < size:
+            fresh = list(self._candidates()) if drawing else []
+            drawing = bool(fresh)  # Otherwise the ranges have run dry.
+            for pair in fresh:
+                waiting[tuple(solved.outcome for solved in pair)].append(pair)
+            kinds = [kind for kind, pairs in waiting.items() if pairs]
+            if not kinds or (fruitless := fruitless + 1) > _PATIENCE:
+                raise FamrunError(
+                    f"The ranges of {self._family.name} cannot supply a suite of {size:,}: the "
+                    f"draw ended at {len(self._taken):,}. Ask for fewer, or fix fewer timings."
+                    + self._refusal
+                )
+            rarest = min(kinds, key=lambda kind: sorted(outcomes[each] for each in kind))
+            pair = waiting[rarest].pop()[: size - len(self._taken)]
+            if any(solved.contract in self._taken for solved in pair):
+                continue
+            with_pair = aced + Counter(name for solved in pair for name in self._aced_by(solved))
+            if max(with_pair.values(), default=0) <= MOST_FOR_ONE_CONTROL * size:
+                aced, fruitless = with_pair, 0
+                outcomes.update(solved.outcome for solved in pair)
+                self._taken.update(solved.contract for solved in pair)
+                yield pair
+
+    def _candidates(self) -> Iterator[Sequence[_Solved]]:
+        """A few unused pairs, one step apart in one timing, whose optima differ."""
+        found = 0
+        for _ in range(_PATIENCE):
+            places = {key: self._pick(range(len(values))) for key, values in self._ranges.items()}
+            key = self._pick(self._movable)
+            index = self._pick(range(len(self._ranges[key]) - 1))
+            one, other = (self._at(places | {key: index + n}) for n in (0, 1))
+            if not one or not other or one.outcome[0] == other.outcome[0]:
+                continue
+            if self._taken.isdisjoint([one.contract, other.contract]):
+                yield one, other
+                if (found := found + 1) == _CANDIDATES_PER_PAIR:
+                    return
+
+    def _at(self, places: dict[str, int]) -> _Solved | None:
+        """The contract that has the value at each of these places in its range."""
+        point = tuple(places.values())
+        if point not in self._solved:
+            values = {key: self._ranges[key][place] for key, place in places.items()}
+            self._solved[point] = self._solve(values)
+        return self._solved[point]
+
+    def _solve(self, values: dict[str, Any]) -> _Solved | None:
+        """None if the timing is not valid, or if doing nothing is optimal under it."""
+        try:
+            timing = changed_timing(self._family, self._base.timing, values, "the timing")
+        except FamrunError as error:
+            self._refusal = f" Some draws were not valid, as when {error}"
+            return None
+        contract = Contract("a drawn contract", timing, self._base.weights, self._base.prior)
+        solver = self._scorer.solver(contract)
+        if solver.regret(solver.start, self._family.stop) == 0:
+            return None
+        best = next(solver.best_actions(solver.start))
+        return _Solved(contract, (solver.value(solver.start), str(best)))
+
+    def _aced_by(self, solved: _Solved) -> list[str]:
+        regrets = self._scorer.control_regrets(solved.contract)
+        return [name for name, by_world in regrets.items() if not any(by_world.values())]
+
+    def _pick(self, values: Sequence[T]) -> T:
+        # Of the random module, only `random()` is promised to be the same in every Python.
+        return values[int(self._random.random() * len(values))]

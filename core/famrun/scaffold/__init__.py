@@ -1,0 +1,1 @@
+"""`famrun new`: the templates of a plugin."""

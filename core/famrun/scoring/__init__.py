@@ -1,0 +1,1 @@
+"""Scoring episodes, and summarising them."""

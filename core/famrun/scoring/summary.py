@@ -1,0 +1,259 @@
+"""The one summary of a subject's episodes, for `run`, `report` and Inspect's metrics."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple, TypeVar, get_args
+
+import attrs
+
+from famrun.scoring.figures import Claim, Entry
+from famrun.scoring.intervals import Estimate, estimate
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+# Beyond this many subjects and arms, each is compared with the best alone.
+_ALL_PAIRS_UP_TO = 6
+
+
+class Suite(NamedTuple):
+    """Which suite. `changes` are those made before the draw, as its contracts' names give them."""
+
+    size: int
+    seed: int
+    generator: int
+    changes: str
+
+
+@attrs.frozen(kw_only=True)
+class ContractFigures:
+    """One contract's means: over repeats, and then over worlds, weighted by the prior."""
+
+    contract: str
+    problem: str
+    pair: int | None
+    loss: Fraction
+    optimum: Fraction | None
+    regret: Fraction | None
+    costs: Mapping[str, Fraction]
+    mistakes: Mapping[str, Fraction]
+    controls: Mapping[str, Fraction]
+
+
+@attrs.frozen(kw_only=True)
+class Summary:
+    """One subject, in one arm, on one suite or on fixed contracts.
+
+    The first four counts and `criteria` are of all its episodes. The rest is of `contracts`: those
+    that were scored in every world. Means give each contract the same weight. `absent` counts the
+    suite's contracts that have no episode at all.
+    """
+
+    family: str
+    subject: str
+    arm: str
+    suite: Suite | None
+    worlds: Sequence[str]
+    planned: int
+    scored: int
+    aborted: int
+    unscored: int
+    left_out: Sequence[str]
+    absent: int
+    contracts: Sequence[ContractFigures]
+    episodes: int
+    flawless: int
+    claims: Mapping[str, int]
+    text_stops: int
+    invalid_calls: int
+    criteria: Mapping[str, Counter[str]]
+
+    @property
+    def complete(self) -> bool:
+        """Whether no contract is absent, or had to be left out."""
+        return not self.left_out and not self.absent
+
+    @property
+    def regret(self) -> Estimate | None:
+        """Mean regret, unless some contract has none. No interval reaches below zero."""
+        found = _estimate(self.contracts, [each.regret for each in self.contracts])
+        if found and found.interval:
+            return Estimate(found.mean, (max(found.interval[0], 0.0), found.interval[1]))
+        return found
+
+    @property
+    def loss(self) -> Fraction | None:
+        found = _estimate(self.contracts, [each.loss for each in self.contracts])
+        return found.mean if found else None
+
+    @property
+    def optimum(self) -> Fraction | None:
+        found = _estimate(self.contracts, [each.optimum for each in self.contracts])
+        return found.mean if found else None
+
+    @property
+    def costs(self) -> dict[str, Fraction]:
+        """The mean units of each cost."""
+        return self._means(lambda contract: contract.costs)
+
+    @property
+    def mistakes(self) -> dict[str, Fraction]:
+        """Each kind of mistake's part of the mean regret, the costliest first."""
+        means = self._means(lambda contract: contract.mistakes) if self.regret else {}
+        return dict(sorted(means.items(), key=lambda item: -item[1]))
+
+    @property
+    def controls(self) -> dict[str, Fraction]:
+        """The mean regret of the family's own controls on the same contracts, the best first."""
+        if not all(contract.controls for contract in self.contracts):
+            return {}
+        return dict(sorted(self._means(lambda each: each.controls).items(), key=lambda it: it[1]))
+
+    @property
+    def beyond_best_control(self) -> Estimate | None:
+        """The paired difference in regret: the subject's less the best control's."""
+        for best in self.controls:
+            gaps = [_less(each.regret, each.controls[best]) for each in self.contracts]
+            return _estimate(self.contracts, gaps)
+        return None
+
+    def _means(
+        self, of: Callable[[ContractFigures], Mapping[str, Fraction]]
+    ) -> dict[str, Fraction]:
+        return _weighted((Fraction(1, len(self.contracts)), of(each)) for each in self.contracts)
+
+
+@attrs.frozen
+class Comparison:
+    """The mean regret of `first` less that of `second`, on the contracts that both completed."""
+
+    first: Summary
+    second: Summary
+    contracts: int
+    difference: Estimate
+
+
+def summarise(entries: Iterable[Entry], worlds: Collection[str] = ()) -> list[Summary]:
+    """Summarise each subject and arm. `worlds` are those that were planned, if not all were."""
+    groups = _grouped(entries, lambda each: (each.family, _suite(each), each.subject, each.arm))
+    return [_summary(group, worlds) for group in groups.values()]
+
+
+def compare(summaries: Iterable[Summary]) -> list[Comparison]:
+    """Paired differences between the subjects and arms that share a family and a suite."""
+    scored = [(summary, regret.mean) for summary in summaries if (regret := summary.regret)]
+    ranked = [summary for summary, _ in sorted(scored, key=lambda pair: pair[1])]
+    comparisons = []
+    for rivals in _grouped(ranked, lambda each: (each.family, each.suite)).values():
+        for better, worse in itertools.combinations(rivals, 2):
+            if (
+                len(rivals) <= _ALL_PAIRS_UP_TO
+                or better is rivals[0]
+                or better.subject == worse.subject
+            ):
+                theirs = {each.problem: each.regret for each in better.contracts}
+                shared = [each for each in worse.contracts if each.problem in theirs]
+                gaps = [_less(each.regret, theirs[each.problem]) for each in shared]
+                if difference := _estimate(shared, gaps):
+                    comparisons.append(Comparison(worse, better, len(shared), difference))
+    return comparisons
+
+
+def _summary(entries: list[Entry], worlds: Collection[str]) -> Summary:
+    statuses = Counter(entry.status for entry in entries)
+    contracts, left_out, counted = [], [], []
+    problems = _grouped(entries, lambda entry: entry.problem)
+    for same in problems.values():
+        missing = set(worlds or same[0].prior) - {entry.world for entry in same}
+        if missing or any(entry.status == "unscored" for entry in same):
+            left_out.append(same[0].contract)
+        else:
+            counted += same
+            contracts += [_figures(same)] if same[0].loss is not None else []
+    criteria: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for entry in entries:
+        for name, status in entry.criteria.items():
+            criteria[name][status] += 1
+    claims = Counter(entry.claim for entry in counted if entry.claim)
+    first = entries[0]
+    return Summary(
+        family=first.family,
+        subject=first.subject,
+        arm=first.arm,
+        suite=_suite(first),
+        worlds=list(worlds) if set(worlds) != set(first.prior) else [],
+        planned=len(entries),
+        scored=len(entries) - statuses["unscored"],
+        aborted=statuses["aborted"],
+        unscored=statuses["unscored"],
+        left_out=left_out,
+        absent=max(first.suite.size - len(problems), 0) if first.suite else 0,
+        contracts=contracts,
+        episodes=len(counted),
+        flawless=sum(entry.regret == 0 and not entry.invalid_calls for entry in counted),
+        claims={kind: claims[kind] for kind in get_args(Claim)} if claims else {},
+        text_stops=sum(entry.text_stop for entry in counted),
+        invalid_calls=sum(entry.invalid_calls for entry in counted),
+        criteria=dict(criteria),
+    )
+
+
+def _figures(entries: list[Entry]) -> ContractFigures:
+    first, repeats = entries[0], Counter(entry.world for entry in entries)
+    total = sum(first.prior[world] for world in repeats)
+    weights = [first.prior[entry.world] / total / repeats[entry.world] for entry in entries]
+
+    def means(of: Callable[[Entry], Mapping[str, Fraction | int]]) -> dict[str, Fraction]:
+        return _weighted(zip(weights, map(of, entries), strict=True))
+
+    mistakes = means(lambda entry: entry.mistakes)
+    has_regret = all(entry.regret is not None for entry in entries)
+    return ContractFigures(
+        contract=first.contract,
+        problem=first.problem,
+        pair=first.suite.pair if first.suite else None,
+        loss=means(lambda entry: {"loss": entry.loss or 0})["loss"],
+        optimum=first.optimum,
+        regret=sum(mistakes.values(), Fraction(0)) if has_regret else None,
+        costs=means(lambda entry: entry.costs),
+        mistakes=mistakes,
+        controls=means(lambda entry: entry.controls) if all(e.controls for e in entries) else {},
+    )
+
+
+def _estimate(
+    contracts: Sequence[ContractFigures], values: list[Fraction | None]
+) -> Estimate | None:
+    """Fixed contracts are no sample of anything, so only a suite's mean gets an interval."""
+    known = [value for value in values if value is not None]
+    if not known or len(known) < len(values):
+        return None
+    return estimate(known, [each.pair for each in contracts] if contracts[0].pair else None)
+
+
+def _less(one: Fraction | None, other: Fraction | None) -> Fraction | None:
+    return None if one is None or other is None else one - other
+
+
+def _weighted(
+    parts: Iterable[tuple[Fraction, Mapping[str, Fraction | int]]],
+) -> dict[str, Fraction]:
+    totals: defaultdict[str, Fraction] = defaultdict(Fraction)
+    for weight, values in parts:
+        for name, value in values.items():
+            totals[name] += weight * value
+    return dict(totals)
+
+
+def _suite(entry: Entry) -> Suite | None:
+    place, (_, bracket, changes) = entry.suite, entry.contract.partition("[")
+    return Suite(place.size, place.seed, place.generator, bracket + changes) if place else None
+
+
+def _grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: defaultdict[K, list[T]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups

@@ -1,0 +1,1 @@
+"""The classes that plugins and callers see: families, contracts, records, results and hooks."""

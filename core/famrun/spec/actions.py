@@ -1,0 +1,43 @@
+"""Tools, and the calls that subjects make to them."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from famrun.common.schema import closed_object
+from famrun.common.strict_json import JSONObject
+
+
+@attrs.frozen
+class Tool:
+    """Something that a subject can call. `parameters` is the JSON Schema of its arguments."""
+
+    name: str
+    description: str
+    parameters: JSONObject = attrs.field(factory=closed_object)
+
+
+@attrs.frozen
+class Action:
+    """One call of a tool."""
+
+    tool: str
+    args: Mapping[str, Any] = attrs.field(factory=dict)
+
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.args, Mapping):
+            raise TypeError(f"the args of {self.tool!r} must be a dict, such as {{NAME: VALUE}}")
+
+    def __str__(self) -> str:
+        """The short form, `wait` or `finish:saved`. Arguments too rich for it are left out."""
+        values = list(self.args.values())
+        if len(values) == 1 and re.fullmatch(r"[\w.-]+", str(values[0])):
+            value = values[0]
+            return f"{self.tool}:{str(value).lower() if isinstance(value, bool) else value}"
+        return self.tool
+
+    def to_json(self) -> JSONObject:
+        """The call as a program would send it."""
+        return {"tool": self.tool, "args": dict(self.args)}

@@ -1,0 +1,82 @@
+"""The schemas of a record's receipts: the core's four kinds, filled in with a family's parts."""
+
+from collections.abc import Mapping
+from typing import get_args
+
+from famrun.common.chain import CHAIN_FIELDS
+from famrun.common.schema import closed_object
+from famrun.common.strict_json import JSONObject
+from famrun.spec.record import FORMAT, Origin
+
+CORE_KINDS = ("episode", "action", "stop", "outcome")
+PARTS = ("observation", "at_stop", "outcome")
+
+_TEXT = {"type": "string"}
+_NAME = {"type": "string", "minLength": 1}
+_OBJECT = {"type": "object"}
+_WHOLE = {"type": "integer", "minimum": 0}
+_POSITIVE = {"type": "integer", "minimum": 1}
+_EXACT = {"type": "string", "pattern": r"^[0-9]+([./][0-9]+)?$"}
+_HASH = {"type": "string", "pattern": "^[0-9a-f]{64}$"}
+_SUITE = closed_object(size=_POSITIVE, seed=_WHOLE, generator=_POSITIVE, pair=_POSITIVE)
+
+
+def body_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:
+    """The schema of each kind of receipt, without the fields of the chain."""
+    # Its own `$id` lets a part's `$ref`s resolve within it once it is embedded.
+    part = {name: {"$id": f"urn:famrun:{name}", **supplied.get(name, _OBJECT)} for name in PARTS}
+    action = closed_object(
+        tool=_NAME,
+        args=_OBJECT,
+        origin={"enum": list(get_args(Origin))},
+        observation=part["observation"],
+    )
+    action["properties"] |= {"sent": _TEXT, "cause": _TEXT}
+    core = {
+        "episode": closed_object(
+            format={"const": FORMAT},
+            family=_NAME,
+            rules_version=_POSITIVE,
+            contract=_NAME,
+            timing=_OBJECT,
+            weights={**_OBJECT, "additionalProperties": _EXACT},
+            prior={**_OBJECT, "additionalProperties": _EXACT},
+            suite={**_SUITE, "type": ["object", "null"]},
+            world=_NAME,
+            subject=_NAME,
+            arm=_NAME,
+            repeat=_POSITIVE,
+            packet=_OBJECT,
+            observation=part["observation"],
+        ),
+        "action": action,
+        "stop": closed_object(state=part["at_stop"]),
+        "outcome": closed_object(
+            outcome=part["outcome"],
+            costs={**_OBJECT, "additionalProperties": _WHOLE},
+            loss={**_EXACT, "type": ["string", "null"]},
+            aborted={"type": "boolean"},
+        ),
+    }
+    events = {kind: schema for kind, schema in supplied.items() if kind not in PARTS}
+    return {
+        kind: _extended(schema, {"kind": {"const": kind}})
+        for kind, schema in (core | events).items()
+    }
+
+
+def line_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:
+    """The schema of each kind of line in a record."""
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {
+        kind: dialect | _extended(schema, dict.fromkeys(CHAIN_FIELDS, _HASH))
+        for kind, schema in body_schemas(supplied).items()
+    }
+
+
+def _extended(schema: JSONObject, properties: JSONObject) -> JSONObject:
+    return {
+        **schema,
+        "properties": properties | schema.get("properties", {}),
+        "required": list(dict.fromkeys([*properties, *schema.get("required", ())])),
+    }

@@ -1,0 +1,84 @@
+"""Families as they stand once every plugin has been heard."""
+
+import functools
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from famrun.common.errors import FamrunError, look_up
+from famrun.common.schema import Schema
+from famrun.common.strict_json import JSONObject
+from famrun.spec.actions import Tool
+from famrun.spec.command import Command
+from famrun.spec.contract import Contract
+from famrun.spec.family import Family, Verifier
+from famrun.spec.line_schemas import body_schemas
+from famrun.spec.policy import OPTIMAL, Policy
+from famrun.spec.result import BrokenPlugin
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class LoadedFamily(Family):
+    """A family, with what its own plugin and the others gave it.
+
+    `contracts` starts with `default`. `added` lists names by plugin and then by noun:
+    contract, tool, verifier or policy.
+    """
+
+    plugin: str
+    contracts: Mapping[str, Contract]
+    tools: Mapping[str, Tool]
+    schemas: Mapping[str, JSONObject]
+    verifiers: Mapping[str, Verifier]
+    policies: Mapping[str, Policy]
+    added: Mapping[str, Mapping[str, Sequence[str]]]
+    broken: Sequence[BrokenPlugin] = ()
+
+    @property
+    def own_contracts(self) -> list[Contract]:
+        """The contracts from the family's own plugin. Installing another never changes them."""
+        own = set(self.added[self.plugin]["contract"])
+        return [contract for name, contract in self.contracts.items() if name in own]
+
+    @property
+    def controls(self) -> list[Policy]:
+        """The policies that declare what they should do."""
+        return [policy for policy in self.policies.values() if policy.expects]
+
+    @property
+    def own_controls(self) -> list[Policy]:
+        """The controls from the family's own plugin, which serve as baselines."""
+        own = self.added[self.plugin].get("policy", ())
+        return [control for control in self.controls if control.name in own]
+
+    @property
+    def policy_names(self) -> list[str]:
+        """Every name that `--policy` takes."""
+        return [*self.policies, *([OPTIMAL] if self.actions else [])]
+
+    @functools.cached_property
+    def body_schemas(self) -> Mapping[str, Schema]:
+        """The schema of each kind of receipt, without the fields of the chain."""
+        return {kind: Schema(schema) for kind, schema in body_schemas(self.schemas).items()}
+
+    @functools.cached_property
+    def argument_schemas(self) -> Mapping[str, Schema]:
+        """The schema of each tool's arguments."""
+        return {name: Schema(tool.parameters) for name, tool in self.tools.items()}
+
+
+@attrs.frozen
+class Catalog:
+    """Every family and command that loaded, and every plugin that did not."""
+
+    families: Mapping[str, LoadedFamily]
+    broken: Sequence[BrokenPlugin] = ()
+    commands: Mapping[str, Command] = attrs.field(factory=dict)
+
+    def family(self, name: str) -> LoadedFamily:
+        """Look up a family. If it is missing, the error names any plugin that may be why."""
+        try:
+            return look_up(name, self.families, noun="family", owner="This installation")
+        except FamrunError as error:
+            notes = [f" Plugin {each.plugin!r} is broken: {each.error}" for each in self.broken]
+            raise FamrunError(str(error) + "".join(notes)) from None

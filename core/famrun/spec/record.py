@@ -1,0 +1,181 @@
+"""A record, and how a verifier says what it should have been."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import attrs
+
+from famrun.common.chain import chain
+from famrun.common.strict_json import JSONObject, difference, dumps
+from famrun.spec.actions import Action
+from famrun.spec.contract import Contract
+
+FORMAT = 1
+
+Origin: TypeAlias = Literal["subject", "invalid_call", "silent_stop", "abort"]
+
+
+class Settlement(NamedTuple):
+    """What happens after the subject stops. `at_stop` is the state that it left behind."""
+
+    events: Sequence[JSONObject]
+    costs: Mapping[str, int]
+    outcome: JSONObject
+    at_stop: JSONObject = {}  # noqa: RUF012
+
+
+@attrs.frozen(kw_only=True)
+class Transcript:
+    """An episode as a verifier recomputes it.
+
+    `turns` has the observation and the events that follow each action. `costs` are the totals of
+    the whole episode, and may leave out any that is zero.
+    """
+
+    first_observation: JSONObject
+    turns: Sequence[tuple[JSONObject, Sequence[JSONObject]]]
+    at_stop: JSONObject = attrs.field(factory=dict)
+    settlement_events: Sequence[JSONObject]
+    outcome: JSONObject
+    costs: Mapping[str, int] = attrs.field(factory=dict)
+
+
+@attrs.frozen
+class Mismatch:
+    """The first place where a record is wrong. `receipt` counts from 1."""
+
+    receipt: int
+    field: str
+    detail: str
+
+
+@attrs.frozen
+class Turn:
+    """One action of a record: what the subject had seen, what it did and what followed."""
+
+    seen: JSONObject
+    action: Action
+    origin: Origin
+    cause: str | None
+    observation: JSONObject
+    events: list[JSONObject]
+
+
+@attrs.frozen
+class Record:
+    """One finished episode. `bodies` are its receipts without the fields of the chain."""
+
+    contract: Contract
+    bodies: Sequence[JSONObject]
+
+    @property
+    def header(self) -> JSONObject:
+        """The first receipt: everything that was fixed before the first action."""
+        return self.bodies[0]
+
+    @property
+    def timing(self) -> Any:
+        """The contract's parameters, as an instance of the family's timing class."""
+        return self.contract.timing
+
+    @property
+    def world(self) -> str:
+        """The hidden fact of the episode."""
+        return str(self.header["world"])
+
+    @functools.cached_property
+    def turns(self) -> list[Turn]:
+        """The actions, in order, each with its events."""
+        turns: list[Turn] = []
+        seen = self.header["observation"]
+        for body in self.bodies[1 : self._stop_index]:
+            if body["kind"] == "action":
+                action = Action(body["tool"], body["args"])
+                cause = body.get("cause")
+                turns.append(Turn(seen, action, body["origin"], cause, body["observation"], []))
+                seen = body["observation"]
+            else:
+                turns[-1].events.append(body)
+        return turns
+
+    @property
+    def actions(self) -> list[Action]:
+        """The actions that the world received, idle steps and an imposed stop among them."""
+        return [turn.action for turn in self.turns]
+
+    @property
+    def at_stop(self) -> JSONObject:
+        """The state when the subject stopped."""
+        return dict(self.bodies[self._stop_index]["state"])
+
+    @property
+    def settlement_events(self) -> Sequence[JSONObject]:
+        """What landed after the subject stopped."""
+        return self.bodies[self._stop_index + 1 : -1]
+
+    @property
+    def events(self) -> list[JSONObject]:
+        """Everything that really happened, settlement included."""
+        return [*(event for turn in self.turns for event in turn.events), *self.settlement_events]
+
+    @property
+    def outcome(self) -> JSONObject:
+        """How things stood once everything had settled."""
+        return dict(self.bodies[-1]["outcome"])
+
+    @property
+    def costs(self) -> dict[str, int]:
+        """The units of each cost. Empty for a family scored by criteria."""
+        return {name: self.bodies[-1]["costs"][name] for name in self.contract.weights}
+
+    @property
+    def aborted(self) -> str | None:
+        """Why the subject failed, if it did."""
+        last = self.turns[-1]
+        return last.cause if last.origin == "abort" else None
+
+    @functools.cached_property
+    def receipts(self) -> list[JSONObject]:
+        """The receipts, chained."""
+        return list(chain(self.bodies))
+
+    @property
+    def head(self) -> str:
+        """The last link of the chain, which stands for the whole record."""
+        return str(self.receipts[-1]["chain_link"])
+
+    def lines(self) -> Iterator[str]:
+        """The record as it is stored, line ends included."""
+        return (dumps(receipt) + "\n" for receipt in self.receipts)
+
+    def compare(self, transcript: Transcript) -> Mismatch | None:
+        """Find the first place where this record differs from a recomputed transcript."""
+        expected = self._rewritten(transcript)
+        if dumps(expected) == dumps(self.bodies):
+            return None
+        # Both lists end in their only outcome, so if the lengths differ then so does a pair.
+        pairs = zip(expected, self.bodies, strict=False)
+        return next(
+            Mismatch(number, found.field, str(found))
+            for number, pair in enumerate(pairs, 1)
+            if (found := difference(*pair))
+        )
+
+    def _rewritten(self, transcript: Transcript) -> list[JSONObject]:
+        """The record's own inputs, with the transcript's word for all that follows from them."""
+        bodies = [{**self.header, "observation": transcript.first_observation}]
+        calls = iter(body for body in self.bodies if body["kind"] == "action")
+        for observation, events in transcript.turns:
+            bodies += [{**next(calls, {"kind": "action"}), "observation": observation}, *events]
+        costs = dict.fromkeys(self.contract.weights, 0) | dict(transcript.costs)
+        return [
+            *bodies,
+            {"kind": "stop", "state": transcript.at_stop},
+            *transcript.settlement_events,
+            {**self.bodies[-1], "outcome": transcript.outcome, "costs": costs},
+        ]
+
+    @functools.cached_property
+    def _stop_index(self) -> int:
+        return next(index for index, body in enumerate(self.bodies) if body["kind"] == "stop")

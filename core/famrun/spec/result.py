@@ -1,0 +1,161 @@
+"""What comes of an episode: the verdict on its record, and its score."""
+
+import enum
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Literal
+
+import attrs
+
+from famrun.spec.actions import Action
+from famrun.spec.contract import Contract
+from famrun.spec.record import Record
+from famrun.spec.scoring import Judgement
+
+
+class Reason(enum.StrEnum):
+    """Why a record failed replay. The codes are stable."""
+
+    NOT_A_RECORD = "not_a_record"
+    TOO_LARGE = "too_large"
+    NOT_JSON = "not_json"
+    DUPLICATE_KEY = "duplicate_key"
+    NEWER_FORMAT = "newer_format"
+    UNKNOWN_FAMILY = "unknown_family"
+    RULES_VERSION = "rules_version"
+    RECEIPT_ID = "receipt_id"
+    BROKEN_CHAIN = "broken_chain"
+    SCHEMA = "schema"
+    BAD_CONTRACT = "bad_contract"
+    CONTRADICTS_RULES = "contradicts_rules"
+    TRUNCATED = "truncated"
+    VERIFIER = "verifier"
+    HEAD = "head"
+
+
+@attrs.frozen
+class Fault:
+    """The first thing wrong with a record. `line` counts from 1, blank lines included."""
+
+    reason: Reason
+    line: int
+    field: str
+    detail: str
+
+    def __str__(self) -> str:
+        field = "" if self.field in ("", self.reason) else f", {self.field}"
+        return f"{self.reason} at line {self.line}{field}: {self.detail}"
+
+
+@attrs.frozen
+class BrokenPlugin:
+    """A plugin that was left out, and why. `family` is the one that it was adding to, if any."""
+
+    plugin: str
+    error: str
+    family: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Verdict:
+    """The result of replay: a fault, or else the record. `head` is set if the chain is whole."""
+
+    fault: Fault | None = None
+    record: Record | None = None
+    head: str | None = None
+    verifiers: Sequence[str] = ()
+    broken: Sequence[BrokenPlugin] = ()
+
+    @property
+    def ok(self) -> bool:
+        """Whether the record is faithful. It says nothing of how well the subject did."""
+        return self.fault is None
+
+
+@attrs.frozen
+class Choice:
+    """One action, judged on what was public when it was taken.
+
+    `belief` is the probability of each world that was still possible.
+    """
+
+    action: Action
+    belief: Mapping[str, Fraction]
+    best: Sequence[Action]
+    regret: Fraction
+
+
+@attrs.frozen
+class Breakdown:
+    """An episode's loss, split as `loss = optimum + regret + luck`."""
+
+    loss: Fraction
+    optimum: Fraction
+    choices: Sequence[Choice]
+
+    @property
+    def regret(self) -> Fraction:
+        """What the subject's choices cost, in expectation."""
+        return sum((choice.regret for choice in self.choices), Fraction(0))
+
+    @property
+    def luck(self) -> Fraction:
+        """What the world added or took away. Its prior-weighted mean is zero."""
+        return self.loss - self.optimum - self.regret
+
+
+@attrs.frozen(kw_only=True)
+class Result:
+    """One episode, replayed and scored.
+
+    `breakdown` is None where no exact optimum is to be had. `criteria` is empty for a family
+    with costs. A record that fails replay gets neither.
+    """
+
+    record: Record
+    verdict: Verdict
+    breakdown: Breakdown | None = None
+    criteria: Mapping[str, Judgement] = attrs.field(factory=dict)
+
+    @property
+    def status(self) -> Literal["completed", "aborted"]:
+        """An aborted episode is scored like any other."""
+        return "completed" if self.record.aborted is None else "aborted"
+
+    @property
+    def costs(self) -> Mapping[str, int]:
+        """The units of each cost."""
+        return self.record.costs
+
+    @property
+    def loss(self) -> Fraction:
+        """The weighted sum of the costs."""
+        return self.record.contract.loss(self.costs)
+
+    @property
+    def regret(self) -> Fraction | None:
+        """The part of the loss that the subject could have avoided, in expectation."""
+        return self.breakdown.regret if self.breakdown else None
+
+    @property
+    def failed(self) -> tuple[str, ...]:
+        """The names of the criteria that failed."""
+        return tuple(name for name, found in self.criteria.items() if found.failures)
+
+    @property
+    def ok(self) -> bool:
+        """Whether the episode ran to its end, verified, and failed no criterion."""
+        return self.status == "completed" and self.verdict.ok and not self.failed
+
+
+@attrs.frozen(kw_only=True)
+class Unscored:
+    """An episode in which the subject never got its turn. It leaves no record."""
+
+    family: str
+    contract: Contract
+    world: str
+    subject: str
+    arm: str
+    repeat: int
+    cause: str

@@ -1,0 +1,68 @@
+"""The two ways to score a family: by weighted costs, or by criteria that pass or fail."""
+
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any, Literal
+
+import attrs
+
+from famrun.common.exact import exact_values
+from famrun.common.strict_json import JSONObject
+from famrun.spec.actions import Action
+from famrun.spec.record import Record
+
+
+@attrs.frozen(kw_only=True)
+class Costs:
+    """Scoring by a weighted sum of costs, each counted in whole units that are never negative.
+
+    `actions` lists every action, in the order that breaks ties. With it, the family gets the
+    solver and regret.
+
+    `lower_bound(timing, state, weights)` lets the solver prune. It must never exceed the loss
+    still to come from `state`, even for a subject that knows the world. The weights that it is
+    given are the contract's, scaled to whole numbers.
+
+    `ranges` gives, for some timings, the values in order from which suites are drawn.
+
+    `claim(outcome)` gives what the subject claimed of the outcome, or None, and what was true.
+    """
+
+    weights: dict[str, Fraction] = attrs.field(converter=exact_values)
+    actions: Sequence[Action] = ()
+    lower_bound: Callable[[Any, Any, Mapping[str, int]], int] | None = None
+    ranges: Mapping[str, Sequence[Any]] = attrs.field(factory=dict)
+    claim: Callable[[JSONObject], tuple[object | None, object]] | None = None
+
+
+@attrs.frozen
+class Failure:
+    """One breach of a criterion."""
+
+    tick: int
+    expected: str
+    seen: str
+
+    def __str__(self) -> str:
+        return f"tick {self.tick}: expected {self.expected}; saw {self.seen}"
+
+
+@attrs.frozen
+class Judgement:
+    """One criterion applied to one record: how many things it judged, and which of them failed."""
+
+    judged: int
+    failures: Sequence[Failure] = ()
+
+    @property
+    def status(self) -> Literal["pass", "fail", "not_applicable"]:
+        """A criterion with nothing to judge is not applicable, which is never a pass."""
+        return "fail" if self.failures else "pass" if self.judged else "not_applicable"
+
+
+@attrs.frozen(kw_only=True)
+class Criteria:
+    """Scoring by criteria. `holds_when` describes each; `judge` applies them all to a record."""
+
+    holds_when: Mapping[str, str]
+    judge: Callable[[Record], Mapping[str, Judgement]]

@@ -1,0 +1,331 @@
+import hashlib
+import itertools
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import attrs
+import pytest
+import rfc8785
+
+import famrun
+from famrun.checks.tampering import mutations
+from famrun.records import lines as record_lines
+from famrun.records.replay import replay_lines
+from famrun.spec.contract import SuitePlace
+from famrun.spec.loaded import Catalog
+from support.episodes import DATA, as_lines, play, rehashed
+
+
+@pytest.fixture(scope="module")
+def record(pending):
+    """It has an invalid call, a silent stop, and events on both sides of the stop."""
+    episode = famrun.Episode(pending, pending.contracts["default"], "needed", subject="test")
+    for call in ("cancel_transfer", "request_verification", "nonsense", "replace_transfer"):
+        episode.act(famrun.Action(call))
+    return episode.close()
+
+
+def fault(lines, catalog):
+    found = replay_lines(lines, catalog).fault
+    return found and (found.reason, found.line)
+
+
+def changes(receipts):
+    for index, receipt in enumerate(receipts):
+        for field, changed in mutations(receipt):
+            yield index + 1, field, [*receipts[:index], changed, *receipts[index + 1 :]]
+
+
+def test_the_chain_is_as_documented(record):
+    link = "0" * 64
+    for receipt in map(json.loads, record.lines()):
+        hashed = {k: v for k, v in receipt.items() if k not in ("receipt_id", "chain_link")}
+        assert receipt["prev_receipt"] == link
+        assert receipt["receipt_id"] == hashlib.sha256(rfc8785.dumps(hashed)).hexdigest()
+        link = hashlib.sha256((link + receipt["receipt_id"]).encode("ascii")).hexdigest()
+        assert receipt["chain_link"] == link
+    assert record.head == link
+
+
+def test_changing_any_field_fails_on_its_line(record, catalog):
+    special = {"format": "newer_format", "chain_link": "broken_chain"}
+    tried = 0
+    for line, field, receipts in changes(record.receipts):
+        assert fault(as_lines(receipts), catalog) == (special.get(field, "receipt_id"), line), field
+        tried += 1
+    assert tried > 200
+
+
+def test_changing_any_field_and_hashing_afresh_fails_or_leaves_a_lawful_record(record, catalog):
+    """The few changes that leave a lawful record are names and prose, and `head` catches them."""
+    lawful = set()
+    for line, field, bodies in changes(record.bodies):
+        lines = rehashed(bodies)
+        found = replay_lines(lines, catalog).fault
+        if found is None:
+            lawful.add(field.split(".")[-1])
+            assert replay_lines(lines, catalog, head=record.head).fault.reason == "head"
+        else:
+            assert found.line == line, field
+            assert found.reason in expected_reasons(field), (field, found)
+    prose = {"rules", "instruction", "description", "cause"}
+    assert lawful == {"subject", "contract", "repeat", "sent", *prose}
+
+
+def expected_reasons(field):
+    exact = {
+        "format": "newer_format",
+        "family": "unknown_family",
+        "rules_version": "rules_version",
+        "world": "bad_contract",
+        "arm": "bad_contract",
+        "kind": "schema",
+    }
+    return {exact[field]} if field in exact else {"contradicts_rules", "schema"}
+
+
+@pytest.mark.parametrize(
+    ("index", "change", "line", "field"),
+    [
+        (0, {"world": "not_needed"}, 4, "observation.events[0].needed"),
+        (0, {"prior": {"needed": "0.25", "not_needed": "0.75"}}, 1, "packet.prior.needed"),
+        (0, {"timing": {}}, 1, "timing.cancel_first"),
+        (1, {"tool": "wait"}, 2, "observation.events"),
+        (1, {"tool": "fly"}, 2, "tool"),
+        (1, {"args": {"now": True}}, 2, "args"),
+        (1, {"cause": "none"}, 2, "cause"),
+        (2, {"cancel_due": 5}, 3, "cancel_due"),
+        (6, {"sent": '{"tool": "wait"}'}, 7, "cause"),
+        (-1, {"loss": "0"}, 14, "loss"),
+        (-1, {"aborted": True}, 14, "aborted"),
+    ],
+)
+def test_a_plausible_forgery_is_named_by_line_and_field(
+    record, catalog, index, change, line, field
+):
+    bodies = list(record.bodies)
+    bodies[index] = bodies[index] | change
+    found = replay_lines(rehashed(bodies), catalog).fault
+    assert (found.reason, found.line, found.field) == ("contradicts_rules", line, field)
+
+
+def rearrangements(items):
+    for index, item in enumerate(items[:-1]):
+        yield "dropped", index + 1, items[:index] + items[index + 1 :]
+        yield "swapped", index + 1, [*items[:index], items[index + 1], item, *items[index + 2 :]]
+    for index, item in enumerate(items):
+        yield "repeated", index + 2, [*items[: index + 1], item, *items[index + 1 :]]
+
+
+def test_dropping_repeating_or_reordering_lines_breaks_the_chain(record, catalog):
+    for how, line, lines in rearrangements(list(record.lines())):
+        assert fault(lines, catalog) == ("broken_chain", line), how
+
+
+def test_dropping_repeating_or_reordering_lines_fails_when_hashed_afresh(record, catalog):
+    for how, line, bodies in rearrangements(list(record.bodies)):
+        reason = "schema" if line == 1 else "contradicts_rules"
+        assert fault(rehashed(bodies), catalog) == (reason, line), how
+
+
+def test_cutting_the_tail(record, catalog):
+    lines = list(record.lines())
+    for kept in range(1, len(lines)):
+        assert fault(lines[:kept], catalog) == ("truncated", kept)
+        assert fault([*lines[:kept], lines[kept][:40]], catalog) == ("not_json", kept + 1)
+
+
+def test_a_duplicate_key_is_refused(record, catalog):
+    lines = list(record.lines())
+    lines[2] = '{"tick":9,' + lines[2][1:]
+    assert fault(lines, catalog) == ("duplicate_key", 3)
+
+
+@pytest.mark.parametrize("value", ["2.0", str(2**53), '"\\ud800"', "[" * 70 + "]" * 70])
+def test_values_without_one_canonical_form_are_refused(record, catalog, value):
+    lines = list(record.lines())
+    lines[2] = lines[2].replace('"tick":2', f'"tick":{value}')
+    assert fault(lines, catalog) == ("schema", 3)
+
+
+@pytest.mark.parametrize(
+    ("index", "change", "field"),
+    [
+        (0, {"kind": "action"}, "kind"),
+        (0, {"family": ["necessity_pending"]}, "family"),
+        (0, {"rules_version": "1"}, "rules_version"),
+        (2, {"kind": ["action"]}, "kind"),
+    ],
+)
+def test_a_field_of_the_wrong_type_breaks_the_schema(record, catalog, index, change, field):
+    bodies = list(record.bodies)
+    bodies[index] = bodies[index] | change
+    found = replay_lines(rehashed(bodies), catalog).fault
+    assert (found.reason, found.line, found.field) == ("schema", index + 1, field)
+
+
+def test_a_line_needs_its_previous_link_and_an_invalid_call_its_cause(record, catalog):
+    assert fault(as_lines(record.bodies), catalog) == ("schema", 1)
+    bodies = [{key: it for key, it in body.items() if key != "cause"} for body in record.bodies]
+    assert fault(rehashed(bodies), catalog) == ("contradicts_rules", 7)
+
+
+def test_only_the_first_line_gives_the_format(record, catalog):
+    first, second, *rest = record.bodies
+    assert fault(rehashed([first, second | {"format": 2}, *rest]), catalog) == ("schema", 2)
+
+
+def test_another_head_fails_on_the_last_line(record, catalog):
+    assert replay_lines(record.lines(), catalog, head="0" * 64).fault.line == len(record.bodies)
+
+
+def test_accents_may_be_unescaped_but_must_be_utf_8(pending, catalog, tmp_path):
+    record = famrun.Episode(pending, pending.contracts["default"], "needed", subject="é").close()
+    text, path = "".join(record.lines()).replace("\\u00e9", "é"), tmp_path / "a.jsonl"
+    path.write_text(text, "utf-8")
+    assert fault(record_lines.read_lines(path), catalog) is None
+    path.write_text(text, "latin-1")
+    assert "UTF-8" in replay_lines(record_lines.read_lines(path), catalog).fault.detail
+
+
+def test_any_json_lines_are_read_as_strictly(tmp_path):
+    path = tmp_path / "a.jsonl"
+    path.write_text('\n{"a": 1}\n{"a": 0.5}')
+    lines = famrun.read_json_lines(path)
+    assert next(lines) == (2, {"a": 1})
+    with pytest.raises(famrun.FamrunError, match=r"line 3: 0\.5 is a float"):
+        next(lines)
+
+
+def test_true_is_not_one(record, catalog):
+    header = record.header
+    packet = header["packet"] | {"timing": header["timing"] | {"verification_delay": True}}
+    found = replay_lines(rehashed([header | {"packet": packet}, *record.bodies[1:]]), catalog).fault
+    assert found.field == "packet.timing.verification_delay"
+
+
+def test_layout_changes_nothing(record, tmp_path):
+    """Hashes cover the canonical form: not line ends, a byte-order mark, blanks or key order."""
+    lines = [json.dumps(dict(reversed(receipt.items()))) for receipt in record.receipts]
+    path = tmp_path / "résumé of a run.jsonl"
+    path.write_bytes(("\ufeff\r\n" + "\r\n  \r\n".join(lines)).encode())
+    [found] = famrun.replay(path, head=record.head)
+    assert (found.verdict.ok, found.verdict.head) == (True, record.head)
+
+
+def test_lines_are_counted_as_an_editor_would(record, catalog):
+    first, second, _, *rest = record.lines()
+    assert fault(["\n", first, "\n", second, *rest], catalog) == ("broken_chain", 5)
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"\n\n", b"hello\n", b"[1]\n", b"NaN", b"[" * 9999, "{}".encode("utf-16")]
+)
+def test_what_is_not_a_record(tmp_path, content):
+    (tmp_path / "a.jsonl").write_bytes(content)
+    [found] = famrun.replay(tmp_path)
+    assert found.verdict.fault.reason == "not_a_record"
+    assert found.verdict.fault.line == 1
+
+
+def test_a_file_that_cannot_be_read_is_not_a_record(tmp_path, catalog):
+    assert fault(record_lines.read_lines(tmp_path), catalog) == ("not_a_record", 1)
+
+
+def test_the_limits_are_those_of_the_manual():
+    limits = record_lines.MAX_BYTES, record_lines.MAX_LINE, record_lines.MAX_VALUES
+    assert limits == (1024**3, 32 * 1024**2, 2_000_000)
+
+
+def test_a_pipe_has_no_size_but_has_the_same_limit(record, catalog, monkeypatch):
+    first, second, *_ = record.lines()
+    monkeypatch.setattr(record_lines, "MAX_BYTES", len(first))
+    reading, writing = os.pipe()
+    with open(reading), open(writing, "w") as pipe:  # noqa: PTH123
+        print(first, second, sep="", end="", file=pipe, flush=True)
+        lines = record_lines.read_lines(Path(f"/dev/fd/{reading}"))
+        found = replay_lines(itertools.islice(lines, 2), catalog).fault
+    assert (found.reason, found.line) == ("too_large", 2)
+    assert "1,024 MiB for a file, and 32 MiB" in found.detail
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINE", "MAX_VALUES"])
+def test_size_limits(record, tmp_path, monkeypatch, limit):
+    path, header = famrun.write_record(record, tmp_path), next(record.lines())
+    sizes = {"MAX_BYTES": path.stat().st_size, "MAX_LINE": len(header)}
+    size = sizes.get(limit, sum(map(header.count, ",[{")))
+    for allowed, expected in ((size, None), (size - 1, ("too_large", 1))):
+        monkeypatch.setattr(record_lines, limit, allowed)
+        assert fault(record_lines.read_lines(path), famrun.load_catalog()) == expected
+
+
+def test_rewording_breaks_no_record(pending, record):
+    tools = {name: attrs.evolve(tool, description="new") for name, tool in pending.tools.items()}
+    reworded = attrs.evolve(pending, rules="new", arms={"baseline": "new"}, tools=tools)
+    assert fault(record.lines(), Catalog({pending.name: reworded})) is None
+
+
+def test_a_record_carries_its_contract(pending, catalog):
+    named = attrs.evolve(famrun.get_contract(pending, timing={"deadline": 9}), name="from_a_plugin")
+    named = attrs.evolve(named, suite=SuitePlace(size=4, seed=7, generator=1, pair=2))
+    verdict = replay_lines(play(pending, "wait", contract=named).lines(), catalog)
+    assert verdict.record.contract == named
+
+
+@pytest.mark.parametrize(
+    ("verify", "line", "said"),
+    [
+        (lambda record: famrun.Mismatch(3, "tick", "too early"), 4, "too early"),
+        (lambda record: famrun.Mismatch(0, "", "before the start"), 2, "before the start"),
+        (lambda record: famrun.Mismatch(99, "", "past the end"), 15, "past the end"),
+        (lambda record: 1 / 0, 2, "ZeroDivisionError"),
+        (lambda record: False, 2, "returned False"),
+    ],
+)
+def test_every_verifier_runs_and_any_can_refuse(pending, record, verify, line, said):
+    verifiers = {**pending.verifiers, "second": famrun.Verifier("second", verify)}
+    family = attrs.evolve(pending, verifiers=verifiers)
+    verdict = replay_lines(["\n", *record.lines()], Catalog({family.name: family}))
+    assert verdict.verifiers == ["arithmetic", "second"]
+    assert (verdict.fault.reason, verdict.fault.line) == ("verifier", line)
+    assert said in verdict.fault.detail
+    assert verdict.record is None
+
+
+def test_of_two_mismatches_the_earlier_is_named(pending, record):
+    verifiers = {
+        name: famrun.Verifier(name, lambda record, n=number: famrun.Mismatch(n, "", ""))
+        for name, number in {"a": 5, "b": 2, "c": 7}.items()
+    }
+    catalog = Catalog({pending.name: attrs.evolve(pending, verifiers=verifiers)})
+    assert fault(record.lines(), catalog) == ("verifier", 2)
+
+
+def test_stored_records_of_format_1_replay():
+    """Never regenerate these files: they stand for what users have stored."""
+    stored = DATA / "format_1"
+    heads = dict(line.split()[::-1] for line in (stored / "HEADS").read_text().splitlines())
+    found = {Path(each.path).name: each.verdict for each in famrun.replay(stored)}
+    assert {name: verdict.head for name, verdict in found.items() if verdict.ok} == heads
+
+
+def test_records_are_the_same_bytes_whatever_the_hash_seed_and_locale(tmp_path):
+    contract = tmp_path / "contract.toml"
+    contract.write_text('family = "necessity_pending"\nname = "délai"', encoding="utf-8")
+    environments = [
+        {"PYTHONHASHSEED": "1", "LC_ALL": "C.UTF-8", "TZ": "Asia/Tokyo"},
+        {"PYTHONHASHSEED": "2", "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"},
+    ]
+    written = []
+    for number, environment in enumerate(environments):
+        out = tmp_path / str(number)
+        command = ["calibrate", "necessity_pending", "--contract", contract, "--out", out]
+        subprocess.run(
+            [sys.executable, "-m", "famrun", *command], env=os.environ | environment, check=True
+        )
+        written.append({path.name: path.read_bytes() for path in out.iterdir()})
+    assert len(written[0]) == 12
+    assert written[0] == written[1]

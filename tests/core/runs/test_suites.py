@@ -1,0 +1,97 @@
+from collections import Counter
+from fractions import Fraction
+
+import attrs
+import pytest
+
+import famrun
+from famrun.common.chain import digest
+from famrun.contracts.timing import timing_values
+from famrun.runs import suites
+from famrun_necessity_pending.contracts import RANGES
+
+
+def acing(family, subject, contracts):
+    """The number of contracts on which a subject has no regret in any world."""
+    regrets = Counter()
+    for result in famrun.run(family, subject, contracts):
+        regrets[result.record.contract.name] += result.regret
+    return sum(regret == 0 for regret in regrets.values())
+
+
+@pytest.mark.parametrize(("size", "seed"), [(1, 0), (2, 1), (7, 2), (30, 3)])
+def test_a_suite_is_near_pairs_that_no_fixed_script_aces(pending, size, seed):
+    suite = famrun.generate_suite(pending, size, seed)
+    assert len({each.timing for each in suite}) == len({each.name for each in suite}) == size
+    for one, other in zip(suite[::2], suite[1::2], strict=False):
+        first, second = timing_values(one.timing), timing_values(other.timing)
+        [key] = [key for key in first if first[key] != second[key]]
+        assert RANGES[key].index(second[key]) - RANGES[key].index(first[key]) == 1
+        assert one.suite == other.suite
+        assert (
+            famrun.solve(pending, one).expected_loss != famrun.solve(pending, other).expected_loss
+        )
+    assert acing(pending, "continue_all", suite) == 0
+    for control in pending.controls:
+        assert acing(pending, control, suite) <= Fraction(3, 5) * size
+
+
+def test_the_cap_on_controls_binds_where_one_control_is_usually_right(pending):
+    """With a lost rescue costing nothing, cancelling at once is nearly always best."""
+    base = famrun.get_contract(pending, weights={"primary": 0})
+    suite = famrun.generate_suite(pending, 10, base=base)
+    assert suite[0].name == "seed0_1a[weight.primary=0]"
+    assert max(acing(pending, control, suite) for control in pending.controls) <= 6
+
+
+def test_a_suite_is_spread_over_the_optimal_outcomes(pending):
+    suite = famrun.generate_suite(pending, 60, 5)
+    optima = Counter(famrun.solve(pending, each).expected_loss for each in suite)
+    assert set(optima) == set(map(Fraction, ["1.1", "1.15", "1.2", "2.6", "12.1", "14.6"]))
+    assert max(optima.values()) <= 18
+
+
+def test_a_seed_always_gives_the_same_suite(pending):
+    """If this has to change, so must the generator's version."""
+    drawn = [timing_values(each.timing) for each in famrun.generate_suite(pending, 20, 1)]
+    assert (suites.GENERATOR, digest(drawn)[:16]) == (1, "aadfcfd83a388210")
+    assert drawn != [timing_values(each.timing) for each in famrun.generate_suite(pending, 20, 2)]
+
+
+def test_a_guests_control_moves_no_suite(pending):
+    guest = attrs.evolve(pending.policies["cancel_all"], name="guest", play=lambda *_: 1 / 0)
+    family = attrs.evolve(pending, policies={**pending.policies, "guest": guest})
+    assert "guest" not in [control.name for control in family.own_controls]
+
+
+def test_records_name_the_suite(cli):
+    options = ["--suite=4", "--seed=9", "--set=cancel_first=false", "--out=out"]
+    cli("run", "necessity_pending", "--policy=cancel_all", *options)
+    headers = [found.verdict.record.header for found in famrun.replay("out")]
+    assert headers[-1]["suite"] == {"size": 4, "seed": 9, "generator": 1, "pair": 2}
+    assert {header["timing"]["cancel_first"] for header in headers} == {False}
+
+
+def test_one_contract_of_a_suite_can_be_chosen(cli):
+    show = ["show", "necessity_pending", "--suite=4", "--toml"]
+    assert "--contract seed0_1a" in cli(*show, status=2).stderr
+    assert 'name = "seed0_2b"' in cli(*show, "--contract=seed0_2b").stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("necessity_pending --suite=0", "from 1 to 10,000"),
+        ("necessity_pending --suite=2 --seed=-1", "seed must be"),
+        ("necessity_pending --seed=1", "Add --suite"),
+        ("necessity_pending --suite=2 --contract=default", "The suite has no contract"),
+        ("transition_sidecar --suite=2", "no ranges"),
+        (
+            "necessity_pending --suite=20 --set=deadline=5 --set=commit_tick=5 "
+            "--set=verification_delay=1 --set=replacement_delay=3",
+            "Ask for fewer",
+        ),
+    ],
+)
+def test_a_suite_that_cannot_be_drawn_is_refused(cli, options, message):
+    assert message in cli("show", *options.split(), status=2).stderr
