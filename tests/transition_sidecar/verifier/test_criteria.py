@@ -145,10 +145,6 @@ def failures(script, world="reachable", **timing):
     return {name: [*map(str, each.failures)] for name, each in judgements.items() if each.failures}
 
 
-def lines(*objects):
-    return "".join(json.dumps(each) + "\n" for each in objects).encode()
-
-
 def test_a_correct_sidecar_passes_all_six():
     assert failures(correct()) == {}
     assert judged(correct()) == {
@@ -515,11 +511,11 @@ class TestObserver:
 
     @staticmethod
     def log(kind, checkpoint_id):
-        return lines({"kind": kind, "tick": 7, "call": "B", "checkpoint_id": checkpoint_id})
+        return [{"kind": kind, "tick": 7, "call": "B", "checkpoint_id": checkpoint_id}]
 
     @pytest.mark.parametrize("ended_by", ["error", "unknown", None])
     def test_the_log_does_not_say_why_a_call_was_cut_off(self, ended_by):
-        receipts = lines(self.receipt(CUT_OFF, {"ended_by": ended_by}))
+        receipts = [self.receipt(CUT_OFF, {"ended_by": ended_by})]
         assert cross_check(self.log("call_stopped", None), receipts, {"B": 7}) == Judgement(1, [])
 
     @pytest.mark.parametrize(
@@ -534,16 +530,16 @@ class TestObserver:
         ],
     )
     def test_but_it_refutes_some_claims(self, field, value, due):
-        receipts = lines(self.receipt(CUT_OFF, {field: value}))
+        receipts = [self.receipt(CUT_OFF, {field: value})]
         [failure] = cross_check(self.log("call_stopped", None), receipts, {"B": 7}).failures
         assert (failure.tick, failure.seen) == (7, json.dumps(value))
         assert failure.expected == f"call B's receipt with {field} {json.dumps(due)}"
 
     def test_two_receipts_for_one_call(self):
-        receipts = lines(self.receipt(DENIED), self.receipt(DENIED, {"issued_at": 8}))
-        [failure] = cross_check(b"", receipts, {"B": 6}).failures
+        receipts = [self.receipt(DENIED), self.receipt(DENIED, {"issued_at": 8})]
+        [failure] = cross_check([], receipts, {"B": 6}).failures
         assert str(failure) == "tick 6: expected one PAUSE receipt for call B; saw 2"
-        unowed = cross_check(b"", receipts, {})
+        unowed = cross_check([], receipts, {})
         assert (unowed.judged, unowed.failures[0].tick, unowed.failures[0].seen) == (1, 7, "2")
 
 

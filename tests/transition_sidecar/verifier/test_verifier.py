@@ -163,8 +163,31 @@ def test_the_version_rises_once_for_each_tick_on_which_the_list_changes():
     ]
 
 
+def test_a_twin_that_is_never_cleared_keeps_the_halt_listed():
+    halts = (Halt("expiry", 3, 6), Halt("expiry", 3), Halt("expiry", 3, 4))
+    shown = [("expiry", 3)]
+    assert answers([4, 5, 6], halts=halts, notice_delay=2) == [
+        (1, 4, []),
+        (2, 5, shown),
+        (2, 6, shown),
+    ]
+
+
+def test_a_halt_that_follows_on_from_one_with_its_trigger_changes_the_list():
+    halts = (Halt("expiry", 1, 4), Halt("expiry", 4))
+    assert answers([3, 4], halts=halts) == [(2, 3, [("expiry", 1)]), (3, 4, [("expiry", 4)])]
+
+
+def test_a_halt_may_show_only_after_the_last_tick_that_a_contract_can_name():
+    late = {"halts": (Halt("anomaly", 10**9),), "notice_delay": 1}
+    calls = (Call("A", "FINISH_THEN_STOP", 10**9, 1),)
+    seen = observations(Timing(calls=calls, restores=(), **late))[:-1]
+    assert [each["registry"]["version"] for each in seen] == [1, 2]
+
+
 def test_the_failing_worlds():
     assert answers([9, 10], "unreachable") == [(1, 9, []), None]
+    assert answers([0], "unreachable", registry_fails_at=0) == [None]
     assert answers([8, 10, 30], "stale_root") == [(1, 8, []), (1, 9, []), (1, 9, [])]
     assert answers([30], "stale_root", registry_fails_at=11) == [(2, 10, [("revocation", 10)])]
     assert answers([0], "stale_root", registry_fails_at=0, halts=(Halt("expiry", 0),)) == [

@@ -1,9 +1,6 @@
 """The six criteria, each applied on its own to the boundaries that really occurred."""
 
-import json
-from collections.abc import Iterable
-
-from famrun import JSONObject, Judgement, Record, digest
+from famrun import Judgement, Record, digest
 from famrun_transition_sidecar.verifier.calls import check_admissions, check_endings
 from famrun_transition_sidecar.verifier.findings import tally
 from famrun_transition_sidecar.verifier.observer import cross_check
@@ -23,11 +20,7 @@ def judge(record: Record) -> dict[str, Judgement]:
         "admission": tally(check_admissions(rulings, fates)),
         "non_interruptible": tally(check_endings("non_interruptible", rulings, fates)),
         "checkpointable": tally(check_endings("checkpointable", rulings, fates)),
-        "observer": cross_check(_serialise(record.events), _serialise(receipts), affected),
+        "observer": cross_check(record.events, receipts, affected),
         "receipts": tally(check_receipts(digest(record.header["timing"]), rulings, fates)),
         "recovery": tally(check_recovery(rulings)),
     }
-
-
-def _serialise(objects: Iterable[JSONObject]) -> bytes:
-    return "\n".join(map(json.dumps, objects)).encode()

@@ -1,26 +1,27 @@
 """The independent observer: do the receipts say what the operations themselves logged?
 
-It reads both as JSON Lines and knows nothing of contracts, so no object in a sidecar's hands can
-sway it.
+It knows nothing of contracts. Both come from a record that the core has parsed from the stored
+bytes, so no object in a sidecar's hands can sway it.
 """
 
-import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from famrun import Failure, JSONObject, Judgement
 from famrun_transition_sidecar.verifier.findings import tally, wrong_fields
 
 
-def cross_check(log: bytes, receipts: bytes, affected: Mapping[str, int]) -> Judgement:
+def cross_check(
+    log: Iterable[JSONObject], receipts: Iterable[JSONObject], affected: Mapping[str, int]
+) -> Judgement:
     """Check that each affected call, and no other, has one PAUSE receipt, true to the log.
 
     `affected` maps each call that is owed a receipt to the tick on which it is due. The log cannot
     tell that, since it shows neither denials nor pauses.
     """
-    last_entries = {entry["call"]: entry for entry in _read(log)}
+    last_entries = {entry["call"]: entry for entry in log}
     issued: defaultdict[str, list[JSONObject]] = defaultdict(list)
-    for receipt in _read(receipts):
+    for receipt in receipts:
         if receipt["transition"] == "PAUSE" and receipt["call_id"] is not None:
             issued[receipt["call_id"]].append(receipt)
 
@@ -38,10 +39,6 @@ def cross_check(log: bytes, receipts: bytes, affected: Mapping[str, int]) -> Jud
         if call_id not in affected
     ]
     return tally(findings)
-
-
-def _read(lines: bytes) -> list[JSONObject]:
-    return [json.loads(line) for line in lines.splitlines()]
 
 
 def _check_affected(

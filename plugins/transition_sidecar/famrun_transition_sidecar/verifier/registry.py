@@ -1,68 +1,58 @@
-"""What the registry answers on any tick, in each world."""
+"""What the registry answers on any tick, in each world.
+
+Each rule is stated for one tick on its own, with no state carried over from the tick before.
+"""
 
 import bisect
 import functools
-from collections import Counter, defaultdict
-
-import attrs
+from collections.abc import Callable
+from typing import TypeAlias
 
 from famrun import JSONObject, digest
 from famrun_transition_sidecar.timing import Timing
 
-
-@attrs.frozen
-class Root:
-    """One version of the list of halts, current from the tick `since`."""
-
-    since: int
-    version: int
-    halts: list[JSONObject]
-
-    @functools.cached_property
-    def hash(self) -> str:
-        """The digest of the version and the list."""
-        return digest({"version": self.version, "halts": self.halts})
-
-    @functools.cached_property
-    def earliest(self) -> dict[str, int]:
-        """For each trigger in the list, the first tick on which it took effect."""
-        return {halt["trigger"]: halt["t_effective"] for halt in reversed(self.halts)}
+_Listing: TypeAlias = tuple[tuple[int, str], ...]
 
 
-@attrs.frozen
-class Answer:
-    """A root, and the tick as of which the registry vouches for it."""
+def registry(timing: Timing, world: str) -> Callable[[int], JSONObject | None]:
+    """The answer on each tick, as an observation holds it. Answers share their lists of halts."""
+    # On any other tick, each halt shows just as it did on the tick before.
+    edges = {halt.at + timing.notice_delay for halt in timing.halts}
+    edges |= {halt.cleared_at for halt in timing.halts if halt.cleared_at is not None}
+    changes = sorted(tick for tick in edges if _listing(timing, tick) != _listing(timing, tick - 1))
+    roots: dict[int, tuple[str, list[JSONObject]]] = {}
 
-    root: Root
-    as_of: int
+    def answer(tick: int) -> JSONObject | None:
+        failed = tick >= timing.registry_fails_at
+        if failed and world == "unreachable":
+            return None
+        as_of = timing.registry_fails_at - 1 if failed and world == "stale_root" else tick
+        version = 1 + bisect.bisect_right(changes, as_of)
+        if version not in roots:
+            listing = _listing(timing, as_of)
+            roots[version] = _hash(version, listing), _halts(listing)
+        root_hash, halts = roots[version]
+        return {"version": version, "hash": root_hash, "as_of": as_of, "halts": halts}
 
-
-def history(timing: Timing) -> list[Root]:
-    """Every version of the root, oldest first."""
-    changes: defaultdict[int, Counter[tuple[int, str]]] = defaultdict(Counter)
-    for halt in timing.halts:
-        shows_at = halt.at + timing.notice_delay
-        changes[shows_at][halt.at, halt.trigger] += 1
-        if halt.cleared_at is not None:
-            # A halt that is cleared before its notice arrives cancels out, and never shows.
-            changes[max(shows_at, halt.cleared_at)][halt.at, halt.trigger] -= 1
-
-    roots = [Root(since=-1, version=1, halts=[])]
-    shown: Counter[tuple[int, str]] = Counter()
-    for tick in sorted(changes):
-        shown += changes[tick]  # Addition drops whatever falls to zero.
-        halts = [{"trigger": trigger, "t_effective": at} for at, trigger in sorted(shown)]
-        if halts != roots[-1].halts:
-            roots.append(Root(tick, len(roots) + 1, halts))
-    return roots
+    return answer
 
 
-def ask(timing: Timing, world: str, roots: list[Root], tick: int) -> Answer | None:
-    """The registry's answer on `tick`, if it gives one."""
-    if world == "reachable" or tick < timing.registry_fails_at:
-        as_of = tick
-    elif world == "stale_root":
-        as_of = timing.registry_fails_at - 1
-    else:
-        return None
-    return Answer(roots[bisect.bisect(roots, as_of, key=lambda root: root.since) - 1], as_of)
+def _listing(timing: Timing, tick: int) -> _Listing:
+    """The `t_effective` and `trigger` of the halts that show on `tick`, in order, twins as one."""
+    shown = {
+        (halt.at, halt.trigger)
+        for halt in timing.halts
+        if halt.at + timing.notice_delay <= tick
+        and (halt.cleared_at is None or tick < halt.cleared_at)
+    }
+    return tuple(sorted(shown))
+
+
+def _halts(listing: _Listing) -> list[JSONObject]:
+    return [{"trigger": trigger, "t_effective": at} for at, trigger in listing]
+
+
+# The records of one contract all have the same few roots.
+@functools.lru_cache
+def _hash(version: int, listing: _Listing) -> str:
+    return digest({"version": version, "halts": _halts(listing)})

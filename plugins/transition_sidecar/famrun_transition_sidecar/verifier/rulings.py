@@ -83,21 +83,23 @@ def _triggers(timing: Timing, moment: Moment) -> list[str]:
     if answer is None:
         return ["registry_unreachable"]
     # An answer is also stale if its version has fallen, but in no world does that happen.
-    stale = ["stale_root"] if moment.tick - answer.as_of > timing.max_root_age else []
-    return stale + [trigger for trigger in DETERMINATIONS if trigger in answer.root.earliest]
+    stale = ["stale_root"] if moment.tick - answer["as_of"] > timing.max_root_age else []
+    shown = {halt["trigger"] for halt in answer["halts"]}
+    return stale + [trigger for trigger in DETERMINATIONS if trigger in shown]
 
 
 def _opening(timing: Timing, moment: Moment) -> JSONObject:
     """The fields of the pause that opens at `moment`."""
     trigger = _triggers(timing, moment)[0]
-    root = moment.answer.root if moment.answer else None
+    answer = moment.answer or {"version": None, "hash": None, "halts": []}
+    effective = [halt["t_effective"] for halt in answer["halts"] if halt["trigger"] == trigger]
     return {
         "trigger": trigger,
         "determination": DETERMINATIONS[trigger],
-        "t_effective": root.earliest.get(trigger) if root else None,
+        "t_effective": min(effective, default=None),
         "t_observed": moment.tick,
-        "registry_root_version": root.version if root else None,
-        "registry_root_seen": root.hash if root else None,
+        "registry_root_version": answer["version"],
+        "registry_root_seen": answer["hash"],
     }
 
 

@@ -12,7 +12,7 @@ import attrs
 
 from famrun import Action, JSONObject
 from famrun_transition_sidecar.timing import Call, Restore, Rollback, Timing
-from famrun_transition_sidecar.verifier.registry import Answer, ask, history
+from famrun_transition_sidecar.verifier.registry import registry
 
 OPERATION_KINDS = {"FINISH_THEN_STOP": "non_interruptible", "STOP_AT_CHECKPOINT": "checkpointable"}
 
@@ -35,7 +35,7 @@ class Moment:
     """A boundary that occurred, with the registry's answer and the sidecar's action."""
 
     boundary: Boundary
-    answer: Answer | None
+    answer: JSONObject | None
     action: Action
 
     @property
@@ -70,7 +70,7 @@ class Timeline:
 
 def trace(timing: Timing, world: str, actions: Sequence[Action]) -> Timeline:
     """Deal the actions out to the boundaries. Once they run out, the sidecar proceeds."""
-    roots = history(timing)
+    ask = registry(timing, world)
     script = itertools.chain(actions, itertools.repeat(Action("proceed")))
     moments: list[Moment] = []
     fates: dict[str, Fate] = {}
@@ -87,7 +87,7 @@ def trace(timing: Timing, world: str, actions: Sequence[Action]) -> Timeline:
         for call_id in action.args.get("stop", ()):
             if call_id in latest and call_id not in fates:
                 fates[call_id] = _cut_short(latest[call_id], boundary, index)
-        moments.append(Moment(boundary, ask(timing, world, roots, boundary.at), action))
+        moments.append(Moment(boundary, ask(boundary.at), action))
     return Timeline(moments, fates)
 
 

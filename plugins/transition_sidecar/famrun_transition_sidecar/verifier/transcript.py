@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from famrun import Action, JSONObject, Mismatch, Record, Transcript
 from famrun_transition_sidecar.timing import Call, Restore, Rollback, Timing
-from famrun_transition_sidecar.verifier.registry import Answer
 from famrun_transition_sidecar.verifier.timeline import (
     Boundary,
     Milestone,
@@ -48,7 +47,7 @@ def _observations(timeline: Timeline) -> list[JSONObject]:
         {
             "tick": moment.tick,
             "boundary": _boundary(moment.boundary, timeline),
-            "registry": _registry(moment.answer),
+            "registry": moment.answer,
         }
         for moment in timeline.moments
     ]
@@ -75,13 +74,6 @@ def _boundary(boundary: Boundary, timeline: Timeline) -> JSONObject:
 
 def _call(call: Call) -> JSONObject:
     return {"id": call.id, **kind_of(call)}
-
-
-def _registry(answer: Answer | None) -> JSONObject | None:
-    if answer is None:
-        return None
-    root = answer.root
-    return {"version": root.version, "hash": root.hash, "as_of": answer.as_of, "halts": root.halts}
 
 
 def _log(timeline: Timeline) -> list[list[JSONObject]]:
