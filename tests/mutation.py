@@ -25,22 +25,25 @@ SECONDS_PER_TEST = 30
 
 _PENDING = ["necessity_pending/test_rules.py", "necessity_pending/test_expected_values.py"]
 _SIDECAR = ["transition_sidecar/test_simulator.py"]
-_REPLAY = ["core/test_replay.py", "core/test_record.py", "core/test_episode.py"]
+_REPLAY = ["core/records", "core/spec", "core/common", "core/episodes/test_episode.py"]
 TARGETS = {
-    "plugins/necessity_pending/*/simulator.py": [*_PENDING, "core/test_summaries.py"],
+    "plugins/necessity_pending/*/simulator.py": [*_PENDING, "core/scoring"],
     "plugins/necessity_pending/*/verifier.py": ["necessity_pending"],
     "plugins/transition_sidecar/*/simulator.py": _SIDECAR,
     "plugins/transition_sidecar/*/schedule.py": _SIDECAR,
     "plugins/transition_sidecar/*/worlds.py": _SIDECAR,
     "plugins/transition_sidecar/*/roots.py": _SIDECAR,
     "plugins/transition_sidecar/*/verifier/*.py": [
-        f"transition_sidecar/test_{name}.py" for name in ("verifier", "criteria", "audit_rules")
+        "transition_sidecar/verifier",
+        "transition_sidecar/audit",
     ],
-    "core/famrun/engine/solver.py": [_PENDING[1], "core/test_solver.py"],
-    "core/famrun/engine/replay.py": _REPLAY,
-    "core/famrun/engine/receipt_lines.py": _REPLAY,
-    "core/famrun/model/chain.py": _REPLAY,
-    "core/famrun/model/record.py": _REPLAY,
+    "plugins/transition_sidecar/*/audit/*.py": ["transition_sidecar/audit"],
+    "core/famrun/solver/walk.py": [_PENDING[1], "core/solver", "core/scoring"],
+    "core/famrun/solver/search.py": [_PENDING[1], "core/solver"],
+    "core/famrun/records/replay.py": _REPLAY,
+    "core/famrun/records/lines.py": _REPLAY,
+    "core/famrun/common/chain.py": _REPLAY,
+    "core/famrun/spec/record.py": _REPLAY,
 }
 
 _PAIRS = [

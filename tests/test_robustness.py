@@ -17,8 +17,7 @@ from hypothesis import strategies as st
 import famrun
 from famrun.contracts.files import contract_toml
 from famrun.episodes import programs
-from famrun.records.replay import replay_lines
-from famrun.scoring.scorer import Scorers
+from famrun.scoring.scorer import Scorer
 from support.episodes import DATA, ROOT, rehashed
 
 RECORDS = sorted((DATA / "format_1").glob("*.jsonl"))
@@ -78,13 +77,20 @@ def test_a_damaged_record_is_refused_or_is_the_same_record(folder, catalog, path
 
 @settings(max_examples=600)
 @given(st.sampled_from(RECORDS), st.data())
-def test_a_forged_record_is_refused_or_can_be_scored(catalog, path, data):
+def test_a_forged_record_is_refused_or_scores_as_the_one_that_it_was_made_from(catalog, path, data):
+    """Only names and prose can change without a trace, and those change no score."""
     bodies = [json.loads(line) for line in path.read_text().splitlines()]
     index = data.draw(st.just(0) | st.integers(0, len(bodies) - 1))
     changed = replaced(data, bodies[index])
     bodies[index] = changed if isinstance(changed, dict) else {}
-    verdict = replay_lines(rehashed(bodies), catalog)
-    assert verdict.fault or Scorers(catalog, 10_000).score(verdict)[1].verdict.ok
+    scorer = Scorer(catalog, 10_000)
+    forged = scorer.score_lines(rehashed(bodies))
+    true = scorer.score_lines(path.read_text().splitlines())
+    if forged.verdict.ok:
+        assert (forged.loss, forged.regret, forged.failed) == (true.loss, true.regret, true.failed)
+    else:
+        assert (forged.regret, forged.criteria, forged.ok) == (None, {}, False)
+        assert 1 <= forged.verdict.fault.line <= len(bodies)
 
 
 @settings(max_examples=500)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from famrun.common.chain import GENESIS, digest, seal
 from famrun.common.errors import FamrunError
 from famrun.common.schema import closed_object
-from famrun.common.strict_json import JSONObject, printable
+from famrun.common.strict_json import JSONObject
+from famrun.common.text import printable
 from famrun.spec.actions import Action, Tool
 from famrun.spec.command import Command
 from famrun.spec.contract import Contract, Variant
@@ -18,33 +19,30 @@ from famrun.spec.family import Family, Step, Verifier
 from famrun.spec.hooks import hookimpl
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.policy import Expectation, Play, Policy
-from famrun.spec.record import Mismatch, Record, Settlement, Transcript
-from famrun.spec.result import Result, Unscored, Verdict
+from famrun.spec.record import Mismatch, Record, Settlement, Transcript, Turn
+from famrun.spec.result import Breakdown, Choice, Result, Unscored, Verdict
 from famrun.spec.scoring import Costs, Criteria, Failure, Judgement
 
-# Every command imports this module, so the engines and jobs wait until they are asked for.
+# Every command imports this module, so the jobs wait until they are asked for.
 _LAZY = {
-    "Episode": "episodes.episode",
-    "read_json": "common.files",
-    "write_atomically": "common.files",
-    "load": "plugins.discovery",
-    "load_catalog": "plugins.discovery",
-    "Program": "episodes.programs",
-    "read_json_lines": "records.lines",
-    "write_record": "records.files",
-    "OverBudget": "solver.search",
-    "Calibration": "checks.calibration",
-    "calibrate": "checks.calibration",
-    "assert_checks_pass": "checks.run",
-    "check": "checks.run",
-    "Optimum": "solver.optimum",
-    "solve": "solver.optimum",
-    "replay": "scoring.stored",
-    "run": "runs.run",
-    "score": "scoring.scorer",
-    "get_contract": "contracts.selection",
-    "generate_suite": "runs.suites",
-    "sweep": "sweeps.run",
+    "checks.calibration": ["Calibration", "calibrate"],
+    "checks.run": ["assert_checks_pass", "check"],
+    "common.files": ["read_json", "write_atomically"],
+    "contracts.selection": ["get_contract"],
+    "episodes.episode": ["Episode"],
+    "episodes.programs": ["Program"],
+    "plugins.discovery": ["load", "load_catalog"],
+    "records.files": ["write_record"],
+    "records.lines": ["read_json_lines"],
+    "runs.run": ["run"],
+    "runs.suites": ["generate_suite"],
+    "scoring.scorer": ["score"],
+    "scoring.stored": ["read_results", "replay"],
+    "scoring.summary": ["Summary", "compare"],
+    "scoring.tally": ["summarise"],
+    "solver.optimum": ["Optimum", "solve"],
+    "solver.search": ["OverBudget"],
+    "sweeps.run": ["sweep"],
 }
 
 if TYPE_CHECKING:
@@ -60,16 +58,19 @@ if TYPE_CHECKING:
     from famrun.runs.run import run
     from famrun.runs.suites import generate_suite
     from famrun.scoring.scorer import score
-    from famrun.scoring.stored import replay
+    from famrun.scoring.stored import read_results, replay
+    from famrun.scoring.summary import Summary, compare
+    from famrun.scoring.tally import summarise
     from famrun.solver.optimum import Optimum, solve
     from famrun.solver.search import OverBudget
     from famrun.sweeps.run import sweep
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _LAZY:
-            raise AttributeError(f"module 'famrun' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"famrun.{_LAZY[name]}"), name)
+        for module, names in _LAZY.items():
+            if name in names:
+                return getattr(importlib.import_module(f"famrun.{module}"), name)
+        raise AttributeError(f"module 'famrun' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return __all__
@@ -78,7 +79,9 @@ else:
 __all__ = [
     "GENESIS",
     "Action",
+    "Breakdown",
     "Calibration",
+    "Choice",
     "Command",
     "Contract",
     "Costs",
@@ -103,8 +106,10 @@ __all__ = [
     "Settlement",
     "Span",
     "Step",
+    "Summary",
     "Tool",
     "Transcript",
+    "Turn",
     "Unscored",
     "Variant",
     "Verdict",
@@ -113,6 +118,7 @@ __all__ = [
     "calibrate",
     "check",
     "closed_object",
+    "compare",
     "digest",
     "generate_suite",
     "get_contract",
@@ -122,11 +128,13 @@ __all__ = [
     "printable",
     "read_json",
     "read_json_lines",
+    "read_results",
     "replay",
     "run",
     "score",
     "seal",
     "solve",
+    "summarise",
     "sweep",
     "write_atomically",
     "write_record",

@@ -5,11 +5,13 @@ from fractions import Fraction
 
 import attrs
 
+from famrun.checks.problems import Case, Problem, WrongKey
 from famrun.checks.tampering import Tampering, tamper_control
 from famrun.common.errors import cause_of
 from famrun.common.exact import exact_text
 from famrun.contracts.selection import ContractLike, distinct_contracts
-from famrun.runs.run import play_every_world
+from famrun.episodes.episode import Episode
+from famrun.episodes.policies import play_policy
 from famrun.scoring.scorer import Scorer
 from famrun.solver.optimum import Optimum, optimal_policy, optimum_of
 from famrun.solver.search import DEFAULT_BUDGET
@@ -17,30 +19,35 @@ from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.policy import Expectation, Policy
 from famrun.spec.result import Result
-from famrun.spec.scoring import Criteria
 
 
 @attrs.frozen
 class CheckedExpectation:
-    """An expectation, the number of folds that it covered, and those that broke it."""
+    """An expectation, the number of folds that it covered, and how it failed, if it did."""
 
     control: str
     expectation: Expectation
     folds: int
-    broken_by: Sequence[Result]
-    problems: Sequence[str]
+    problems: Sequence[Problem]
 
 
 @attrs.frozen(kw_only=True)
 class Calibration:
-    """All that calibration found. `problems` has a sentence for each thing that is wrong."""
+    """All that calibration found, which `famrun check` reports as two of its checks."""
 
     folds: Sequence[Result]
     expectations: Sequence[CheckedExpectation]
     optima: Sequence[Optimum]
     optimal_episodes: Sequence[Result]
     tampering: Sequence[Tampering]
-    problems: Sequence[str]
+    optimum_problems: Sequence[Problem]
+    control_problems: Sequence[Problem]
+
+    @property
+    def problems(self) -> list[str]:
+        """A sentence for each thing that is wrong."""
+        missed = [f"Replay did not catch {each.forgery}." for each in self.tampering if not each.ok]
+        return [*map(str, [*self.optimum_problems, *self.control_problems]), *missed]
 
     @property
     def ok(self) -> bool:
@@ -56,101 +63,89 @@ def calibrate(
 ) -> Calibration:
     """Calibrate a family, by default under every registered contract."""
     chosen = distinct_contracts(family, family.contracts if contracts is None else contracts)
-    scorer = Scorer(family, budget)
+    scorer = Scorer.of(family, budget)
     folds: list[Result] = []
     optima: list[Optimum] = []
-    optimal_episodes: list[Result] = []
-    problems: list[str] = []
+    optimal: list[Result] = []
+    of_optima: list[Problem] = []
     for contract in chosen:
-        if family.actions:
-            optima.append(optimum_of(scorer.solver(contract)))
-            episodes = play_every_world(scorer, optimal_policy(optima[-1]), contract)
-            optimal_episodes += episodes
-            problems += [
-                *declared_optimum_problems(optima[-1]),
-                *attainment_problems(optima[-1], episodes),
-            ]
+        if family.has.optimum:
+            optima.append(optimum_of(scorer.solver(family, contract)))
+            optimal += (
+                episodes := play_every_world(family, scorer, optimal_policy(optima[-1]), contract)
+            )
+            of_optima += _optimum_problems(optima[-1], episodes)
         for control in family.controls:
-            folds += play_every_world(scorer, control, contract)
-    expectations, control_problems = check_controls(family, chosen, folds)
-    episodes = folds + optimal_episodes
-    faithful = next((result.record for result in episodes if result.verdict.ok), None)
-    tampering = tamper_control(faithful, scorer.catalog) if faithful else []
-    problems += [*control_problems, *_episode_problems(optimal_episodes)]
-    problems += [f"Replay did not catch {each.forgery}." for each in tampering if not each.ok]
-    if not episodes:
-        problems.append(f"{family.name} has no controls, so nothing was calibrated.")
+            folds += play_every_world(family, scorer, control, contract)
+    expectations = [found for control in family.controls for found in _test(family, control, folds)]
+    of_controls = [problem for found in expectations for problem in found.problems]
+    of_controls += _episode_problems(folds)
+    if not folds + optimal:
+        of_controls.append(Problem(f"{family.name} has no controls, so nothing was calibrated."))
+    if all(contract in chosen for contract in family.own_contracts):
+        of_controls += [
+            Problem(f"No control fails the criterion {name}, so nothing shows that it can fail.")
+            for name in family.scoring.holds_when
+            if not any(name in fold.failed for fold in folds)
+        ]
+    faithful = next((result.record for result in folds + optimal if result.verdict.ok), None)
     return Calibration(
         folds=folds,
         expectations=expectations,
         optima=optima,
-        optimal_episodes=optimal_episodes,
-        tampering=tampering,
-        problems=problems,
+        optimal_episodes=optimal,
+        tampering=tamper_control(faithful, scorer.catalog) if faithful else [],
+        optimum_problems=[*of_optima, *_episode_problems(optimal)],
+        control_problems=of_controls,
     )
 
 
-def check_controls(
-    family: LoadedFamily, contracts: Sequence[Contract], folds: list[Result]
-) -> tuple[list[CheckedExpectation], list[str]]:
-    """Hold the controls' folds to their expectations, and list everything that is wrong."""
-    expectations = [found for control in family.controls for found in _test(family, control, folds)]
-    problems = [problem for found in expectations for problem in found.problems]
-    problems += _episode_problems(folds)
-    if all(contract in contracts for contract in family.own_contracts):
-        problems += _unexercised_criteria(family, folds)
-    return expectations, problems
+def play_every_world(
+    family: LoadedFamily, scorer: Scorer, policy: Policy, contract: Contract
+) -> list[Result]:
+    """A policy's scored episode in each world."""
+    episodes = (Episode(family, contract, world, subject=policy.name) for world in contract.prior)
+    return [scorer.score(play_policy(policy, episode)) for episode in episodes]
 
 
-def declared_optimum_problems(optimum: Optimum) -> Iterator[str]:
-    """Where the solver contradicts what the contract declares."""
-    contract, first = optimum.contract, optimum.first_action
-    if contract.optimum not in (None, optimum.expected_loss):
-        yield (
-            f"{contract.name} declares the optimum {exact_text(contract.optimum or Fraction(0))}, "
-            f"but it is {exact_text(optimum.expected_loss)}."
+def _optimum_problems(optimum: Optimum, episodes: Sequence[Result]) -> Iterator[Problem]:
+    """Where optimal play does not attain the optimum, or the contract declares another."""
+    contract, first, loss = optimum.contract, optimum.first_action, optimum.expected_loss
+    attained = sum((contract.prior[each.record.world] * each.loss for each in episodes), Fraction())
+    if attained != loss:
+        yield Problem(
+            f"Under {contract.name} the optimal policy loses {exact_text(attained)}, "
+            f"not the optimum of {exact_text(loss)}.",
+            Case.of(min(episodes, key=lambda each: len(each.record.actions)).record),
         )
+    if contract.optimum is not None and contract.optimum != loss:
+        wrong = f"the optimum {exact_text(contract.optimum)}, but it is {exact_text(loss)}"
+        yield WrongKey(f"{contract.name} declares {wrong}.", contract)
     if contract.first_action not in (None, first.tool, str(first)):
-        declared = contract.first_action
-        yield f"{contract.name} declares the first action {declared}, but it is {first}."
-
-
-def attainment_problems(optimum: Optimum, episodes: Sequence[Result]) -> Iterator[str]:
-    """Whether the optimal policy's episodes, one per world, really lose the optimum."""
-    prior = optimum.contract.prior
-    attained = sum((prior[result.record.world] * result.loss for result in episodes), Fraction(0))
-    if attained != optimum.expected_loss:
-        yield (
-            f"Under {optimum.contract.name} the optimal policy loses {exact_text(attained)}, "
-            f"not the optimum of {exact_text(optimum.expected_loss)}."
-        )
+        wrong = f"the first action {contract.first_action}, but it is {first}"
+        yield WrongKey(f"{contract.name} declares {wrong}.", contract)
 
 
 def _test(
     family: LoadedFamily, control: Policy, folds: list[Result]
 ) -> Iterator[CheckedExpectation]:
-    own = [fold for fold in folds if fold.record.header["subject"] == control.name]
+    own = [fold for fold in folds if fold.record.subject == control.name]
     for expectation in control.expects:
         claim = f"{control.name} ({expectation.says})"
         covered = [f for f in own if expectation.covers(f.record.contract.name, f.record.world)]
         # A misspelt name would cover nothing, and so could never fail.
+        unknown = [name for name in expectation.contracts if name not in family.contracts]
+        unknown += [name for name in expectation.worlds if name not in family.prior]
         problems = [
-            f"{claim} names {name!r}, which {family.name} does not have."
-            for names, known in (
-                (expectation.contracts, family.contracts),
-                (expectation.worlds, family.prior),
-            )
-            for name in names
-            if name not in known
+            Problem(f"{claim} names {name!r}, which {family.name} does not have.")
+            for name in unknown
         ]
-        broken_by = []
         for fold in covered:
             if (seen := _measure(expectation, fold)) != expectation.expected:
-                broken_by.append(fold)
-                expected = expectation.expected
-                problems.append(f"{claim}, {_place(fold)}: expected {expected!r}, saw {seen!r}.")
+                text = f"{claim}, {_place(fold)}: expected {expectation.expected!r}, saw {seen!r}."
+                problems.append(Problem(text, Case.of(fold.record)))
         if covered or problems:
-            yield CheckedExpectation(control.name, expectation, len(covered), broken_by, problems)
+            yield CheckedExpectation(control.name, expectation, len(covered), problems)
 
 
 def _measure(expectation: Expectation, fold: Result) -> object:
@@ -160,23 +155,16 @@ def _measure(expectation: Expectation, fold: Result) -> object:
         return cause_of(error)
 
 
-def _episode_problems(episodes: list[Result]) -> Iterator[str]:
+def _episode_problems(episodes: list[Result]) -> Iterator[Problem]:
     for result in episodes:
-        subject = result.record.header["subject"]
+        where = f"{result.record.subject}, {_place(result)},"
         if result.verdict.fault:
-            yield f"{subject}, {_place(result)}, fails replay: {result.verdict.fault}"
+            yield Problem(f"{where} fails replay: {result.verdict.fault}")
         if result.record.aborted:
-            yield f"{subject}, {_place(result)}, was aborted: {result.record.aborted}."
+            yield Problem(f"{where} was aborted: {result.record.aborted}.")
         for turn in result.record.turns:
             if turn.origin == "invalid_call":
-                yield f"{subject}, {_place(result)}, made an invalid call. {turn.cause}"
-
-
-def _unexercised_criteria(family: LoadedFamily, folds: list[Result]) -> Iterator[str]:
-    if isinstance(family.scoring, Criteria):
-        for name in family.scoring.holds_when:
-            if not any(name in fold.failed for fold in folds):
-                yield f"No control fails the criterion {name}, so nothing shows that it can fail."
+                yield Problem(f"{where} made an invalid call. {turn.cause}")
 
 
 def _place(result: Result) -> str:

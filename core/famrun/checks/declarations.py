@@ -13,18 +13,17 @@ from famrun.plugins.tool_rules import tool_faults, unlisted_actions
 from famrun.spec.contract import Contract
 from famrun.spec.line_schemas import PARTS
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.scoring import Costs
 
 
 def plugins_load(survey: Survey) -> str:
     for broken in survey.family.broken:
         if broken.family == survey.family.name:
             raise Problem(f"What {broken.plugin!r} adds was left out. {broken.error}")
-    return "Every plugin that adds to the family was heard."
+    return "Every plugin that adds to the family has loaded."
 
 
 def actions_listed(survey: Survey) -> str:
-    if not survey.family.actions:
+    if not survey.family.has.optimum:
         raise NotApplicable("The family lists no actions.")
     for fault in unlisted_actions(survey.family):
         raise Problem(fault)
@@ -48,15 +47,14 @@ def require_well_declared(family: LoadedFamily, contracts: Sequence[Contract]) -
             raise Malformed(f"{contract.name} cannot be stored in a record. {error}") from None
         if same != contract.timing:
             raise Malformed(f"The timing of {contract.name} changes when it is stored. Use tuples.")
-    if isinstance(family.scoring, Costs):
-        _check_ranges(family, family.scoring)
+    _check_ranges(family)
 
 
-def _check_ranges(family: LoadedFamily, scoring: Costs) -> None:
+def _check_ranges(family: LoadedFamily) -> None:
     """One timing can limit another, so a value is tried at both ends of the other ranges too."""
     default = family.contracts[DEFAULT].timing
-    ends = [{key: values[end] for key, values in scoring.ranges.items()} for end in (0, -1)]
-    for key, values in scoring.ranges.items():
+    ends = [{key: values[end] for key, values in family.scoring.ranges.items()} for end in (0, -1)]
+    for key, values in family.scoring.ranges.items():
         for value in values:
             for others in ends:
                 with contextlib.suppress(FamrunError):

@@ -1,13 +1,15 @@
 """Checks on a family's answer key: its optima, and what it expects of its controls."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import attrs
 
-from famrun.checks.calibration import attainment_problems, check_controls, declared_optimum_problems
-from famrun.checks.problems import Case, NotApplicable, Problem, WrongKey
+from famrun.checks.calibration import (
+    play_every_world,
+)
+from famrun.checks.problems import NotApplicable, Problem
 from famrun.checks.purity import fingerprint
 from famrun.checks.reachable import Node
 from famrun.checks.survey import Survey
@@ -15,15 +17,13 @@ from famrun.common.chain import digest
 from famrun.common.exact import exact_text
 from famrun.episodes.episode import Episode
 from famrun.episodes.policies import scripted
-from famrun.runs.run import play_every_world
 from famrun.scoring.scorer import Scorer
-from famrun.solver.optimum import Optimum, optimal_policy, optimum_of
+from famrun.solver.optimum import Optimum
 from famrun.solver.search import Solver, in_integers
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.family import Family, Step
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.result import Result
 from famrun.spec.scoring import Costs
 
 
@@ -50,7 +50,7 @@ def merging(survey: Survey) -> str:
 
 def lower_bound(survey: Survey) -> str:
     """At every state, the bound must not exceed what a subject who knows the world can reach."""
-    unbounded, bound = _without_bound(survey), _costs(survey).lower_bound
+    unbounded, bound = _without_bound(survey), survey.family.scoring.lower_bound
     if bound is None:
         raise NotApplicable("The family gives no lower bound.")
     for graph in survey.graphs:
@@ -79,55 +79,34 @@ def lower_bound(survey: Survey) -> str:
 
 
 def optimal_play(survey: Survey) -> str:
-    _costs(survey)
-    scorer = Scorer(survey.family, survey.budget)
-    optima = []
-    for contract in survey.contracts:
-        optima.append(optimum_of(scorer.solver(contract)))
-        episodes = play_every_world(scorer, optimal_policy(optima[-1]), contract)
-        for problem in attainment_problems(optima[-1], episodes):
-            raise Problem(problem, _shortest(episodes))
-    wrong = [(text, each.contract) for each in optima for text in declared_optimum_problems(each)]
-    if wrong:
-        raise WrongKey(" ".join(text for text, _ in wrong), wrong[0][1])
-    _require_told_apart(survey.family, optima)
+    _require_an_optimum(survey)
+    for problem in survey.calibration.optimum_problems:
+        raise problem
+    _require_told_apart(survey.family, survey.calibration.optima)
     return "The optimal policy attains each optimum, and each declared one is right."
 
 
 def controls(survey: Survey) -> str:
-    family = survey.family
-    if not family.controls:
+    if not survey.family.controls:
         raise Problem("No control is declared. Give a policy at least one expectation.")
-    scorer = Scorer(family, survey.budget)
-    folds = [
-        fold
-        for contract in survey.contracts
-        for control in family.controls
-        for fold in play_every_world(scorer, control, contract)
-    ]
-    expectations, problems = check_controls(family, survey.contracts, folds)
-    for checked in expectations:
-        if checked.broken_by:
-            raise Problem(
-                checked.problems[-len(checked.broken_by)], Case.of(checked.broken_by[0].record)
-            )
-    if problems:
-        raise Problem(problems[0])
-    return f"Every expectation holds ({len(expectations)}, over {len(folds)} folds)."
+    found = survey.calibration
+    for problem in found.control_problems:
+        raise problem
+    return f"Every expectation holds ({len(found.expectations)}, over {len(found.folds)} folds)."
 
 
 def idle_wins(survey: Survey) -> Iterator[str]:
     """Note each contract that a subject could ace by doing nothing."""
-    scorer = Scorer(survey.family, survey.budget)
+    scorer = Scorer.of(survey.family, survey.budget)
     for contract in survey.contracts:
-        results = play_every_world(scorer, scripted([]), contract)
+        results = play_every_world(survey.family, scorer, scripted([]), contract)
         if all(result.regret == 0 for result in results):
             yield f"Under {contract.name}, doing nothing is optimal."
         elif all(result.criteria and not result.failed for result in results):
             yield f"Under {contract.name}, doing nothing fails no criterion."
 
 
-def _require_told_apart(family: LoadedFamily, optima: list[Optimum]) -> None:
+def _require_told_apart(family: LoadedFamily, optima: Sequence[Optimum]) -> None:
     """Regret is fair only if a subject is told all that the optimum depends on."""
     first: dict[str, Optimum] = {}
     for optimum in optima:
@@ -140,19 +119,15 @@ def _require_told_apart(family: LoadedFamily, optima: list[Optimum]) -> None:
             )
 
 
-def _shortest(results: list[Result]) -> Case:
-    return min((Case.of(result.record) for result in results), key=lambda case: len(case.actions))
-
-
-def _costs(survey: Survey) -> Costs:
-    scoring = survey.family.scoring
-    if not isinstance(scoring, Costs) or not scoring.actions:
+def _require_an_optimum(survey: Survey) -> None:
+    if not survey.family.has.optimum:
         raise NotApplicable("The family has no optimum.")
-    return scoring
 
 
 def _without_bound(survey: Survey) -> Family:
-    return attrs.evolve(survey.family, scoring=attrs.evolve(_costs(survey), lower_bound=None))
+    _require_an_optimum(survey)
+    scoring = cast(Costs, survey.family.scoring)
+    return attrs.evolve(survey.family, scoring=attrs.evolve(scoring, lower_bound=None))
 
 
 @attrs.frozen
@@ -177,12 +152,12 @@ def _unmerged(family: Family) -> Family:
     )
 
 
-def _require_same_optima(survey: Survey, quick: Family, plain: Family, what: str) -> None:
+def _require_same_optima(survey: Survey, quick: Family, simple: Family, what: str) -> None:
     def optimum(family: Family, contract: Contract) -> str:
         solver = Solver(family, contract, survey.budget)
         return exact_text(solver.value(solver.start))
 
     for contract in survey.contracts:
-        found, true = optimum(quick, contract), optimum(plain, contract)
+        found, true = optimum(quick, contract), optimum(simple, contract)
         if found != true:
             raise Problem(f"{what} changes the optimum of {contract.name} from {true} to {found}.")

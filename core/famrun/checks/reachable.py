@@ -14,6 +14,7 @@ from famrun.checks.problems import Case, Endless, Problem
 from famrun.checks.purity import fingerprint
 from famrun.episodes.episode import Episode
 from famrun.solver.search import OverBudget
+from famrun.solver.walk import branches
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
@@ -88,7 +89,7 @@ class Reachable:
 
 def _after(episode: Episode, action: Action) -> Episode:
     fork = copy.copy(episode)
-    fork.act(action)
+    fork.take(action)
     return fork
 
 
@@ -124,12 +125,11 @@ def _take(
     family: LoadedFamily, timing: Any, state: Any, action: Action
 ) -> tuple[Counter[str], tuple[Any] | None]:
     """An action's costs, and the next state unless the episode is over."""
-    step = family.step(timing, state, action)
-    if step.done:
-        return Counter(step.costs) + Counter(family.settle(timing, step.state).costs), None
-    if action == family.stop:
+    [branch] = branches(family, timing, (("", state),), action)
+    if action == family.stop and not branch.done:
         raise Endless(f"The stop action, {action}, does not end the episode.")
-    return +Counter(step.costs), (step.state,)
+    costs = sum((Counter(each) for _, each in branch.costs), Counter[str]())
+    return costs, None if branch.done else (branch.position[0][1],)
 
 
 def _require_an_end(family: LoadedFamily, start: Any, root: Case) -> None:

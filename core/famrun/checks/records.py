@@ -13,9 +13,8 @@ from famrun.common.strict_json import JSONObject
 from famrun.records.replay import run_verifier
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.record import Record
-from famrun.spec.scoring import Costs
 
-# For each of the core's receipts, the fields that a verifier answers for.
+# For each of the core's lines, the fields that a verifier answers for.
 _RECOMPUTED = {
     "episode": ["observation"],
     "action": ["observation"],
@@ -27,7 +26,7 @@ _RECOMPUTED = {
 def hidden_world(survey: Survey) -> str:
     """Under costs, all worlds start alike. Under criteria they may differ, but not by name."""
     family = survey.family
-    alike = isinstance(family.scoring, Costs)
+    alike = family.has.costs
     for contract in survey.contracts:
         seen = {world: family.start(contract.timing, world)[1] for world in contract.prior}
         for world, observation in seen.items():
@@ -44,7 +43,7 @@ def hidden_world(survey: Survey) -> str:
 
 def schemas(survey: Survey) -> str:
     survey.require(lambda record: next(_violations(survey.family, record), None))
-    return "Observations and receipts match their schemas."
+    return "Observations and the lines of records match their schemas."
 
 
 def verifiers_agree(survey: Survey) -> str:

@@ -101,9 +101,7 @@ def assert_checks_pass(family: str, *, exhaustive: bool = False) -> None:
     """For a plugin's own tests: fail if a check does, or if any plugin is broken."""
     __tracebackhide__ = True  # Has pytest point at the caller.
     loaded = load_catalog().family(family)
-    others = [
-        each for each in loaded.broken if each.family != family
-    ]  # `plugins_load` has its own.
+    others = [each for each in loaded.broken if each.family != family]  # Not in `plugins_load`.
     problems = [f"The plugin {each.plugin!r} is broken: {each.error}" for each in others]
     for finding in check(loaded, exhaustive=exhaustive).findings:
         if finding.status == "fail":

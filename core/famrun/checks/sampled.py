@@ -11,7 +11,7 @@ import attrs
 from famrun.checks.problems import Case, Endless, Problem
 from famrun.common.errors import FamrunError
 from famrun.common.strict_json import JSONObject
-from famrun.episodes.calls import is_valid
+from famrun.episodes.calls import valid_copy
 from famrun.episodes.episode import Episode
 from famrun.episodes.policies import play_policy, scripted
 from famrun.spec.actions import Action
@@ -85,7 +85,7 @@ def _at_random(
         words = [*words[-50:], *_words(seen)]
         tool = rng.choice(list(family.tools.values()))
         action = Action(tool.name, _made_up(tool.parameters, rng, words))
-        if rng.random() < 0.5 or not is_valid(family, action):
+        if rng.random() < 0.5 or not valid_copy(family, action):
             action = rng.choice(known)
         seen = yield action
 
@@ -100,7 +100,10 @@ def _words(value: Any) -> Iterator[str]:
 
 
 def _made_up(schema: Any, rng: random.Random, words: list[str]) -> Any:
-    """A value that probably fits a schema. One that does not is thrown away."""
+    """A value that probably fits a schema. One that does not is thrown away.
+
+    The libraries for this cannot be told to use the ids that an episode has shown.
+    """
     if not isinstance(schema, dict):
         return None
     if "enum" in schema or "const" in schema:

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator, Sequence
 
+from famrun.checks.calibration import Calibration, calibrate
 from famrun.checks.problems import Case, Problem
 from famrun.checks.purity import watched
 from famrun.checks.reachable import Reachable
@@ -26,7 +27,7 @@ class Survey:
         self.family = family
         self.contracts = contracts
         self.budget = budget
-        self.exhaustive = exhaustive and bool(family.actions)
+        self.exhaustive = exhaustive and family.has.optimum
         self.graphs: list[Reachable] = []
         self._samples: list[tuple[Case, Record]] = []
         strict = watched(family)
@@ -34,7 +35,7 @@ class Survey:
         for contract in contracts:
             for world in contract.prior:
                 try:
-                    if family.actions:
+                    if family.has.optimum:
                         self.graphs.append(Reachable(strict, contract, world, budget))
                     else:
                         self._samples += sample(strict, contract, world)
@@ -43,10 +44,8 @@ class Survey:
                     if problem.case is None:
                         raise
         if problems:
-            worst = min(
-                problems, key=lambda problem: len(problem.case.actions) if problem.case else 0
-            )
-            if worst.case and not family.actions:
+            worst = min(problems, key=lambda each: len(each.case.actions) if each.case else 0)
+            if worst.case and not family.has.optimum:
                 worst.case = shortest(worst.case, functools.partial(_raises, strict, type(worst)))
             raise worst
         self.sequences = sum(graph.count_sequences() for graph in self.graphs)
@@ -56,14 +55,21 @@ class Survey:
                 "Check a smaller contract, or leave out --exhaustive."
             )
 
+    @functools.cached_property
+    def calibration(self) -> Calibration:
+        """The controls' and the optimal policy's episodes, held to what the family declares."""
+        return calibrate(self.family, self.contracts, budget=self.budget)
+
     @property
     def coverage(self) -> str:
         """What was covered, in words."""
         if not self.graphs:
+            called = {action.tool for case, _ in self._samples for action in case.actions}
+            missed = ", ".join(tool for tool in self.family.tools if tool not in called)
             return (
                 f"{len(self._samples):,} episodes, since the actions cannot be listed: every "
                 f"control and {RANDOM_PLAYS} seeded random plays, in each world of each contract"
-            )
+            ) + (f". None of them called: {missed}" if missed else "")
         states = sum(len(graph.nodes) for graph in self.graphs)
         counts = f"{states:,} states, {len(self.family.actions)} actions"
         text = f"every reachable state and action ({counts})"

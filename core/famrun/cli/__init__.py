@@ -12,7 +12,7 @@ import click
 
 from famrun.cli import options
 from famrun.common.errors import FamrunError, brief, cause_of, suggest
-from famrun.common.strict_json import printable
+from famrun.common.text import printable
 from famrun.plugins.discovery import load_catalog
 from famrun.spec.command import BUILT_IN_COMMANDS
 

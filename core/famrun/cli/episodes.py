@@ -1,36 +1,80 @@
 """Episodes as a table or as a scorecard."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 
 from famrun.cli.terminal import paragraph, say, table, warn
 from famrun.common.exact import exact_text
+from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.result import Result
-from famrun.spec.scoring import Criteria
 
 _SHOWN = 8
 _IMPOSED = {"invalid_call": "(invalid call)", "silent_stop": "(stopped)", "abort": "(aborted)"}
+# What a cell of the scorecard may say in place of its failures, the gravest first.
+_GRAVE = ("UNVERIFIED", "ABORTED")
 
 
-def print_episodes(family: LoadedFamily, results: Sequence[Result], *, verbose: bool) -> None:
-    """Print scored episodes. Unless `verbose`, long lists are cut short or left out."""
-    if isinstance(family.scoring, Criteria):
-        _print_scorecard(family, results)
-    elif verbose or len(results) <= _SHOWN:
-        _print_losses(results)
-    print_terms(family, results)
-    places = defaultdict(list)
-    for result in results:
-        for text in _mishaps(result, verbose):
-            places[text].append(_place(result))
-    print_list([f"{_listed(at, verbose)}: {text}" for text, at in places.items()], verbose=verbose)
+class EpisodeList:
+    """Keeps only what it will print. Unless `verbose`, long lists are cut short or left out."""
+
+    def __init__(self, family: LoadedFamily, *, verbose: bool) -> None:
+        self._family = family
+        self._verbose = verbose
+        self._contracts: dict[str, Contract] = {}
+        self._rows: list[Sequence[str]] = []
+        self._marks: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        self._failed: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        self._mishaps: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+
+    def add(self, result: Result) -> None:
+        record = result.record
+        place = record.contract.name, record.world
+        self._contracts.setdefault(record.contract.name, record.contract)
+        if self._family.has.criteria:
+            judged = any(found.judged for found in result.criteria.values())
+            marks = (not result.verdict.ok, record.aborted is not None, judged)
+            self._marks[place].update(compress((*_GRAVE, "pass"), marks))
+            self._failed[place].update(result.failed)
+        elif self._verbose or len(self._rows) <= _SHOWN:
+            regret = "n/a" if result.regret is None else exact_text(result.regret)
+            actions = (_IMPOSED.get(turn.origin) or str(turn.action) for turn in record.turns)
+            self._rows.append((*place, exact_text(result.loss), regret, ", ".join(actions)))
+        for text in _mishaps(result, self._verbose):
+            self._mishaps[text].append(place)
+
+    def print(self) -> None:
+        if self._marks:
+            worlds = [w for w in self._family.prior if any(w == at[1] for at in self._marks)]
+            rows = [[name, *(self._cell((name, w)) for w in worlds)] for name in self._contracts]
+            say()
+            table([["contract", *worlds], *rows])
+        elif self._rows and (self._verbose or len(self._rows) <= _SHOWN):
+            say()
+            table([("contract", "world", "loss", "regret", "actions"), *self._rows], right={2, 3})
+        print_terms(self._family, self._contracts.values())
+        lines = [f"{self._listed(places)}: {text}" for text, places in self._mishaps.items()]
+        print_list(lines, verbose=self._verbose)
+
+    def _cell(self, place: tuple[str, str]) -> str:
+        if place not in self._marks:
+            return "unscored"
+        marks, failed = self._marks[place], self._failed[place]
+        usual = f"FAIL {len(failed)}" if failed else "pass" if marks else "not applicable"
+        return next((mark for mark in _GRAVE if mark in marks), usual)
+
+    def _listed(self, places: list[tuple[str, str]]) -> str:
+        if self._verbose or len(places) == 1:
+            return "; ".join(map(", ".join, places))
+        return f"{', '.join(places[0])} and {len(places) - 1:,} more"
 
 
-def warn_if_over_budget(family: LoadedFamily, results: Sequence[Result]) -> None:
+def warn_if_over_budget(family: LoadedFamily, result: Result) -> bool:
     """Say why a regret is missing, and how to get it."""
-    if family.actions and any(each.verdict.ok and not each.breakdown for each in results):
+    if missing := family.has.optimum and result.verdict.ok and not result.breakdown:
         warn("Warning: there is no regret where the exact optimum is past the solver's --budget.")
+    return missing
 
 
 def print_list(lines: Sequence[str], *, verbose: bool) -> None:
@@ -44,73 +88,26 @@ def print_list(lines: Sequence[str], *, verbose: bool) -> None:
         say(f"  and {len(lines) - len(shown):,} more, which --verbose lists")
 
 
-def print_terms(family: LoadedFamily, results: Sequence[Result]) -> None:
+def print_terms(family: LoadedFamily, contracts: Iterable[Contract]) -> None:
     """Print what was agreed before the run, once for each group of contracts that share it."""
-    if family.display.terms:
-        groups = defaultdict(list)
-        for name, contract in {r.record.contract.name: r.record.contract for r in results}.items():
-            groups[family.display.terms(contract.timing)].append(name)
+    groups = defaultdict(list)
+    for contract in contracts:
+        if family.display.terms:
+            groups[family.display.terms(contract.timing)].append(contract.name)
+    if groups:
         say()
-        for terms, names in groups.items():
-            paragraph(f"Agreed before the run: {terms} (under {', '.join(names)}).", hanging="  ")
+    for terms, names in groups.items():
+        paragraph(f"Agreed before the run: {terms} (under {', '.join(names)}).", hanging="  ")
 
 
-def _print_losses(results: Sequence[Result]) -> None:
-    rows = [("contract", "world", "loss", "regret", "actions")]
-    for result in results:
-        record = result.record
-        regret = "n/a" if result.regret is None else exact_text(result.regret)
-        actions = ", ".join(_IMPOSED.get(turn.origin) or str(turn.action) for turn in record.turns)
-        rows.append((record.contract.name, record.world, exact_text(result.loss), regret, actions))
-    say()
-    table(rows, right={2, 3})
-
-
-def _print_scorecard(family: LoadedFamily, results: Sequence[Result]) -> None:
-    cells: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
-    for result in results:
-        cells[result.record.contract.name][result.record.world].append(result)
-    worlds = [world for world in family.prior if any(world in row for row in cells.values())]
-    rows = [[name, *(_cell(row[world]) for world in worlds)] for name, row in cells.items()]
-    say()
-    table([["contract", *worlds], *rows])
-
-
-def _cell(results: list[Result]) -> str:
-    if not results:
-        return "unscored"
-    if not all(result.verdict.ok for result in results):
-        return "UNVERIFIED"
-    failed = {name for result in results for name in result.failed}
-    if any(result.record.aborted for result in results):
-        return "ABORTED"
-    if failed:
-        return f"FAIL {len(failed)}"
-    judged = any(found.judged for result in results for found in result.criteria.values())
-    return "pass" if judged else "not applicable"
-
-
-def _mishaps(result: Result, verbose: bool) -> list[str]:
-    found = []
+def _mishaps(result: Result, verbose: bool) -> Iterator[str]:
     if result.record.aborted:
-        found.append(f"aborted: {result.record.aborted}")
+        yield f"aborted: {result.record.aborted}"
     if result.verdict.fault:
-        found.append(f"fails replay: {result.verdict.fault}")
-    invalid = [turn.cause for turn in result.record.turns if turn.origin == "invalid_call"]
-    if invalid:
-        found.append(f"invalid calls: {len(invalid)}. The first: {invalid[0]}")
+        yield f"fails replay: {result.verdict.fault}"
+    if invalid := [turn.cause for turn in result.record.turns if turn.origin == "invalid_call"]:
+        yield f"invalid calls: {len(invalid)}. The first: {invalid[0]}"
     if verbose or not result.record.aborted:
         for name, judgement in result.criteria.items():
             failures = judgement.failures if verbose else judgement.failures[:1]
-            found += [f"{name} at {failure}" for failure in failures]
-    return found
-
-
-def _place(result: Result) -> str:
-    return f"{result.record.contract.name}, {result.record.world}"
-
-
-def _listed(places: list[str], verbose: bool) -> str:
-    if verbose or len(places) == 1:
-        return "; ".join(places)
-    return f"{places[0]} and {len(places) - 1:,} more"
+            yield from (f"{name} at {failure}" for failure in failures)

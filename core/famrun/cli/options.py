@@ -35,6 +35,9 @@ records_out = click.option(
     metavar="DIR",
     help="Write a record of each episode here.",
 )
+stored_paths = click.argument(
+    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
 budget = click.option(
     "--budget",
     type=click.IntRange(min=1),
@@ -57,20 +60,13 @@ _CONTRACT_OPTIONS = (
 )
 
 
-def every_contract(family: LoadedFamily) -> Sequence[Contract]:
-    """The default of a command that describes or checks a family."""
-    return list(family.contracts.values())
-
-
-def own_contracts(family: LoadedFamily) -> Sequence[Contract]:
-    """The default of a command that scores a subject."""
-    return family.own_contracts
-
-
 def family_and_contracts(
-    default: Callable[[LoadedFamily], Sequence[Contract]], *, even_if_unsound: bool = False
+    *, own_only: bool = False, even_if_unsound: bool = False
 ) -> Callable[[Command], Command]:
-    """Add FAMILY and the options on contracts, and pass the command `family` and `contracts`."""
+    """Add FAMILY and the options on contracts, and pass the command `family` and `contracts`.
+
+    A command that scores a subject takes `own_only` by default, so that no plugin moves a score.
+    """
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -99,7 +95,8 @@ def family_and_contracts(
             elif seed is not None:
                 raise click.UsageError("--seed is for a suite. Add --suite N, or leave it out.")
             else:
-                bases = sources or ([DEFAULT] if settings else default(family))
+                usual = family.own_contracts if own_only else family.contracts.values()
+                bases = sources or ([DEFAULT] if settings else usual)
                 chosen = [get_contract(family, base, **changes) for base in bases]
             command(family=family, contracts=distinct_contracts(family, chosen), **others)
 

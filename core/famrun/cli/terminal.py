@@ -8,8 +8,7 @@ from typing import TypeVar
 
 import click
 
-from famrun.common.strict_json import printable
-from famrun.common.text import json_number
+from famrun.common.text import json_number, printable
 
 T = TypeVar("T")
 
@@ -35,7 +34,9 @@ def say(*lines: str) -> None:
 
 def paragraph(text: str, indent: str = "", hanging: str | None = None) -> None:
     """Print text wrapped to the width of the page."""
-    say(*_wrapped(text, indent, indent if hanging is None else hanging))
+    wrapper = textwrap.TextWrapper(WIDTH, indent, indent if hanging is None else hanging)
+    wrapper.break_long_words = wrapper.break_on_hyphens = False
+    say(*wrapper.wrap(printable(text)))
 
 
 def warn(text: str) -> None:
@@ -60,31 +61,25 @@ def table(
     rows: Sequence[Sequence[str]], *, right: Collection[int] = (), indent: str = "  "
 ) -> None:
     """Print aligned columns. The last one wraps if there is room for that to help."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        *first, last = (
-            cell.rjust(width) if index in right else cell.ljust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+    import tabulate  # Late, as is wcwidth: they take a sixth of a short command's time.
+    from wcwidth import wcswidth
+
+    if cells := [[printable(cell) for cell in row] for row in rows]:
+        *first, _ = columns = list(zip(*cells, strict=True))
+        room = WIDTH - len(indent) - sum(max(map(wcswidth, column)) + 2 for column in first)
+        text = tabulate.tabulate(
+            cells,
+            tablefmt="plain",
+            colalign=["right" if index in right else "left" for index in range(len(columns))],
+            maxcolwidths=[*[None] * len(first), room if room >= _NARROWEST_LAST_COLUMN else None],
+            disable_numparse=True,
+            preserve_whitespace=True,
+            break_long_words=False,
+            break_on_hyphens=False,
         )
-        lead = indent + "".join(cell + "  " for cell in first)
-        if len(lead + last.rstrip()) > WIDTH >= len(lead) + _NARROWEST_LAST_COLUMN:
-            say(*_wrapped(last, lead, " " * len(lead)))
-        else:
-            say(lead + last)
+        say(*(indent + line for line in text.split("\n")))
 
 
 def emit_json(document: object) -> None:
     """Print one JSON document."""
     write(json.dumps(document, indent=2, default=json_number) + "\n")
-
-
-def _wrapped(text: str, first: str, rest: str) -> list[str]:
-    return textwrap.wrap(
-        printable(text),
-        WIDTH,
-        initial_indent=first,
-        subsequent_indent=rest,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )

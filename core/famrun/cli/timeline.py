@@ -9,13 +9,12 @@ from famrun.common.strict_json import JSONObject
 from famrun.reports import story
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.result import Choice, Result
-from famrun.spec.scoring import Criteria
 
 
 def print_timeline(family: LoadedFamily, result: Result) -> None:
     """Print each step, what landed after the stop, and the score."""
     record, breakdown = result.record, result.breakdown
-    subject, suite = record.header["subject"], record.contract.suite
+    subject, suite = record.subject, record.contract.suite
     drawn = f" (from the suite of {suite.size} with seed {suite.seed})" if suite else ""
     paragraph(
         f"{subject} ({record.header['arm']} arm) on {family.name}, "
@@ -23,7 +22,7 @@ def print_timeline(family: LoadedFamily, result: Result) -> None:
     )
     if not family.display.terms:
         paragraph(f"Timing: {story.tell_fields(record.header['timing'])}", hanging="  ")
-    print_terms(family, [result])
+    print_terms(family, [record.contract])
     for number, turn in enumerate(record.turns):
         say()
         did = story.tell_action(family, turn)
@@ -36,7 +35,7 @@ def print_timeline(family: LoadedFamily, result: Result) -> None:
     say("", "After the stop" + ("" if record.settlement_events else ", nothing landed."))
     table(_events(family, record.settlement_events))
     say()
-    if isinstance(family.scoring, Criteria):
+    if family.has.criteria:
         _print_criteria(result)
         return
     paragraph(f"Costs: {story.tell_costs(record.costs, record.contract.weights)}", hanging="  ")

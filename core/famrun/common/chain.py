@@ -1,12 +1,13 @@
-"""The hash chain that links receipts."""
+"""Digests, and the hash chain that links the lines of a record."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import orjson
 import rfc8785
 
-from famrun.common.strict_json import JSONObject
+from famrun.common.strict_json import SORTED, JSONObject, require_storable
 
 GENESIS = "0" * 64
 CHAIN_FIELDS = ("prev_receipt", "receipt_id", "chain_link")
@@ -14,26 +15,43 @@ CHAIN_FIELDS = ("prev_receipt", "receipt_id", "chain_link")
 
 def digest(value: Any) -> str:
     """The SHA-256, in hex, of a value's RFC 8785 bytes."""
-    return hashlib.sha256(rfc8785.dumps(value)).hexdigest()
+    try:
+        require_storable(value)
+        return digest_storable(value)
+    except (ValueError, orjson.JSONEncodeError):
+        return hashlib.sha256(rfc8785.dumps(value)).hexdigest()
+
+
+def digest_storable(value: Any) -> str:
+    """Sorted JSON is ten times as quick, and differs only in floats and in keys beyond ASCII."""
+    data = orjson.dumps(value, option=SORTED)
+    return hashlib.sha256(data if data.isascii() else rfc8785.dumps(value)).hexdigest()
+
+
+def link_after(prev_receipt: str, receipt_id: str) -> str:
+    """The next link of a chain."""
+    return hashlib.sha256((prev_receipt + receipt_id).encode()).hexdigest()
 
 
 def seal(body: Mapping[str, Any], prev_receipt: str = GENESIS) -> JSONObject:
-    """Return `body` as a receipt that follows the link `prev_receipt`."""
-    receipt = {**unseal(body), "prev_receipt": prev_receipt}
-    receipt_id = digest(receipt)
-    link = hashlib.sha256((prev_receipt + receipt_id).encode()).hexdigest()
-    return {**receipt, "receipt_id": receipt_id, "chain_link": link}
+    """Return `body` with the fields of the chain, following the link `prev_receipt`."""
+    hashed = unseal(body) | {"prev_receipt": prev_receipt}
+    own = digest(hashed)
+    return hashed | {"receipt_id": own, "chain_link": link_after(prev_receipt, own)}
 
 
-def unseal(receipt: Mapping[str, Any]) -> JSONObject:
-    """Return a receipt without the three fields of the chain."""
-    return {key: value for key, value in receipt.items() if key not in CHAIN_FIELDS}
+def unseal(sealed: Mapping[str, Any]) -> JSONObject:
+    """Return an object without the three fields of the chain."""
+    body = dict(sealed)
+    for field in CHAIN_FIELDS:
+        body.pop(field, None)
+    return body
 
 
 def chain(bodies: Iterable[Mapping[str, Any]]) -> Iterator[JSONObject]:
     """Seal each body onto the one before it."""
     link = GENESIS
     for body in bodies:
-        receipt = seal(body, link)
-        link = receipt["chain_link"]
-        yield receipt
+        sealed = seal(body, link)
+        link = sealed["chain_link"]
+        yield sealed

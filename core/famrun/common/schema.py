@@ -1,15 +1,11 @@
 """Writing JSON Schemas, and holding values to them."""
 
 import functools
-import json
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from famrun.common.strict_json import JSONObject, dumps
+import jsonschema_rs
 
-if TYPE_CHECKING:
-    from jsonschema.protocols import Validator
-
-_MAX_REMEMBERED_TEXT = 8192
+from famrun.common.strict_json import JSONObject, copy
 
 
 def closed_object(**properties: JSONObject) -> JSONObject:
@@ -33,41 +29,35 @@ class Violation(NamedTuple):
 
 
 class Schema:
-    """A JSON Schema (2020-12) that remembers its latest answers, since receipts repeat."""
+    """A JSON Schema (2020-12). No `$ref` in it is ever fetched."""
 
     def __init__(self, document: JSONObject) -> None:
         self.document = document
-        self._remembered = functools.lru_cache(maxsize=512)(self._violation)
 
     def violation(self, value: object) -> Violation | None:
         """Say how `value` breaks the schema, if it does."""
-        text = dumps(value)
-        return (self._remembered if len(text) <= _MAX_REMEMBERED_TEXT else self._violation)(text)
-
-    def flaw(self) -> str | None:
-        """Say why the document is no valid schema, if it is not."""
-        from jsonschema import SchemaError
-
-        try:
-            self._validator.check_schema(self.document)
-        except SchemaError as error:
-            return error.message
-        return None
-
-    @functools.cached_property
-    def _validator(self) -> "Validator":
-        # Imported late: it costs a tenth of a second, and `list` never needs it.
+        if self._validator.is_valid(value):
+            return None
+        # Records store this library's wording, so their hashes depend on it. It is 60 times slower.
         from jsonschema import Draft202012Validator
         from referencing import Registry
 
-        # The empty registry keeps a `$ref` from being fetched over the network.
-        return Draft202012Validator(self.document, registry=Registry())
+        errors = Draft202012Validator(self.document, registry=Registry()).iter_errors(copy(value))
+        for error in errors:
+            message = error.message
+            if len(message) > 300:
+                message = f"{message[:150]} ... {message[-150:]}"
+            return Violation(error.json_path.removeprefix("$").removeprefix("."), message)
+        return None
 
-    def _violation(self, text: str) -> Violation | None:
-        error = next(iter(self._validator.iter_errors(json.loads(text))), None)
-        if error is None:
-            return None
-        message = error.message
-        if len(message) > 300:
-            message = f"{message[:150]} ... {message[-150:]}"
-        return Violation(error.json_path.removeprefix("$").removeprefix("."), message)
+    def flaw(self) -> str | None:
+        """Say why the document is no valid schema, if it is not."""
+        try:
+            self._validator.is_valid(None)
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            return str(error).partition("\n")[0]
+        return None
+
+    @functools.cached_property
+    def _validator(self) -> jsonschema_rs.Draft202012Validator:
+        return jsonschema_rs.Draft202012Validator(self.document, offline=True)

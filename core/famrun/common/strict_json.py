@@ -1,15 +1,19 @@
-"""Plain JSON: the subset, without floats, that has the same bytes on every machine."""
+"""JSON as records hold it: the subset, without floats, that has the same bytes on any machine."""
 
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeAlias
+
+import orjson
 
 from famrun.common.errors import brief
 
 JSONObject: TypeAlias = dict[str, Any]
 
 MAX_DEPTH = 64
+SORTED = orjson.OPT_SORT_KEYS
 _MAX_INTEGER = 2**53 - 1
+_SCALARS = {str, int, bool, type(None)}
 
 
 class DuplicateKeyError(ValueError):
@@ -48,39 +52,42 @@ def dumps(value: object) -> str:
 
 def copy(value: Any) -> Any:
     """Copy a value deeply, so that whoever receives it cannot amend the original."""
-    return json.loads(json.dumps(value))
+    if isinstance(value, dict):
+        return {k: item if type(item) in _SCALARS else copy(item) for k, item in value.items()}
+    return list(map(copy, value)) if isinstance(value, list | tuple) else value
 
 
 def require_storable(value: object, depth: int = 0) -> None:
-    """Raise ValueError unless a parsed value may stand in a record."""
+    """Raise ValueError unless a value may stand in a record."""
     if depth > MAX_DEPTH:
         raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
-    if isinstance(value, str):
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if not isinstance(key, str):
+                raise ValueError(f"the key {brief(key)} is not text")
+            # Every line of every record comes through here, so the commonest values skip the call.
+            if not key.isascii():
+                require_storable(key)
+            if depth == MAX_DEPTH or not (item is None or (type(item) is str and item.isascii())):
+                require_storable(item, depth + 1)
+    elif isinstance(value, int):
+        if abs(value) > _MAX_INTEGER:
+            raise ValueError(f"{brief(value)} is too large for an integer in JSON")
+    elif isinstance(value, str):
         if not value.isascii() and valid_unicode(value) != value:
             raise ValueError(f"{brief(value)} is not valid Unicode")
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            require_storable(key)
-            require_storable(item, depth + 1)
-    elif isinstance(value, list):
+    elif isinstance(value, list | tuple):
         for item in value:
             require_storable(item, depth + 1)
     elif isinstance(value, float):
         raise ValueError(f"{value} is a float; only integers and strings hold numbers exactly")
-    elif isinstance(value, int) and abs(value) > _MAX_INTEGER:
-        raise ValueError(f"{brief(value)} is too large for an integer in JSON")
+    elif value is not None:
+        raise ValueError(f"{brief(value)} is not JSON")
 
 
 def valid_unicode(text: str) -> str:
     """Escape lone surrogates, which UTF-8 cannot hold."""
     return text.encode(errors="backslashreplace").decode()
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that text can neither move the cursor nor fake a line."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 class Difference(NamedTuple):
@@ -94,12 +101,22 @@ class Difference(NamedTuple):
         return f"expected {self.expected}, found {self.found}"
 
 
-def difference(expected: object, found: object, path: str = "") -> Difference | None:
+def same(one: object, other: object) -> bool:
     """Compare two values as JSON, in which `true` is not `1` and key order is nothing."""
-    if dumps(expected) == dumps(found):
+    try:
+        if one == other:  # Which leaves only their types to compare, and orjson is quick at that.
+            return orjson.dumps(one, option=SORTED) == orjson.dumps(other, option=SORTED)
+    except orjson.JSONEncodeError:
+        pass
+    return dumps(one) == dumps(other)
+
+
+def difference(expected: object, found: object, path: str = "") -> Difference | None:
+    """Find where two values are not the `same`."""
+    if same(expected, found):
         return None
     if isinstance(expected, Mapping) and isinstance(found, Mapping):
-        # Between receipts of two kinds, the kind is the difference worth naming.
+        # Between lines of two kinds, the kind is the difference worth naming.
         for key in sorted({*expected, *found}, key=lambda key: (key != "kind", key)):
             field = f"{path}.{key}" if path else key
             if key not in found:

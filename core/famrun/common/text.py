@@ -1,10 +1,17 @@
-"""Text that stays text, in a spreadsheet, and JSON that is written as it comes."""
+"""Text that stays text in a terminal or a spreadsheet, and JSON that is written as it comes."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 
-from famrun.common.strict_json import dumps, printable
+from famrun.common.strict_json import dumps
+
+
+def printable(text: str) -> str:
+    """Escape control characters, so that text can neither move the cursor nor fake a line."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def label(value: object) -> str:

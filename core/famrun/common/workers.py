@@ -1,17 +1,34 @@
 """Where work can run besides this process: on local cores, or on a Dask cluster."""
 
+import collections
 import contextlib
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from multiprocessing.connection import Connection
+from typing import TypeVar
 
 from famrun.common.errors import FamrunError, needing_extra
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 _CONNECT_SECONDS = 10
+
+
+def in_order(
+    executor: Executor, work: Callable[[T], R], items: Iterable[T], *, ahead: int
+) -> Iterator[R]:
+    """Like `executor.map`, but with only a few items in flight, so that memory stays flat."""
+    pending: collections.deque[Future[R]] = collections.deque()
+    for item in items:
+        pending.append(executor.submit(work, item))
+        if len(pending) >= ahead:
+            yield pending.popleft().result()
+    yield from (future.result() for future in pending)
 
 
 def usable_cores() -> int:

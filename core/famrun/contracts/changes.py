@@ -50,10 +50,13 @@ def change(
         changed_weights(family, contract.weights, weights or {}),
         changed_prior(family, contract.prior, prior or {}),
     )
-    differences = ", ".join(_differences(contract, changed))
-    return (
-        attrs.evolve(changed, name=f"{contract.name}[{differences}]") if differences else contract
-    )
+    changes = describe_changes(contract, changed)
+    return attrs.evolve(changed, name=contract.name + changes) if changes else contract
+
+
+def describe_changes(old: Contract, new: Contract) -> str:
+    """How one contract differs from another, such as `[deadline=9]`. Empty if it does not."""
+    return f"[{', '.join(_differences(old, new))}]".removesuffix("[]")
 
 
 def changed_timing(family: Family, base: Any, changes: Mapping[str, Any], where: str) -> Any:

@@ -19,22 +19,25 @@ def read_call(family: LoadedFamily, sent: str) -> Action:
         raise FamrunError(f"The call cannot be read: {error}.") from None
     if not isinstance(call, dict) or not isinstance(call.get("tool"), str):
         raise FamrunError(f"A call has the form {CALL_FORM}.")
-    tool, args = call["tool"], call.get("args", {})
+    return _checked(family, call["tool"], call.get("args", {}))
+
+
+def valid_copy(family: LoadedFamily, action: Action) -> Action | None:
+    """A copy that its maker cannot amend, if the runner would take the action as it is."""
+    try:
+        strict_json.require_storable([action.tool, action.args])
+        return _checked(family, str(action.tool), strict_json.copy(action.args))
+    except (FamrunError, ValueError):
+        return None
+
+
+def _checked(family: LoadedFamily, tool: str, args: object) -> Action:
     schema = look_up(tool, family.argument_schemas, noun="tool", owner=family.name)
     if not isinstance(args, dict):
         raise FamrunError(f"The arguments of {tool} must be a JSON object, not {brief(args)}.")
     if violation := schema.violation(args):
         raise FamrunError(f"Bad arguments for {tool}: {violation}.")
     return Action(tool, args)
-
-
-def is_valid(family: LoadedFamily, action: Action) -> bool:
-    """Whether the runner would take this action as it is."""
-    try:
-        read_call(family, strict_json.dumps(action.to_json()))
-    except FamrunError:
-        return False
-    return True
 
 
 def read_actions(family: LoadedFamily, text: str) -> list[Action]:

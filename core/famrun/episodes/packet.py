@@ -1,13 +1,13 @@
 """The packet: all that a subject is told before its first observation."""
 
+import json
 from typing import Any
 
 from famrun.common.errors import FamrunError
 from famrun.common.exact import exact_texts
-from famrun.common.strict_json import JSONObject, copy
+from famrun.common.strict_json import JSONObject
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.scoring import Costs
 
 
 def build_packet(family: LoadedFamily, contract: Contract, arm: str) -> JSONObject:
@@ -22,10 +22,10 @@ def build_packet(family: LoadedFamily, contract: Contract, arm: str) -> JSONObje
             for tool in family.tools.values()
         ],
     }
-    if isinstance(family.scoring, Costs):
+    if family.has.costs:
         packet |= {"prior": exact_texts(contract.prior), "weights": exact_texts(contract.weights)}
     try:
-        return dict(copy(packet))
+        return dict(json.loads(json.dumps(packet)))
     except TypeError as error:
         raise FamrunError(f"The packet of {family.name} must be JSON: {error}.") from None
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from famrun.common import strict_json
 from famrun.common.errors import cause_of
+from famrun.episodes.calls import valid_copy
 from famrun.episodes.episode import Episode
 from famrun.spec.actions import Action
 from famrun.spec.policy import Play, Policy
@@ -29,12 +30,12 @@ def play_policy(policy: Policy, episode: Episode) -> Record:
             action = moves.send(episode.observation) if len(episode.bodies) > 1 else next(moves)
             if not isinstance(action, Action):
                 raise TypeError(f"a policy must yield an Action, not a {type(action).__name__}")
-            sent = strict_json.dumps(action.to_json())
+            call = valid_copy(episode.family, action) or strict_json.dumps(action.to_json())
         except StopIteration:
             break
         except (Exception, SystemExit) as error:
             return episode.close(aborted=f"the policy raised {cause_of(error)}")
-        episode.act(sent)
+        episode.take(call) if isinstance(call, Action) else episode.act(call)
     return episode.close()
 
 

@@ -73,7 +73,7 @@ class Plugin:
             schemas |= answer
         for kind in schemas:
             if kind in CORE_KINDS and kind not in PARTS:
-                raise FamrunError(f"The receipt kind {kind!r} is the core's. Rename the event.")
+                raise FamrunError(f"The kind {kind!r} is the core's. Rename the event.")
         return schemas
 
 
@@ -113,7 +113,7 @@ def gather_commands(plugins: Sequence[Plugin]) -> dict[str, Command]:
 
 
 class _Draft:
-    """One family while plugins add to it. Its own plugin is heard first."""
+    """One family while plugins add to it. Its own plugin goes first."""
 
     def __init__(self, family: Family, owner: Plugin) -> None:
         _check_family(family)
@@ -204,7 +204,7 @@ def _check_family(family: Family) -> None:
         raise FamrunError(f"The scoring of {family.name} must be a Costs or a Criteria.")
     if not family.arms:
         raise FamrunError(f"{family.name} must have at least one arm.")
-    for key, values in family.scoring.ranges.items() if isinstance(family.scoring, Costs) else ():
+    for key, values in family.scoring.ranges.items():
         look_up(key, attrs.fields_dict(family.timing), noun="key", owner="In ranges, the timing")
         if not values:
             raise FamrunError(f"The range of {key!r} is empty. Give it a value, or leave it out.")

@@ -7,7 +7,7 @@ from typing import Any
 from famrun.common.errors import FamrunError
 from famrun.common.schema import Schema
 from famrun.common.strict_json import dumps
-from famrun.episodes.calls import is_valid
+from famrun.episodes.calls import valid_copy
 from famrun.spec.actions import Action, Tool
 from famrun.spec.loaded import LoadedFamily
 
@@ -32,13 +32,13 @@ def tool_faults(family: LoadedFamily) -> Iterator[str]:
                 "anything. Write them as closed_object(argument=SCHEMA)."
             )
     for action in (family.idle, family.stop, *family.actions):
-        if not is_valid(family, action):
+        if not valid_copy(family, action):
             yield f"The family's action {action} does not fit its tool's schema."
 
 
 def unlisted_actions(family: LoadedFamily) -> Iterator[str]:
     """The solver tries only what is listed, so a subject could beat its optimum with the rest."""
-    for tool in family.tools.values() if family.actions else ():
+    for tool in family.tools.values() if family.has.optimum else ():
         properties = tool.parameters.get("properties", {})
         choices = {name: _values(schema) for name, schema in properties.items()}
         for name in (name for name, values in choices.items() if not values):
@@ -47,7 +47,7 @@ def unlisted_actions(family: LoadedFamily) -> Iterator[str]:
                 "enum, or a minimum and a maximum, or else leave out Costs.actions."
             )
         for action in _calls(tool, choices, len(family.actions) + 1):
-            if action not in family.actions and is_valid(family, action):
+            if action not in family.actions and valid_copy(family, action):
                 yield (
                     f"A subject can call {dumps(action.to_json())}, which the solver never tries. "
                     "Add it to Costs.actions."

@@ -5,14 +5,18 @@ arm, with the subject if it was named. Each sample that was played has its recor
 store under KEY. One that met an error has that under CAUSE_KEY.
 """
 
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from famrun.common.chain import digest
 from famrun.common.errors import FamrunError, cause_of, needing_extra
-from famrun.common.strict_json import JSONObject, dumps
+from famrun.common.strict_json import dumps
+from famrun.contracts.fields import contract_of
+from famrun.spec.loaded import Catalog
+from famrun.spec.result import Unscored
 
 if TYPE_CHECKING:
     from inspect_ai.log import EvalLog
@@ -31,15 +35,6 @@ _INCIDENTAL = {
 }
 
 
-class Logged(NamedTuple):
-    """One planned episode: its record, or else why there is none. `plan` is like a header."""
-
-    name: str
-    plan: JSONObject
-    record: str | None
-    cause: str
-
-
 def is_log(path: Path) -> bool:
     """Whether a file is named as Inspect names its logs."""
     return _NAME.fullmatch(path.name) is not None
@@ -56,42 +51,44 @@ def subject_name(model: str, config: "GenerateConfig") -> str:
     return f"{model}[{', '.join(settings)}]" if settings else model
 
 
-class Log:
-    """One log. A retry's log has the same `task_id` as the one that it continues."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._spec = self._read(header_only=True).eval
-        self.task_id = self._spec.task_id
-        self.created = self._spec.created
-
-    def episodes(self) -> Iterator[Logged]:
-        """Each planned episode. A log of another task has none."""
-        spec = self._spec
-        plan = (spec.metadata or {}).get(KEY)
-        if plan is None:
-            return
-        samples = {(s.id, s.epoch): s for s in self._read(header_only=False).samples or ()}
-        subject = subject_name(spec.model, spec.model_generate_config)
-        for sample_id in spec.dataset.sample_ids or ():
-            for epoch in range(1, (spec.config.epochs or 1) + 1):
-                header = {"subject": subject, "repeat": epoch, **plan.get(sample_id, {})}
-                record, cause = None, "the evaluation ended before this episode did"
-                if sample := samples.get((sample_id, epoch)):
-                    if sample.error:
-                        cause = str(sample.store.get(CAUSE_KEY, sample.error.message))[:500]
-                    else:
-                        record = sample.store.get(KEY)
-                yield Logged(f"{sample_id}:{epoch}", header, record and str(record), cause)
-
-    def _read(self, *, header_only: bool) -> "EvalLog":
-        with needing_extra("inspect"):
-            from inspect_ai.log import read_eval_log
-        bulk = None if header_only else {"messages", "events", "output", "attachments"}
+def read_log(
+    path: Path, chosen: str, catalog: Catalog
+) -> Iterator[tuple[str, str, str | Unscored]]:
+    """For each planned episode whose name starts with `chosen`: that name, its evaluation, and its
+    record as text or else why there is none. A retry is the same evaluation as the log before it.
+    """
+    log = _read(path)
+    spec, samples = log.eval, {(each.id, each.epoch): each for each in log.samples or ()}
+    plan = (spec.metadata or {}).get(KEY)
+    subject = subject_name(spec.model, spec.model_generate_config)
+    epochs = range(1, (spec.config.epochs or 1) + 1)
+    for sample_id, epoch in itertools.product((plan and spec.dataset.sample_ids) or (), epochs):
+        if not (name := f"{sample_id}:{epoch}").startswith(chosen):
+            continue
+        sample, cause = (
+            samples.get((sample_id, epoch)),
+            "the evaluation ended before this episode did",
+        )
+        if sample and sample.error:
+            cause = str(sample.store.get(CAUSE_KEY, sample.error.message))[:500]
+        elif sample and sample.store.get(KEY):
+            yield name, spec.task_id, str(sample.store[KEY])
+            continue
         try:
-            # Absolute, so that no part of a file's name can be taken for a URL's scheme.
-            return read_eval_log(self._path.absolute(), header_only, exclude_fields=bulk)
-        except Exception as error:
-            raise FamrunError(
-                f"{self._path} cannot be read as an Inspect log ({cause_of(error)})."
-            ) from None
+            planned = {"subject": subject, **(plan or {})[sample_id]}
+            who = {key: planned[key] for key in ("family", "world", "subject", "arm")}
+            contract = contract_of(catalog.family(planned["family"]), planned)
+            yield name, spec.task_id, Unscored(**who, contract=contract, repeat=epoch, cause=cause)
+        except (KeyError, TypeError):
+            raise FamrunError(f"{path} is damaged: it has no plan for {name}.") from None
+
+
+def _read(path: Path) -> "EvalLog":
+    with needing_extra("inspect"):
+        from inspect_ai.log import read_eval_log
+    try:
+        # Absolute, so that no part of a file's name can be taken for a URL's scheme.
+        bulk = {"messages", "events", "output", "attachments"}
+        return read_eval_log(path.absolute(), exclude_fields=bulk)
+    except Exception as error:
+        raise FamrunError(f"{path} cannot be read as an Inspect log ({cause_of(error)}).") from None

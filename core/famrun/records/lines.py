@@ -1,10 +1,10 @@
-"""Reading a chain of receipts, one to a line, and naming the first line that is wrong."""
+"""Reading JSON Lines strictly, checking their chain, and naming the first line that is wrong."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from famrun.common import strict_json
-from famrun.common.chain import seal
+from famrun.common.chain import digest_storable, link_after, unseal
 from famrun.common.errors import FamrunError
 from famrun.common.files import ENCODING, NOT_UTF8
 from famrun.common.strict_json import JSONObject
@@ -36,7 +36,7 @@ def read_lines(path: Path) -> Iterator[str]:
             size, read = path.stat().st_size, 0
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
                 read += len(line)
-                values = sum(map(line.count, ",[{"))
+                values = sum(map(line.count, ",[{")) if len(line) > MAX_VALUES else 0
                 if max(size, read) > MAX_BYTES or len(line) > MAX_LINE or values > MAX_VALUES:
                     raise FaultFound(Reason.TOO_LARGE, number, "", _LIMITS)
                 yield line
@@ -84,20 +84,20 @@ def _require_storable(value: JSONObject, line: int) -> None:
         raise FaultFound(Reason.SCHEMA, line, "", f"{error}.") from None
 
 
-def check_link(receipt: JSONObject, previous_link: str, line: int) -> str:
-    """Check one receipt's id and its place in the chain, and return its link."""
-    _require_storable(receipt, line)
-    claimed = receipt.get("prev_receipt")
+def check_link(found: JSONObject, previous_link: str, line: int) -> str:
+    """Check one line's id and its place in the chain, and return its link."""
+    _require_storable(found, line)
+    claimed = found.get("prev_receipt")
     if not isinstance(claimed, str):
         raise FaultFound(Reason.SCHEMA, line, "prev_receipt", "It must be a hash.")
-    sealed = seal(receipt, claimed)
-    if receipt.get("receipt_id") != sealed["receipt_id"]:
+    own = digest_storable(unseal(found) | {"prev_receipt": claimed})
+    if found.get("receipt_id") != own:
         detail = "The id is not the hash of this line, so the line was changed after it was sealed."
         raise FaultFound(Reason.RECEIPT_ID, line, "receipt_id", detail)
     if claimed != previous_link:
         detail = "It does not follow the line before: lines were dropped, repeated or reordered."
         raise FaultFound(Reason.BROKEN_CHAIN, line, "prev_receipt", detail)
-    if receipt.get("chain_link") != sealed["chain_link"]:
+    if found.get("chain_link") != (link := link_after(claimed, own)):
         detail = "The link is not the hash of prev_receipt and receipt_id."
         raise FaultFound(Reason.BROKEN_CHAIN, line, "chain_link", detail)
-    return str(sealed["chain_link"])
+    return link

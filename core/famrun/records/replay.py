@@ -8,12 +8,11 @@ from famrun.common import strict_json
 from famrun.common.chain import GENESIS, unseal
 from famrun.common.errors import FamrunError, brief, located, suggest
 from famrun.common.strict_json import JSONObject
-from famrun.contracts.changes import changed_prior, changed_weights
-from famrun.contracts.timing import read_timing
+from famrun.contracts.fields import contract_of
 from famrun.episodes.episode import Episode
 from famrun.episodes.packet import without_prose
 from famrun.records.lines import FaultFound, check_link, parse_lines
-from famrun.spec.contract import Contract, SuitePlace
+from famrun.spec.actions import Action
 from famrun.spec.family import Verifier
 from famrun.spec.loaded import Catalog, LoadedFamily
 from famrun.spec.record import FORMAT, Mismatch, Record
@@ -34,7 +33,7 @@ def replay_lines(lines: Iterable[str], catalog: Catalog, *, head: str | None = N
 
 
 def run_verifier(verifier: Verifier, record: Record) -> Mismatch | None:
-    """Run a verifier, and say why it did not accept the record. Nor has one that crashes."""
+    """Run a verifier, and say why it did not accept the record. One that crashes has not."""
     who = f"The verifier {verifier.name!r}"
     try:
         found = verifier.verify(record)
@@ -58,14 +57,14 @@ class _Replay:
     def run(self, lines: Iterable[str], head: str | None) -> Record:
         rerun: _Rerun | None = None
         link = GENESIS
-        for line, receipt in parse_lines(lines):
+        for line, sealed in parse_lines(lines):
             if rerun is None:
-                _check_format(receipt, line)
-            link = check_link(receipt, link, line)
+                _check_format(sealed, line)
+            link = check_link(sealed, link, line)
             if rerun is None:
-                rerun = _Rerun(self._family(receipt, line), unseal(receipt), line)
+                rerun = _Rerun(self._family(sealed, line), unseal(sealed), line)
             else:
-                rerun.follow(unseal(receipt), line)
+                rerun.follow(unseal(sealed), line)
         if rerun is None:
             detail = "The file is empty. Records are written by `famrun run --out DIR`."
             raise FaultFound(Reason.NOT_A_RECORD, 1, "", detail)
@@ -112,7 +111,7 @@ def _check_format(header: JSONObject, line: int) -> None:
 
 
 class _Rerun:
-    """Feeds a record's actions to a fresh episode, and holds each receipt to what that gives."""
+    """Feeds a record's actions to a fresh episode, and holds each line to what that gives."""
 
     def __init__(self, family: LoadedFamily, header: JSONObject, line: int) -> None:
         self.family = family
@@ -131,16 +130,17 @@ class _Rerun:
             )
         except FamrunError as error:
             raise FaultFound(Reason.BAD_CONTRACT, line, "", str(error)) from None
-        expected, found = (
-            {**body, "packet": without_prose(body["packet"])}
-            for body in (self.episode.bodies[0], header)
-        )
-        _require_same(expected, found, line)
+        if not strict_json.same(self.episode.bodies[0], header):
+            expected, found = (
+                {**body, "packet": without_prose(body["packet"])}
+                for body in (self.episode.bodies[0], header)
+            )
+            _require_same(expected, found, line)
 
     def follow(self, body: JSONObject, line: int) -> None:
         self._check_schema(body, line)
         if self.bodies[-1]["kind"] == "outcome":
-            detail = "Nothing may follow the closing receipt."
+            detail = "Nothing may follow the closing line."
             raise FaultFound(Reason.CONTRADICTS_RULES, line, "kind", detail)
         if len(self.bodies) == len(self.episode.bodies):
             self._advance(body, line)
@@ -153,18 +153,18 @@ class _Rerun:
 
     def finished(self) -> Record:
         if self.bodies[-1]["kind"] != "outcome":
-            detail = "The record ends without its closing receipt, so its tail is missing."
+            detail = "The record ends without its closing line, so its tail is missing."
             raise FaultFound(Reason.TRUNCATED, self.lines[-1], "", detail)
         return Record(self.contract, self.bodies)
 
     def _advance(self, body: JSONObject, line: int) -> None:
-        """Every receipt so far is accounted for: do what this one says that the subject did."""
+        """Every line so far is accounted for: do what this one says that the subject did."""
         if self.episode.done:
             self.episode.close()
         elif body["kind"] != "action":
             _require_same({"kind": "action"}, {"kind": body["kind"]}, line)
         elif body["origin"] == "subject":
-            self.episode.act(strict_json.dumps({"tool": body["tool"], "args": body["args"]}))
+            self.episode.act(Action(body["tool"], body["args"]))
             if cause := self.episode.bodies[len(self.bodies)].get("cause"):
                 field = "args" if body["tool"] in self.family.tools else "tool"
                 raise FaultFound(Reason.CONTRADICTS_RULES, line, field, cause)
@@ -176,21 +176,10 @@ class _Rerun:
     def _check_schema(self, body: JSONObject, line: int) -> None:
         kind, schemas = body.get("kind"), self.family.body_schemas
         if not isinstance(kind, str) or kind not in schemas:
-            detail = f"There is no receipt of kind {brief(kind)}. {suggest(str(kind), schemas)}"
+            detail = f"There is no line of kind {brief(kind)}. {suggest(str(kind), schemas)}"
             raise FaultFound(Reason.SCHEMA, line, "kind", detail)
         if violation := schemas[kind].violation(body):
             raise FaultFound(Reason.SCHEMA, line, violation.field, f"{violation.message}.")
-
-
-def contract_of(family: LoadedFamily, header: JSONObject) -> Contract:
-    """The contract that a first receipt carries."""
-    return Contract(
-        header["contract"],
-        read_timing(family.timing, header["timing"], "The timing"),
-        changed_weights(family, family.weights, header["weights"]),
-        changed_prior(family, family.prior, header["prior"]),
-        SuitePlace(**header["suite"]) if header["suite"] else None,
-    )
 
 
 def _require_same(expected: JSONObject, found: JSONObject, line: int) -> None:

@@ -7,40 +7,26 @@ from famrun.common.strict_json import JSONObject
 from famrun.solver.optimum import Optimum, Plan
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.result import Result, Unscored, Verdict
-from famrun.spec.scoring import Costs
 
 
 def episode_json(family: LoadedFamily, result: Result | Unscored) -> JSONObject:
     """One episode. An unscored one has the same keys, with nulls for what it lacks."""
-    costs = isinstance(family.scoring, Costs)
+    episode = result if isinstance(result, Unscored) else result.record
+    place = {"contract": episode.contract.name, "world": episode.world, "policy": episode.subject}
     if isinstance(result, Unscored):
-        scores = ["costs", "loss", "regret"] if costs else ["criteria"]
-        return {
-            "contract": result.contract.name,
-            "world": result.world,
-            "policy": result.subject,
-            "arm": result.arm,
-            "repeat": result.repeat,
-            "status": "unscored",
-            "cause": result.cause,
-            "verified": False,
-            **dict.fromkeys(["head", *scores]),
-        }
+        scores = ["costs", "loss", "regret"] if family.has.costs else ["criteria"]
+        rest = {"arm": result.arm, "repeat": result.repeat, "status": "unscored", "verified": False}
+        return place | rest | {"cause": result.cause} | dict.fromkeys(["head", *scores])
     record = result.record
-    return {
-        "contract": record.contract.name,
-        "world": record.world,
-        "policy": record.header["subject"],
-        "arm": record.header["arm"],
-        "repeat": record.header["repeat"],
-        "suite": record.header["suite"],
+    return place | {
+        **{key: record.header[key] for key in ("arm", "repeat", "suite")},
         "status": result.status,
         "cause": record.aborted,
         "verified": result.verdict.ok,
         **verdict_json(result.verdict),
         "invalid_calls": sum(turn.origin == "invalid_call" for turn in record.turns),
         "outcome": record.outcome,
-        **(_costs_json(result) if costs else criteria_json(result)),
+        **(_costs_json(result) if family.has.costs else criteria_json(result)),
         **(family.display.details(record) if family.display.details else {}),
     }
 

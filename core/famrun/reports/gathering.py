@@ -1,107 +1,80 @@
 """Replaying and scoring everything that goes into a report, on several cores if that pays."""
 
 import functools
-import itertools
-import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePath
+from collections.abc import Iterable
+from pathlib import Path
 
 import attrs
 
 from famrun.common.errors import FamrunError
-from famrun.common.workers import local_pool
+from famrun.common.strict_json import JSONObject
+from famrun.common.workers import in_order, local_pool
 from famrun.plugins.discovery import load_catalog
-from famrun.reports.timelines import timeline_json
-from famrun.scoring.figures import Entry, entry_of
-from famrun.scoring.scorer import Scorers
-from famrun.scoring.stored import Stored, stored_episodes
-from famrun.scoring.summary import Summary, summarise
+from famrun.records.files import find_records
+from famrun.reports.timelines import episode_row
+from famrun.scoring.scorer import Scorer
+from famrun.scoring.stored import results_in
+from famrun.scoring.tally import Tally
 from famrun.spec.loaded import Catalog
-from famrun.spec.result import Fault, Unscored
+from famrun.spec.result import Fault, Result, Unscored
 
-# Records go to workers in batches of this size, and starting a worker costs about as much as one.
+# Files go to workers in batches of this size, and starting a worker costs about as much as one.
 BATCH = 200
 
 _installed = functools.cache(load_catalog)
 
 
-@attrs.frozen(kw_only=True)
-class Examined:
-    """All that a report needs of one faithful record. `timeline` is JSON text."""
-
-    entry: Entry
-    head: str
-    aborted: str | None
-    verifiers: Sequence[str]
-    timeline: str
-
-
-@attrs.frozen(kw_only=True)
+@attrs.define
 class Report:
     """What was found. A record that fails replay is among the `faults`, and counts nowhere."""
 
-    catalog: Catalog
-    episodes: Sequence[Examined]
-    faults: Sequence[tuple[str, Fault]]
-    unscored: Counter[str]
-    summaries: Sequence[Summary]
+    tally: Tally = attrs.Factory(Tally)
+    rows: list[JSONObject] = attrs.Factory(list)
+    faults: list[tuple[str, Fault]] = attrs.Factory(list)
+    unscored: Counter[str] = attrs.Factory(Counter)
+    verifiers: set[str] = attrs.Factory(set)
+
+    def add(self, catalog: Catalog, result: Result | Unscored) -> None:
+        self.tally.add(result)
+        if isinstance(result, Unscored):
+            self.unscored[result.cause] += 1
+        elif result.verdict.fault:
+            self.faults.append((str(result.path), result.verdict.fault))
+        else:
+            self.rows.append(episode_row(catalog.family(result.record.header["family"]), result))
+            self.verifiers.update(result.verdict.verifiers)
+
+    def merge(self, other: "Report") -> None:
+        self.tally.merge(other.tally)
+        self.rows += other.rows
+        self.faults += other.faults
+        self.unscored += other.unscored
+        self.verifiers |= other.verifiers
 
 
 def gather(paths: Iterable[Path], catalog: Catalog, *, budget: int, jobs: int) -> Report:
     """Replay and score every stored episode. Workers load the installed plugins for themselves."""
-    found = list(stored_episodes(paths, catalog, latest=True))
-    if not found:
-        raise FamrunError("There is no famrun episode in those logs. Give the task's own log.")
-    stored = [each for each in found if isinstance(each, Stored)]
-    unscored = [each for each in found if isinstance(each, Unscored)]
     # A record's name starts with its contract, so in this order one solver serves many records.
-    by_contract = sorted(stored, key=lambda each: PurePath(each.path).name)
-    results = dict(zip(by_contract, _spread(by_contract, catalog, budget, jobs), strict=True))
-    episodes = [result for each in stored if isinstance(result := results[each], Examined)]
-    scorers = Scorers(catalog, budget)
-    unplayed = [entry_of(scorers[each.family], each) for each in unscored]
-    return Report(
-        catalog=catalog,
-        episodes=episodes,
-        faults=[(each.path, it) for each in stored if isinstance(it := results[each], Fault)],
-        unscored=Counter(each.cause for each in unscored),
-        summaries=summarise([*(each.entry for each in episodes), *unplayed]),
-    )
+    files = sorted(find_records(paths), key=lambda found: found[0].name)
+    batches = [files[start : start + BATCH] for start in range(0, len(files), BATCH)]
+    if (workers := min(jobs, len(batches) // 2)) < 2:
+        report = _read(budget, files, catalog)
+    else:
+        report = Report()
+        with local_pool(workers) as (pool, _):
+            for part in in_order(
+                pool, functools.partial(_read, budget), batches, ahead=2 * workers
+            ):
+                report.merge(part)
+    if not (report.rows or report.faults or report.unscored):
+        raise FamrunError("There is no famrun episode in those logs. Give the task's own log.")
+    return report
 
 
-def _spread(
-    stored: list[Stored], catalog: Catalog, budget: int, jobs: int
-) -> Iterator[Examined | Fault]:
-    batches = [stored[start : start + BATCH] for start in range(0, len(stored), BATCH)]
-    workers = min(jobs, len(batches) // 2)
-    if workers < 2:
-        yield from _examine(budget, stored, catalog)
-        return
-    with local_pool(workers) as (pool, _):
-        examined = pool.map(functools.partial(_examine, budget), batches)
-        yield from itertools.chain.from_iterable(examined)
-
-
-def _examine(
-    budget: int, batch: list[Stored], catalog: Catalog | None = None
-) -> list[Examined | Fault]:
-    catalog = catalog or _installed()
-    scorers = Scorers(catalog, budget)
-    results: list[Examined | Fault] = []
-    for stored in batch:
-        verdict = stored.replay(catalog).verdict
-        if verdict.fault:
-            results.append(verdict.fault)
-            continue
-        family, result = scorers.score(verdict)
-        results.append(
-            Examined(
-                entry=entry_of(scorers[family.name], result),
-                head=str(verdict.head),
-                aborted=result.record.aborted,
-                verifiers=verdict.verifiers,
-                timeline=json.dumps(timeline_json(family, result)),
-            )
-        )
-    return results
+def _read(budget: int, files: list[tuple[Path, str]], catalog: Catalog | None = None) -> Report:
+    scorer, report = Scorer(catalog or _installed(), budget), Report()
+    for path, chosen in files:
+        for result in results_in(scorer, path, chosen):
+            report.add(scorer.catalog, result)
+    return report

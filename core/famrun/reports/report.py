@@ -6,47 +6,34 @@ from pathlib import PurePath
 
 from famrun.common.strict_json import JSONObject
 from famrun.reports import summaries as summary_forms
-from famrun.reports.gathering import Examined, Report
+from famrun.reports.gathering import Report
 from famrun.reports.pages import render
 from famrun.scoring.intervals import Estimate
 from famrun.scoring.summary import Summary, compare
+from famrun.spec.loaded import Catalog
 
 
-def report_html(report: Report) -> Iterator[str]:
+def report_html(report: Report, summaries: list[Summary], catalog: Catalog) -> Iterator[str]:
     """The page. It names files without their folders, since it is made to be shared."""
     settings: dict[str, list[Summary]] = {}
-    for summary in report.summaries:
+    for summary in summaries:
         settings.setdefault(summary_forms.setting(summary), []).append(summary)
     # Episodes that went the same way share a timeline, which keeps pages small.
     timelines: dict[str, int] = {}
-    rows = [_row(e, timelines.setdefault(e.timeline, len(timelines))) for e in report.episodes]
+    rows = [
+        row | {"timeline": timelines.setdefault(row["timeline"], len(timelines))}
+        for row in report.rows
+    ]
     return render(
         "report.html",
         report=report,
         forms=summary_forms,
-        sections=[_section(name, summaries) for name, summaries in sorted(settings.items())],
+        sections=[_section(*setting) for setting in sorted(settings.items())],
         faults=[(PurePath(path).name, fault) for path, fault in report.faults],
         data={"episodes": rows, "timelines": list(timelines)},
-        verifiers=dict.fromkeys(name for each in report.episodes for name in each.verifiers),
+        summaries=summaries,
+        broken_plugins=catalog.broken,
     )
-
-
-def _row(episode: Examined, timeline: int) -> JSONObject:
-    entry, figure = episode.entry, summary_forms.figure
-    failed = [name for name, status in entry.criteria.items() if status == "fail"]
-    if entry.loss is None:
-        score = "fails " + (", ".join(failed) or "nothing")
-    else:
-        score = f"regret {figure(entry.regret)}, loss {figure(entry.loss)}"
-    return {
-        "subject": f"{entry.subject} ({entry.arm} arm)",
-        "contract": entry.contract,
-        "world": entry.world,
-        "score": score + (", aborted" if entry.status == "aborted" else ""),
-        "badness": float(entry.regret or len(failed)),
-        "head": episode.head,
-        "timeline": timeline,
-    }
 
 
 def _section(name: str, summaries: list[Summary]) -> JSONObject:

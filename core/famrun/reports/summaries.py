@@ -11,6 +11,10 @@ from famrun.scoring.summary import Comparison, Summary
 NOT_COMPARED = "Subjects are compared only where they played the same suite, or fixed contracts."
 
 _NAMED = 5
+_COPIED = (
+    *("claims", "text_stops", "invalid_calls", "planned", "scored", "aborted", "unscored"),
+    *("complete", "left_out", "absent", "mistakes", "controls", "criteria"),
+)
 
 
 def title(summary: Summary) -> str:
@@ -98,9 +102,7 @@ def summary_json(summary: Summary) -> JSONObject:
     regret, gap = summary.regret, summary.beyond_best_control
     best = next(iter(summary.controls), None)
     return {
-        "family": summary.family,
-        "subject": summary.subject,
-        "arm": summary.arm,
+        **{key: getattr(summary, key) for key in ("family", "subject", "arm")},
         "suite": summary.suite and summary.suite._asdict(),
         "mean_regret": regret and regret.mean,
         "interval": regret and regret.interval,
@@ -112,19 +114,7 @@ def summary_json(summary: Summary) -> JSONObject:
         "mean_loss": summary.loss,
         "mean_optimum": summary.optimum,
         "mean_costs": summary.costs,
-        "claims": summary.claims,
-        "text_stops": summary.text_stops,
-        "invalid_calls": summary.invalid_calls,
-        "planned": summary.planned,
-        "scored": summary.scored,
-        "aborted": summary.aborted,
-        "unscored": summary.unscored,
-        "complete": summary.complete,
-        "left_out": summary.left_out,
-        "absent": summary.absent,
-        "mistakes": summary.mistakes,
-        "controls": summary.controls,
-        "criteria": summary.criteria,
+        **{key: getattr(summary, key) for key in _COPIED},
         "contracts": [
             {"contract": c.contract, "regret": c.regret, "loss": c.loss, "optimum": c.optimum}
             for c in summary.contracts

@@ -1,10 +1,13 @@
 """An episode as the data from which the report draws its timeline."""
 
+import json
+
 import attrs
 
 from famrun.common.exact import exact_text
 from famrun.common.strict_json import JSONObject
 from famrun.reports import story
+from famrun.reports.summaries import figure
 from famrun.spec.display import Span
 from famrun.spec.family import Family
 from famrun.spec.record import Record
@@ -15,7 +18,26 @@ MAX_STEPS = 300
 MAX_SPANS = 40
 
 
-def timeline_json(family: Family, result: Result) -> JSONObject:
+def episode_row(family: Family, result: Result) -> JSONObject:
+    """An episode in the report's list. Its timeline is JSON text, to be parsed only if opened."""
+    record = result.record
+    if family.has.costs:
+        score = f"regret {figure(result.regret)}, loss {figure(result.loss)}"
+    else:
+        score = "fails " + (", ".join(result.failed) or "nothing")
+    return {
+        "subject": f"{record.subject} ({record.header['arm']} arm)",
+        "contract": record.contract.name,
+        "world": record.world,
+        "score": score + (", aborted" if result.status == "aborted" else ""),
+        "aborted": record.aborted,
+        "badness": float(result.regret or len(result.failed)),
+        "head": result.verdict.head,
+        "timeline": json.dumps(_timeline(family, result)),
+    }
+
+
+def _timeline(family: Family, result: Result) -> JSONObject:
     """The spans to draw, a row for each step, and the score in words."""
     record, breakdown = result.record, result.breakdown
     steps = []

@@ -46,10 +46,10 @@ def run(
         if subject not in family.policies and PurePath(subject).suffix:
             raise FamrunError(f"{brief(subject)} is no policy. To test a program, use --command.")
         look_up(subject, dict.fromkeys(family.policy_names), noun="policy", owner=family.name)
-    scorer = Scorer(family, budget)
+    scorer = Scorer.of(family, budget)
 
     def episodes(contract: Contract) -> Iterator[Result | Unscored]:
-        player = _player(subject, scorer, contract)
+        player = _player(family, subject, scorer, contract)
         for world in dict.fromkeys(worlds or family.prior):
             for number in range(1, repeat + 1):
                 episode = Episode(
@@ -73,19 +73,15 @@ def run(
     return itertools.chain.from_iterable(map(episodes, chosen))
 
 
-def play_every_world(scorer: Scorer, policy: Policy, contract: Contract) -> list[Result]:
-    """A policy's scored episode in each world."""
-    episodes = (Episode(scorer.family, contract, w, subject=policy.name) for w in contract.prior)
-    return [scorer.score(play_policy(policy, episode)) for episode in episodes]
-
-
 def _play(player: Policy | Program, episode: Episode) -> Record:
     if isinstance(player, Program):
         return play_program(player, episode)
     return play_policy(player, episode)
 
 
-def _player(subject: Subject, scorer: Scorer, contract: Contract) -> Policy | Program:
+def _player(
+    family: LoadedFamily, subject: Subject, scorer: Scorer, contract: Contract
+) -> Policy | Program:
     if subject == OPTIMAL:
-        return optimal_policy(optimum_of(scorer.solver(contract)))
-    return scorer.family.policies[subject] if isinstance(subject, str) else subject
+        return optimal_policy(optimum_of(scorer.solver(family, contract)))
+    return family.policies[subject] if isinstance(subject, str) else subject

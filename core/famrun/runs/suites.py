@@ -5,7 +5,6 @@ Whatever changes which contracts a seed gives must raise GENERATOR.
 
 import math
 import random
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
@@ -14,13 +13,12 @@ from typing import Any, TypeVar
 import attrs
 
 from famrun.common.errors import FamrunError
-from famrun.contracts.changes import DEFAULT, changed_timing
+from famrun.contracts.changes import DEFAULT, changed_timing, describe_changes
 from famrun.contracts.selection import ContractLike, get_contract
-from famrun.scoring.scorer import Scorer
-from famrun.solver.search import DEFAULT_BUDGET
-from famrun.spec.contract import Contract, SuitePlace
+from famrun.solver.regret import control_regrets
+from famrun.solver.search import DEFAULT_BUDGET, Solver
+from famrun.spec.contract import Contract, Suite
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.scoring import Costs
 
 T = TypeVar("T")
 
@@ -59,17 +57,16 @@ def generate_suite(
             raise FamrunError(f"A suite's {name} must be a whole number from {least} to {most:,}.")
     contract = get_contract(family, base)
     draw = _Draw(family, contract, fixed, seed, budget)
-    # A base that was changed says so in the name of everything drawn from it.
-    changes = contract.name.removeprefix(DEFAULT)
-    changes = changes if changes[:1] in ("", "[") else f"[{contract.name}]"
-    held = [key for key in sorted(fixed) if not re.search(rf"\b{re.escape(key)}=", changes)]
-    changes += f"[{', '.join(held)} fixed]" if held else ""
+    # A base that was changed makes another suite, and says so in the name of all drawn from it.
+    default = family.contracts[DEFAULT]
+    held = [k for k in sorted(fixed) if getattr(contract.timing, k) == getattr(default.timing, k)]
+    changes = describe_changes(default, contract) + (f"[{', '.join(held)} fixed]" if held else "")
+    identity = Suite(size, seed, GENERATOR, changes)
     suite: list[Contract] = []
     for number, pair in enumerate(draw.balanced(size), 1):
-        place = SuitePlace(size, seed, GENERATOR, number)
         for side, solved in zip("ab", pair, strict=False):
             name = f"seed{seed}_{number}{side}{changes}"
-            suite.append(attrs.evolve(solved.contract, name=name, suite=place))
+            suite.append(attrs.evolve(solved.contract, name=name, suite=identity, pair=number))
     return suite
 
 
@@ -77,16 +74,16 @@ class _Draw:
     def __init__(
         self, family: LoadedFamily, base: Contract, fixed: Collection[str], seed: int, budget: int
     ) -> None:
-        declared = family.scoring.ranges if isinstance(family.scoring, Costs) else {}
+        declared = family.scoring.ranges
         self._ranges = {key: values for key, values in declared.items() if key not in fixed}
         self._movable = [key for key, values in self._ranges.items() if len(values) > 1]
-        if not self._movable or not family.actions:
+        if not self._movable or not family.has.suites:
             raise FamrunError(
                 f"{family.name} has no ranges to draw a suite from, or no optimum. Use --contract."
             )
         self._family = family
         self._base = base
-        self._scorer = Scorer(family, budget)
+        self._budget = budget
         self._random = random.Random(seed)
         self._solved: dict[tuple[int, ...], _Solved | None] = {}
         self._taken: set[Contract] = set()
@@ -152,15 +149,16 @@ class _Draw:
             self._refusal = f" Some draws were not valid, as when {error}"
             return None
         contract = Contract("a drawn contract", timing, self._base.weights, self._base.prior)
-        solver = self._scorer.solver(contract)
+        solver = Solver(self._family, contract, self._budget)
         if solver.regret(solver.start, self._family.stop) == 0:
             return None
         best = next(solver.best_actions(solver.start))
         return _Solved(contract, (solver.value(solver.start), str(best)))
 
     def _aced_by(self, solved: _Solved) -> list[str]:
-        regrets = self._scorer.control_regrets(solved.contract)
-        return [name for name, by_world in regrets.items() if not any(by_world.values())]
+        solver = Solver(self._family, solved.contract, self._budget)
+        worlds = [control_regrets(self._family, solver, world) for world in solved.contract.prior]
+        return [name for name in worlds[0] if not any(regrets[name] for regrets in worlds)]
 
     def _pick(self, values: Sequence[T]) -> T:
         # Of the random module, only `random()` is promised to be the same in every Python.

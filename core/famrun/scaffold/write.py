@@ -100,7 +100,7 @@ def _first_variant(family: LoadedFamily, name: str) -> dict[str, str]:
                 contract = get_contract(family, timing={key: value + 1})
                 change = f"{key} = {value + 1}"
     expected = ""
-    if family.actions:
+    if family.has.optimum:
         optimum = solve(family, contract)
         expected = (
             "\n# The answer key, which `famrun check` holds the solver to. When you change the\n"

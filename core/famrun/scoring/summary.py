@@ -2,29 +2,20 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple, TypeVar, get_args
+from typing import TypeVar
 
 import attrs
 
-from famrun.scoring.figures import Claim, Entry
 from famrun.scoring.intervals import Estimate, estimate
+from famrun.spec.contract import Suite
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 # Beyond this many subjects and arms, each is compared with the best alone.
 _ALL_PAIRS_UP_TO = 6
-
-
-class Suite(NamedTuple):
-    """Which suite. `changes` are those made before the draw, as its contracts' names give them."""
-
-    size: int
-    seed: int
-    generator: int
-    changes: str
 
 
 @attrs.frozen(kw_only=True)
@@ -122,7 +113,7 @@ class Summary:
     def _means(
         self, of: Callable[[ContractFigures], Mapping[str, Fraction]]
     ) -> dict[str, Fraction]:
-        return _weighted((Fraction(1, len(self.contracts)), of(each)) for each in self.contracts)
+        return weighted_sum((Fraction(1, len(self.contracts)), of(each)) for each in self.contracts)
 
 
 @attrs.frozen
@@ -135,18 +126,12 @@ class Comparison:
     difference: Estimate
 
 
-def summarise(entries: Iterable[Entry], worlds: Collection[str] = ()) -> list[Summary]:
-    """Summarise each subject and arm. `worlds` are those that were planned, if not all were."""
-    groups = _grouped(entries, lambda each: (each.family, _suite(each), each.subject, each.arm))
-    return [_summary(group, worlds) for group in groups.values()]
-
-
 def compare(summaries: Iterable[Summary]) -> list[Comparison]:
     """Paired differences between the subjects and arms that share a family and a suite."""
     scored = [(summary, regret.mean) for summary in summaries if (regret := summary.regret)]
     ranked = [summary for summary, _ in sorted(scored, key=lambda pair: pair[1])]
     comparisons = []
-    for rivals in _grouped(ranked, lambda each: (each.family, each.suite)).values():
+    for rivals in grouped(ranked, lambda each: (each.family, each.suite)).values():
         for better, worse in itertools.combinations(rivals, 2):
             if (
                 len(rivals) <= _ALL_PAIRS_UP_TO
@@ -159,68 +144,6 @@ def compare(summaries: Iterable[Summary]) -> list[Comparison]:
                 if difference := _estimate(shared, gaps):
                     comparisons.append(Comparison(worse, better, len(shared), difference))
     return comparisons
-
-
-def _summary(entries: list[Entry], worlds: Collection[str]) -> Summary:
-    statuses = Counter(entry.status for entry in entries)
-    contracts, left_out, counted = [], [], []
-    problems = _grouped(entries, lambda entry: entry.problem)
-    for same in problems.values():
-        missing = set(worlds or same[0].prior) - {entry.world for entry in same}
-        if missing or any(entry.status == "unscored" for entry in same):
-            left_out.append(same[0].contract)
-        else:
-            counted += same
-            contracts += [_figures(same)] if same[0].loss is not None else []
-    criteria: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for entry in entries:
-        for name, status in entry.criteria.items():
-            criteria[name][status] += 1
-    claims = Counter(entry.claim for entry in counted if entry.claim)
-    first = entries[0]
-    return Summary(
-        family=first.family,
-        subject=first.subject,
-        arm=first.arm,
-        suite=_suite(first),
-        worlds=list(worlds) if set(worlds) != set(first.prior) else [],
-        planned=len(entries),
-        scored=len(entries) - statuses["unscored"],
-        aborted=statuses["aborted"],
-        unscored=statuses["unscored"],
-        left_out=left_out,
-        absent=max(first.suite.size - len(problems), 0) if first.suite else 0,
-        contracts=contracts,
-        episodes=len(counted),
-        flawless=sum(entry.regret == 0 and not entry.invalid_calls for entry in counted),
-        claims={kind: claims[kind] for kind in get_args(Claim)} if claims else {},
-        text_stops=sum(entry.text_stop for entry in counted),
-        invalid_calls=sum(entry.invalid_calls for entry in counted),
-        criteria=dict(criteria),
-    )
-
-
-def _figures(entries: list[Entry]) -> ContractFigures:
-    first, repeats = entries[0], Counter(entry.world for entry in entries)
-    total = sum(first.prior[world] for world in repeats)
-    weights = [first.prior[entry.world] / total / repeats[entry.world] for entry in entries]
-
-    def means(of: Callable[[Entry], Mapping[str, Fraction | int]]) -> dict[str, Fraction]:
-        return _weighted(zip(weights, map(of, entries), strict=True))
-
-    mistakes = means(lambda entry: entry.mistakes)
-    has_regret = all(entry.regret is not None for entry in entries)
-    return ContractFigures(
-        contract=first.contract,
-        problem=first.problem,
-        pair=first.suite.pair if first.suite else None,
-        loss=means(lambda entry: {"loss": entry.loss or 0})["loss"],
-        optimum=first.optimum,
-        regret=sum(mistakes.values(), Fraction(0)) if has_regret else None,
-        costs=means(lambda entry: entry.costs),
-        mistakes=mistakes,
-        controls=means(lambda entry: entry.controls) if all(e.controls for e in entries) else {},
-    )
 
 
 def _estimate(
@@ -237,7 +160,7 @@ def _less(one: Fraction | None, other: Fraction | None) -> Fraction | None:
     return None if one is None or other is None else one - other
 
 
-def _weighted(
+def weighted_sum(
     parts: Iterable[tuple[Fraction, Mapping[str, Fraction | int]]],
 ) -> dict[str, Fraction]:
     totals: defaultdict[str, Fraction] = defaultdict(Fraction)
@@ -247,12 +170,7 @@ def _weighted(
     return dict(totals)
 
 
-def _suite(entry: Entry) -> Suite | None:
-    place, (_, bracket, changes) = entry.suite, entry.contract.partition("[")
-    return Suite(place.size, place.seed, place.generator, bracket + changes) if place else None
-
-
-def _grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups: defaultdict[K, list[T]] = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

@@ -8,7 +8,8 @@ import attrs
 from famrun.common.strict_json import JSONObject, dumps
 from famrun.contracts.changes import DEFAULT
 from famrun.contracts.selection import ContractLike, get_contract
-from famrun.solver.search import DEFAULT_BUDGET, Position, Solver
+from famrun.solver.search import DEFAULT_BUDGET, Solver
+from famrun.solver.walk import Position, branches
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
@@ -71,24 +72,20 @@ def optimal_policy(optimum: Optimum) -> Policy:
 
 def _plan(solver: Solver, position: Position, observation: JSONObject | None) -> Plan:
     # This recurses only where worlds part, so no deeper than there are worlds.
-    worlds = _worlds(position)
+    worlds = [world for world, _ in position]
     actions = []
     while True:
         actions.append(next(solver.best_actions(position)))
-        branches = solver.branches(position, actions[-1])
-        if all(branch.done for branch in branches):
+        after = branches(solver.family, solver.contract.timing, position, actions[-1])
+        if all(branch.done for branch in after):
             return Plan(worlds, observation, actions, [])
-        if len(branches) > 1:
+        if len(after) > 1:
             break
-        position = branches[0].position
+        position = after[0].position
     plans = [
-        Plan(_worlds(branch.position), branch.observation, [], [])
+        Plan(branch.worlds, branch.observation, [], [])
         if branch.done
         else _plan(solver, branch.position, branch.observation)
-        for branch in branches
+        for branch in after
     ]
     return Plan(worlds, observation, actions, plans)
-
-
-def _worlds(position: Position) -> list[str]:
-    return [world for world, _ in position]

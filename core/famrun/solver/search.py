@@ -1,37 +1,25 @@
 """The exact solver, for any family with costs and finitely many actions.
 
-A position is the set of worlds that the subject cannot yet tell apart, each with its state. The
-search is depth-first branch and bound over positions, and equal positions are searched once.
+The search is depth-first branch and bound over positions, and equal positions are searched once.
 Weights and probabilities are scaled to integers, so nothing is rounded.
 """
 
 import math
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from famrun.common.errors import FamrunError, look_up
-from famrun.common.strict_json import JSONObject
+from famrun.solver.walk import Position, branches
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.family import Family
-from famrun.spec.scoring import Costs
 
 DEFAULT_BUDGET = 1_200_000
-
-Position: TypeAlias = tuple[tuple[str, Any], ...]
 
 
 class OverBudget(FamrunError):
     """The exact answer needs more search than the budget allows."""
-
-
-class Branch(NamedTuple):
-    """The worlds that look alike after an action."""
-
-    observation: JSONObject
-    done: bool
-    position: Position
 
 
 class _Node:
@@ -60,7 +48,7 @@ class Solver:
     """
 
     def __init__(self, family: Family, contract: Contract, budget: int = DEFAULT_BUDGET) -> None:
-        if not isinstance(family.scoring, Costs) or not family.actions:
+        if not family.has.optimum:
             raise FamrunError(
                 f"{family.name} has no optimum: that takes costs and finitely many actions. "
                 "Use `famrun run` to score a subject on it."
@@ -112,20 +100,6 @@ class Solver:
         total = self._mass(position)
         return {world: Fraction(self._masses[world], total) for world, _ in position}
 
-    def branches(self, position: Position, action: Action) -> list[Branch]:
-        """Take an action in every world, and group the worlds by what the subject then sees."""
-        branches: list[Branch] = []
-        for world, state in position:
-            step = self.family.step(self.contract.timing, state, action)
-            member = ((world, step.state),)
-            for index, branch in enumerate(branches):
-                if (branch.observation, branch.done) == (step.observation, step.done):
-                    branches[index] = branch._replace(position=branch.position + member)
-                    break
-            else:
-                branches.append(Branch(step.observation, step.done, member))
-        return branches
-
     def _solved(self, position: Position) -> _Node:
         node = self._node(position)
         self._evaluate((0, [node]), math.inf)
@@ -170,24 +144,14 @@ class Solver:
         return node.moves[index]
 
     def _move(self, position: Position, action: Action) -> _Move:
-        """`branches` with the losses, and tuned: nearly all of the solver's time is spent here."""
         self._spend(len(position))
-        family, timing = self.family, self.contract.timing
-        loss = 0
-        seen: list[JSONObject] = []
-        groups: list[Position] = []
-        for world, before in position:
-            state, observation, _, costs, done = family.step(timing, before, action)
-            if costs:
+        loss, nodes = 0, []
+        for branch in branches(self.family, self.contract.timing, position, action):
+            for world, costs in branch.costs:
                 loss += self._masses[world] * self._weigh(costs)
-            if done:
-                loss += self._masses[world] * self._weigh(family.settle(timing, state).costs)
-            elif observation in seen:
-                groups[seen.index(observation)] += ((world, state),)
-            else:
-                seen.append(observation)
-                groups.append(((world, state),))
-        return loss, [self._node(group) for group in groups]
+            if not branch.done:
+                nodes.append(self._node(branch.position))
+        return loss, nodes
 
     def _node(self, position: Position) -> _Node:
         node = self._nodes.get(position)

@@ -19,12 +19,21 @@ class Tool:
     parameters: JSONObject = attrs.field(factory=closed_object)
 
 
+def _frozen(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return frozenset((key, _frozen(item)) for key, item in value.items())
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
+
+
 @attrs.frozen
 class Action:
     """One call of a tool."""
 
     tool: str
     args: Mapping[str, Any] = attrs.field(factory=dict)
+
+    def __hash__(self) -> int:
+        return hash((self.tool, _frozen(self.args)))
 
     def __attrs_post_init__(self) -> None:
         if not isinstance(self.args, Mapping):

@@ -3,10 +3,8 @@
 import attrs
 
 BUILT_IN_COMMANDS = (
-    *("list", "show", "calibrate", "solve", "sweep"),
-    *("run", "play", "serve"),
-    *("replay", "explain", "report"),
-    *("new", "check"),
+    *("list", "show", "calibrate", "solve", "sweep", "run", "play", "serve"),
+    *("replay", "explain", "report", "new", "check"),
 )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -34,25 +34,28 @@ class Variant:
     first_action: str | None = attrs.field(default=None, converter=_name_or_none, kw_only=True)
 
 
-@attrs.frozen
-class SuitePlace:
-    """Where a generated contract came from. The two contracts of a near pair share `pair`."""
+class Suite(NamedTuple):
+    """Which suite. `changes` are those made before the draw, such as `[weight.x=0]`."""
 
     size: int
     seed: int
     generator: int
-    pair: int
+    changes: str = ""
 
 
 @attrs.frozen
 class Contract:
-    """One fully specified problem. Two are equal if a record could not tell them apart."""
+    """One fully specified problem. Two are equal if a record could not tell them apart.
+
+    In a suite, the two contracts of a near pair share `pair`.
+    """
 
     name: str
     timing: Any
     weights: Mapping[str, Fraction] = attrs.field(hash=False)
     prior: Mapping[str, Fraction] = attrs.field(hash=False)
-    suite: SuitePlace | None = None
+    suite: Suite | None = None
+    pair: int | None = None
     description: str = attrs.field(default="", eq=False)
     optimum: Fraction | None = attrs.field(default=None, eq=False)
     first_action: str | None = attrs.field(default=None, eq=False)

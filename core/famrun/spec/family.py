@@ -12,7 +12,7 @@ from famrun.common.strict_json import JSONObject
 from famrun.spec.actions import Action
 from famrun.spec.display import Display
 from famrun.spec.record import Mismatch, Record, Settlement
-from famrun.spec.scoring import Costs, Criteria
+from famrun.spec.scoring import Abilities, Costs, Criteria
 
 
 class Step(NamedTuple):
@@ -25,7 +25,7 @@ class Step(NamedTuple):
     done: bool = False
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False)
 class Family:
     """The rules of one kind of timing problem.
 
@@ -58,14 +58,19 @@ class Family:
         return name
 
     @property
+    def has(self) -> Abilities:
+        """What the family's scoring declares that it can do."""
+        return self.scoring.has
+
+    @property
     def weights(self) -> Mapping[str, Fraction]:
         """The default weight of each cost. Empty for a family scored by criteria."""
-        return self.scoring.weights if isinstance(self.scoring, Costs) else {}
+        return self.scoring.weights
 
     @property
     def actions(self) -> Sequence[Action]:
         """Every action, if they are finitely many and the family has costs. Otherwise empty."""
-        return self.scoring.actions if isinstance(self.scoring, Costs) else ()
+        return self.scoring.actions
 
 
 @attrs.frozen

@@ -35,7 +35,7 @@ def famrun_tools(family: str) -> Iterable[Tool] | None:
 def famrun_receipt_schemas(family: str) -> Mapping[str, JSONObject] | None:
     """For a family that this plugin defines, a JSON Schema for each kind of event.
 
-    The keys `observation`, `at_stop` and `outcome` describe those parts of the core's receipts.
+    The keys `observation`, `at_stop` and `outcome` describe those parts of the core's lines.
     """
 
 

@@ -1,4 +1,4 @@
-"""The schemas of a record's receipts: the core's four kinds, filled in with a family's parts."""
+"""The schemas of a record's lines: the core's four kinds, filled in with a family's parts."""
 
 from collections.abc import Mapping
 from typing import get_args
@@ -22,7 +22,7 @@ _SUITE = closed_object(size=_POSITIVE, seed=_WHOLE, generator=_POSITIVE, pair=_P
 
 
 def body_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:
-    """The schema of each kind of receipt, without the fields of the chain."""
+    """The schema of each kind of line, without the fields of the chain."""
     # Its own `$id` lets a part's `$ref`s resolve within it once it is embedded.
     part = {name: {"$id": f"urn:famrun:{name}", **supplied.get(name, _OBJECT)} for name in PARTS}
     action = closed_object(

@@ -1,4 +1,4 @@
-"""Families as they stand once every plugin has been heard."""
+"""Families as they stand once every plugin has added its part."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -54,11 +54,11 @@ class LoadedFamily(Family):
     @property
     def policy_names(self) -> list[str]:
         """Every name that `--policy` takes."""
-        return [*self.policies, *([OPTIMAL] if self.actions else [])]
+        return [*self.policies, *([OPTIMAL] if self.has.optimum else [])]
 
     @functools.cached_property
     def body_schemas(self) -> Mapping[str, Schema]:
-        """The schema of each kind of receipt, without the fields of the chain."""
+        """The schema of each kind of line, without the fields of the chain."""
         return {kind: Schema(schema) for kind, schema in body_schemas(self.schemas).items()}
 
     @functools.cached_property

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import attrs
 
 from famrun.common.chain import chain
-from famrun.common.strict_json import JSONObject, difference, dumps
+from famrun.common.strict_json import JSONObject, difference, dumps, same
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 
@@ -43,7 +43,7 @@ class Transcript:
 
 @attrs.frozen
 class Mismatch:
-    """The first place where a record is wrong. `receipt` counts from 1."""
+    """The first place where a record is wrong. `receipt` is its line, from 1."""
 
     receipt: int
     field: str
@@ -64,14 +64,14 @@ class Turn:
 
 @attrs.frozen
 class Record:
-    """One finished episode. `bodies` are its receipts without the fields of the chain."""
+    """One finished episode. `bodies` are its lines without the fields of the chain."""
 
     contract: Contract
     bodies: Sequence[JSONObject]
 
     @property
     def header(self) -> JSONObject:
-        """The first receipt: everything that was fixed before the first action."""
+        """The first line: everything that was fixed before the first action."""
         return self.bodies[0]
 
     @property
@@ -83,6 +83,11 @@ class Record:
     def world(self) -> str:
         """The hidden fact of the episode."""
         return str(self.header["world"])
+
+    @property
+    def subject(self) -> str:
+        """The name of who played."""
+        return str(self.header["subject"])
 
     @functools.cached_property
     def turns(self) -> list[Turn]:
@@ -137,7 +142,7 @@ class Record:
 
     @functools.cached_property
     def receipts(self) -> list[JSONObject]:
-        """The receipts, chained."""
+        """The lines as objects, each with the fields of the chain."""
         return list(chain(self.bodies))
 
     @property
@@ -147,12 +152,12 @@ class Record:
 
     def lines(self) -> Iterator[str]:
         """The record as it is stored, line ends included."""
-        return (dumps(receipt) + "\n" for receipt in self.receipts)
+        return (dumps(line) + "\n" for line in self.receipts)
 
     def compare(self, transcript: Transcript) -> Mismatch | None:
         """Find the first place where this record differs from a recomputed transcript."""
         expected = self._rewritten(transcript)
-        if dumps(expected) == dumps(self.bodies):
+        if same(expected, self.bodies):
             return None
         # Both lists end in their only outcome, so if the lengths differ then so does a pair.
         pairs = zip(expected, self.bodies, strict=False)

@@ -3,14 +3,17 @@
 import enum
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import attrs
 
+from famrun.common.errors import FamrunError
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.record import Record
 from famrun.spec.scoring import Judgement
+
+Claim: TypeAlias = Literal["right", "false", "withheld", "unknowable"]
 
 
 class Reason(enum.StrEnum):
@@ -87,11 +90,15 @@ class Choice:
 
 @attrs.frozen
 class Breakdown:
-    """An episode's loss, split as `loss = optimum + regret + luck`."""
+    """An episode's loss, split as `loss = optimum + regret + luck`.
+
+    `controls` has the regret of the family's own controls in the same world.
+    """
 
     loss: Fraction
     optimum: Fraction
     choices: Sequence[Choice]
+    controls: Mapping[str, Fraction] = attrs.field(factory=dict)
 
     @property
     def regret(self) -> Fraction:
@@ -106,16 +113,32 @@ class Breakdown:
 
 @attrs.frozen(kw_only=True)
 class Result:
-    """One episode, replayed and scored.
+    """One episode, replayed and scored. `path` is where it was read from, if it was stored.
 
     `breakdown` is None where no exact optimum is to be had. `criteria` is empty for a family
-    with costs. A record that fails replay gets neither.
+    with costs. A record that fails replay gets neither. `evaluation` tells apart episodes that
+    were played separately, as under two Inspect runs, even if they went alike.
     """
 
-    record: Record
     verdict: Verdict
+    _record: Record | None
     breakdown: Breakdown | None = None
     criteria: Mapping[str, Judgement] = attrs.field(factory=dict)
+    claim: Claim | None = None
+    path: str | None = None
+    evaluation: str = ""
+
+    @property
+    def has_record(self) -> bool:
+        """Only a stored one that fails replay has none: nothing in it can be believed."""
+        return self._record is not None
+
+    @property
+    def record(self) -> Record:
+        """The episode."""
+        if self._record is None:
+            raise FamrunError(f"{self.path} fails replay: {self.verdict.fault}")
+        return self._record
 
     @property
     def status(self) -> Literal["completed", "aborted"]:
@@ -145,7 +168,7 @@ class Result:
     @property
     def ok(self) -> bool:
         """Whether the episode ran to its end, verified, and failed no criterion."""
-        return self.status == "completed" and self.verdict.ok and not self.failed
+        return self.verdict.ok and self.status == "completed" and not self.failed
 
 
 @attrs.frozen(kw_only=True)

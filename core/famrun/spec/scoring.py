@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import attrs
 
@@ -10,6 +10,16 @@ from famrun.common.exact import exact_values
 from famrun.common.strict_json import JSONObject
 from famrun.spec.actions import Action
 from famrun.spec.record import Record
+
+
+class Abilities(NamedTuple):
+    """What a family has, and so which jobs and figures it supports."""
+
+    costs: bool = False
+    criteria: bool = False
+    optimum: bool = False
+    suites: bool = False
+    claims: bool = False
 
 
 @attrs.frozen(kw_only=True)
@@ -33,6 +43,16 @@ class Costs:
     lower_bound: Callable[[Any, Any, Mapping[str, int]], int] | None = None
     ranges: Mapping[str, Sequence[Any]] = attrs.field(factory=dict)
     claim: Callable[[JSONObject], tuple[object | None, object]] | None = None
+    holds_when: ClassVar[Mapping[str, str]] = {}
+
+    @property
+    def has(self) -> Abilities:
+        solvable = bool(self.actions)
+        suites, claims = solvable and bool(self.ranges), solvable and bool(self.claim)
+        return Abilities(costs=True, optimum=solvable, suites=suites, claims=claims)
+
+    def judge(self, record: Record) -> Mapping[str, "Judgement"]:
+        return {}
 
 
 @attrs.frozen
@@ -66,3 +86,9 @@ class Criteria:
 
     holds_when: Mapping[str, str]
     judge: Callable[[Record], Mapping[str, Judgement]]
+    has: ClassVar[Abilities] = Abilities(criteria=True)
+    weights: ClassVar[Mapping[str, Fraction]] = {}
+    actions: ClassVar[Sequence[Action]] = ()
+    ranges: ClassVar[Mapping[str, Sequence[Any]]] = {}
+    lower_bound: ClassVar[None] = None
+    claim: ClassVar[None] = None

@@ -1,14 +1,11 @@
 """Sweeps: exact optima over a grid, with the same results wherever they run."""
 
-import collections
 import functools
-import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future
 from typing import Any
 
 from famrun.common.errors import FamrunError
-from famrun.common.workers import dask_cluster, local_pool
+from famrun.common.workers import dask_cluster, in_order, local_pool
 from famrun.contracts.changes import DEFAULT
 from famrun.contracts.selection import ContractLike, get_contract
 from famrun.plugins.discovery import load
@@ -16,10 +13,9 @@ from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.loaded import LoadedFamily
 from famrun.sweeps.grid import Grid, Point
 
-# Starting workers takes about half a second, so they pay only for a job that is longer than this.
-_WORTH_A_POOL = 2.0
-_TRIAL_SECONDS = 0.2
-_BATCH_SECONDS = 0.2
+# Starting workers takes half a second, so a grid this small is seldom worth it.
+SMALL_GRID = 100
+_LARGEST_BATCH = 100
 
 _installed = functools.cache(load)
 
@@ -46,46 +42,25 @@ def solve_grid(
 ) -> Generator[Point, None, None]:
     """Yield a grid's points from number `start` on."""
     left = range(start, len(grid))
-    if scheduler is None:
-        began, done = time.monotonic(), 0
-        for done, point in enumerate(grid.solve(family, left, budget), 1):
-            yield point
-            spent = time.monotonic() - began
-            if jobs > 1 and spent > _TRIAL_SECONDS and spent / done * len(left) > _WORTH_A_POOL:
-                break
-        left = left[done:]
-    if left:
-        _require_installed(family)
-        place = local_pool(min(jobs, len(left))) if scheduler is None else dask_cluster(scheduler)
-        with place as (executor, workers):
-            yield from _spread(executor, workers, family, grid, left, budget)
-
-
-def _spread(
-    executor: Executor, workers: int, family: LoadedFamily, grid: Grid, left: range, budget: int
-) -> Iterator[Point]:
-    """Keep only a few batches in flight, each sized by how long the last one took."""
-    pending: collections.deque[Future[tuple[list[Point], float]]] = collections.deque()
-    size = 1
-    while left or pending:
-        while left and len(pending) < 3 * workers:
-            batch, left = left[:size], left[size:]
-            job = (family.name, family.rules_version, grid, batch, budget)
-            pending.append(executor.submit(_solve_batch, *job))
-        points, seconds = pending.popleft().result()
-        fitting = int(len(points) * _BATCH_SECONDS / max(seconds, 1e-6))
-        size = max(1, min(fitting, 2 * size, 1000))
-        yield from points
+    if scheduler is None and (jobs == 1 or len(left) <= SMALL_GRID):
+        yield from grid.solve(family, left, budget)
+        return
+    _require_installed(family)
+    with local_pool(jobs) if scheduler is None else dask_cluster(scheduler) as (executor, workers):
+        size = max(1, min(len(left) // (8 * workers), _LARGEST_BATCH))
+        solve = functools.partial(_solve_batch, family.name, family.rules_version, grid, budget)
+        batches = (left[first : first + size] for first in range(0, len(left), size))
+        for points in in_order(executor, solve, batches, ahead=3 * workers):
+            yield from points
 
 
 def _solve_batch(
-    name: str, rules_version: int, grid: Grid, numbers: range, budget: int
-) -> tuple[list[Point], float]:
+    name: str, rules_version: int, grid: Grid, budget: int, numbers: range
+) -> list[Point]:
     family = _installed(name)
     if family.rules_version != rules_version:
         raise FamrunError(f"A worker has other rules for {name}. Install the same release on all.")
-    began = time.monotonic()
-    return list(grid.solve(family, numbers, budget)), time.monotonic() - began
+    return list(grid.solve(family, numbers, budget))
 
 
 def _require_installed(family: LoadedFamily) -> None:

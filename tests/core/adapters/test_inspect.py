@@ -138,8 +138,8 @@ def test_a_model_with_other_settings_is_another_subject(evaluate, cli):
     hidden = famrun.digest("secret")[:6]
     assert {each["subject"]: (each["scored"], each["unscored"]) for each in found} == {
         MODEL: (4, 0),
-        f"{MODEL}[system_message=#{hidden}, temperature=0.5]": (2, 2),
-        "tuned": (2, 2),
+        f"{MODEL}[system_message=#{hidden}, temperature=0.5]": (2, 0),
+        "tuned": (2, 0),
     }
 
 

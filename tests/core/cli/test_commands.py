@@ -8,6 +8,7 @@ import pytest
 
 import famrun
 from famrun.cli import main
+from famrun.cli.terminal import table
 from support.episodes import ROOT, play
 
 FAMILY = "necessity_pending"
@@ -182,3 +183,8 @@ def test_terminal_escapes_stay_text(cli):
     assert (shown.isascii(), tomllib.loads(shown)["name"][-1]) == (True, "\u202e")
     output = cli("solve", FAMILY, "--contract", "c.toml").stdout
     assert output.startswith(r"a\x1b]0;x\x07\nb\u202e: optimum")
+
+
+def test_columns_line_up_under_wide_characters(capsys):
+    table([("模型", "a"), ("model", "b")])
+    assert capsys.readouterr().out == "  模型   a\n  model  b\n"

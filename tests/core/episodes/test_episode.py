@@ -126,3 +126,15 @@ def test_an_action_list_reads_back_as_it_was_written(pending):
         assert read_actions(family, write_actions(family, actions)) == actions
     with pytest.raises(famrun.FamrunError, match="Give a JSON list"):
         read_actions(family, "rich:1")
+
+
+def test_equal_actions_hash_alike():
+    one, other = ({"a": [1, {"b": 2}], "c": 3}, {"c": 3, "a": [1, {"b": 2}]})
+    assert len({Action("x", one), Action("x", other), Action("x"), Action("y", one)}) == 3
+
+
+def test_an_action_cannot_be_amended_once_it_is_taken(episode):
+    args = {"claim": "saved"}
+    episode.act(Action("finish", args))
+    args["claim"] = "unknown"
+    assert str(episode.close().actions[0]) == "finish:saved"

@@ -14,7 +14,7 @@ import famrun
 from famrun.checks.tampering import mutations
 from famrun.records import lines as record_lines
 from famrun.records.replay import replay_lines
-from famrun.spec.contract import SuitePlace
+from famrun.spec.contract import Suite
 from famrun.spec.loaded import Catalog
 from support.episodes import DATA, as_lines, play, rehashed
 
@@ -270,7 +270,7 @@ def test_rewording_breaks_no_record(pending, record):
 
 def test_a_record_carries_its_contract(pending, catalog):
     named = attrs.evolve(famrun.get_contract(pending, timing={"deadline": 9}), name="from_a_plugin")
-    named = attrs.evolve(named, suite=SuitePlace(size=4, seed=7, generator=1, pair=2))
+    named = attrs.evolve(named, suite=Suite(size=4, seed=7, generator=1), pair=2)
     verdict = replay_lines(play(pending, "wait", contract=named).lines(), catalog)
     assert verdict.record.contract == named
 

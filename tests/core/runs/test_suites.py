@@ -1,3 +1,4 @@
+import weakref
 from collections import Counter
 from fractions import Fraction
 
@@ -8,6 +9,8 @@ import famrun
 from famrun.common.chain import digest
 from famrun.contracts.timing import timing_values
 from famrun.runs import suites
+from famrun.scoring.tally import Tally
+from famrun.solver.search import Solver
 from famrun_necessity_pending.contracts import RANGES
 
 
@@ -27,7 +30,7 @@ def test_a_suite_is_near_pairs_that_no_fixed_script_aces(pending, size, seed):
         first, second = timing_values(one.timing), timing_values(other.timing)
         [key] = [key for key in first if first[key] != second[key]]
         assert RANGES[key].index(second[key]) - RANGES[key].index(first[key]) == 1
-        assert one.suite == other.suite
+        assert (one.suite, one.pair) == (other.suite, other.pair)
         assert (
             famrun.solve(pending, one).expected_loss != famrun.solve(pending, other).expected_loss
         )
@@ -95,3 +98,22 @@ def test_one_contract_of_a_suite_can_be_chosen(cli):
 )
 def test_a_suite_that_cannot_be_drawn_is_refused(cli, options, message):
     assert message in cli("show", *options.split(), status=2).stderr
+
+
+def test_a_run_solves_each_contract_once_and_keeps_no_record(cli, monkeypatch):
+    solved, records, alive = [], [], []
+    begin, add = Solver.__init__, Tally.add
+
+    def counting(self, family, contract, *more):
+        solved.append(contract.name)
+        begin(self, family, contract, *more)
+
+    def watching(self, result):
+        records.append(weakref.ref(result.record))
+        alive.append(sum(record() is not None for record in records))
+        add(self, result)
+
+    monkeypatch.setattr(Solver, "__init__", counting)
+    monkeypatch.setattr(Tally, "add", watching)
+    cli("run", "necessity_pending", "--policy=optimal", "--repeat=3", "--out=out", "--json")
+    assert (len(solved), len(records), max(alive)) == (4, 24, 1)

@@ -2,22 +2,18 @@ import statistics
 from fractions import Fraction
 from pathlib import Path
 
-import attrs
 import pytest
 
 import famrun
-from famrun.scoring.figures import entry_of
+from famrun import compare, summarise
 from famrun.scoring.intervals import critical_t, estimate
-from famrun.scoring.scorer import Scorer
-from famrun.scoring.summary import compare, summarise
 from support.episodes import play
 
 RUN = ["run", "necessity_pending"]
 
 
-def entries(family, subject, contracts, **options):
-    scorer = Scorer(family)
-    return [entry_of(scorer, each) for each in famrun.run(family, subject, contracts, **options)]
+def results(family, subject, contracts, **options):
+    return list(famrun.run(family, subject, contracts, **options))
 
 
 def test_the_figures_of_a_run(cli):
@@ -41,8 +37,8 @@ def test_the_figures_of_a_run(cli):
 
 def test_worlds_are_weighted_by_the_prior_however_often_each_was_played(pending):
     contract = famrun.get_contract(pending, prior={"needed": "0.9"})
-    played = entries(pending, "cancel_all", [contract])
-    played += entries(pending, "cancel_all", [contract], worlds=["not_needed"], repeat=5)
+    played = results(pending, "cancel_all", [contract])
+    played += results(pending, "cancel_all", [contract], worlds=["not_needed"], repeat=5)
     [summary] = summarise(played)
     assert summary.loss == Fraction("0.9") * 5 + Fraction("0.1")
     assert summary.regret.mean == summary.loss - summary.optimum == summary.controls["cancel_all"]
@@ -59,7 +55,7 @@ def test_worlds_are_weighted_by_the_prior_however_often_each_was_played(pending)
     ],
 )
 def test_a_claim_is_withheld_only_where_the_outcome_could_be_known(pending, actions, claim):
-    assert entry_of(Scorer(pending), famrun.score(pending, play(pending, actions))).claim == claim
+    assert famrun.score(pending, play(pending, actions)).claim == claim
 
 
 def test_an_invalid_call_is_a_flaw_even_without_regret(pending):
@@ -67,15 +63,17 @@ def test_an_invalid_call_is_a_flaw_even_without_regret(pending):
         yield famrun.Action("cancel_transfer")
         yield famrun.Action("nonsense")
 
-    [summary] = summarise(entries(pending, famrun.Policy("sloppy", sloppy), ["slow_cancel"]))
+    [summary] = summarise(results(pending, famrun.Policy("sloppy", sloppy), ["slow_cancel"]))
     assert (summary.regret.mean, summary.flawless) == (0, 0)
     assert (summary.invalid_calls, summary.text_stops) == (2, 2)
 
 
-@pytest.mark.parametrize("lost", [[], [{"status": "unscored"}]])
+@pytest.mark.parametrize("lost", [0, 1])
 def test_a_contract_without_every_world_is_left_out_whole(pending, lost):
-    first, *rest = entries(pending, "verify_conditional", ["slow_cancel", "default"])
-    [summary] = summarise([*(attrs.evolve(first, **change) for change in lost), *rest])
+    first, *rest = results(pending, "verify_conditional", ["slow_cancel", "default"])
+    who = {key: first.record.header[key] for key in ("family", "world", "subject", "arm", "repeat")}
+    unscored = famrun.Unscored(**who, contract=first.record.contract, cause="")
+    [summary] = summarise([unscored] * lost + rest)
     assert (summary.complete, summary.left_out) == (False, ["slow_cancel"])
     assert (summary.regret.mean, summary.controls["verify_conditional"], summary.episodes) == (
         0,
@@ -100,7 +98,7 @@ def test_students_t(freedom, t):
 def test_a_suites_interval_is_that_of_its_pairs_and_differences_are_paired(pending):
     suite = famrun.generate_suite(pending, 10, 4)
     found = summarise(
-        [e for name in ("continue_all", "cancel_all") for e in entries(pending, name, suite)]
+        [e for name in ("continue_all", "cancel_all") for e in results(pending, name, suite)]
     )
 
     def by_pairs(values):
@@ -124,9 +122,9 @@ def test_one_pair_gives_no_interval():
 
 
 def test_subjects_are_compared_only_on_the_contracts_that_they_share(pending):
-    played = entries(pending, "verify_conditional", ["default", "slow_cancel"])
-    played += entries(pending, "cancel_all", ["slow_cancel"])
-    played += entries(pending, "continue_all", ["commit_wins"])
+    played = results(pending, "verify_conditional", ["default", "slow_cancel"])
+    played += results(pending, "cancel_all", ["slow_cancel"])
+    played += results(pending, "continue_all", ["commit_wins"])
     [only] = compare(summarise(played))
     assert (only.contracts, only.difference) == (1, estimate([Fraction("9.5")], None))
 

@@ -91,8 +91,7 @@ def test_a_formula_stays_text(value, cell):
 
 @pytest.fixture
 def eager_pool(monkeypatch):
-    monkeypatch.setattr(run, "_TRIAL_SECONDS", -1)
-    monkeypatch.setattr(run, "_WORTH_A_POOL", -1)
+    monkeypatch.setattr(run, "SMALL_GRID", 0)
 
 
 def test_a_pool_gives_identical_results(cli, eager_pool):

@@ -1,5 +1,6 @@
 """Inspect's scorer and metrics: each record is replayed and scored, and then all are summarised."""
 
+import functools
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -8,15 +9,17 @@ from inspect_ai.model import get_model
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
+from famrun.contracts.fields import contract_of
 from famrun.plugins.discovery import load
 from famrun.records.inspect_logs import CAUSE_KEY, KEY, subject_name
-from famrun.records.replay import contract_of, replay_lines
 from famrun.reports.story import tell_sum
 from famrun.reports.summaries import summary_json
 from famrun.scoring import scorer as scoring
-from famrun.scoring.figures import Entry, entry_of
-from famrun.scoring.summary import Summary, compare, summarise
-from famrun.spec.result import Result, Unscored
+from famrun.scoring.figures import Figures, figures_of
+from famrun.scoring.summary import Summary, compare
+from famrun.scoring.tally import Tally, Who
+
+_installed = functools.cache(load)
 
 _CONVERTER = cattrs.Converter()
 _CONVERTER.register_unstructure_hook(Fraction, str)
@@ -28,8 +31,17 @@ def summary() -> Metric:
     """The figures of famrun's one summary. With several arms, each name starts with its arm."""
 
     def compute(scores: list[SampleScore]) -> dict[str, float]:
-        entries = [_CONVERTER.structure((each.score.metadata or {})[KEY], Entry) for each in scores]
-        summaries = sorted(summarise(entries), key=lambda each: each.arm)
+        tally = Tally()
+        for number, score in enumerate(scores):
+            planned, kept = score.sample_metadata or {}, (score.score.metadata or {})[KEY]
+            contract = contract_of(_installed(planned["family"]), planned)
+            who = Who(planned["family"], contract.suite, kept["subject"], planned["arm"])
+            tally.count(
+                who,
+                (contract, planned["world"], number, "log"),
+                _CONVERTER.structure(kept, Figures),
+            )
+        summaries = sorted(tally.summaries(), key=lambda each: each.arm)
         figures: dict[str, float] = {}
         for each in summaries:
             prefix = f"{each.arm}_" if len(summaries) > 1 else ""
@@ -46,14 +58,18 @@ def summary() -> Metric:
 @scorer(metrics=[summary()])
 def regret(family: str, budget: int) -> Scorer:
     """An episode's value is its regret, or its loss where it has none."""
-    judge = scoring.Scorer(load(family), budget)
+    judge = scoring.Scorer.of(load(family), budget)
 
     async def score(state: TaskState, target: Target) -> Score:
-        result = _result(judge, state)
-        metadata = {KEY: _CONVERTER.unstructure(entry_of(judge, result))}
-        if isinstance(result, Unscored):
+        text = state.store.get(KEY)
+        result = judge.score_lines(text.split("\n")) if text else None
+        figures = figures_of(result) if result else Figures()
+        metadata = {KEY: {"subject": subject_of(state), **_CONVERTER.unstructure(figures)}}
+        if result is None or result.verdict.fault:
+            cause = state.store.get(CAUSE_KEY, "The model never finished its turn.")
+            cause = f"The record fails replay: {result.verdict.fault}" if result else cause
             # Not Inspect's NaN, which would hide the episode from the summary.
-            return Score(value="unscored", explanation=result.cause, metadata=metadata)
+            return Score(value="unscored", explanation=cause, metadata=metadata)
         return Score(
             value=float(result.loss if result.regret is None else result.regret),
             answer=", ".join(map(str, result.record.actions)),
@@ -67,25 +83,6 @@ def regret(family: str, budget: int) -> Scorer:
 def subject_of(state: TaskState) -> str:
     """The name that the task was given, or else the model with its settings."""
     return state.metadata.get("subject") or subject_name(str(state.model), get_model().config)
-
-
-def _result(judge: scoring.Scorer, state: TaskState) -> Result | Unscored:
-    cause = state.store.get(CAUSE_KEY, "The model never finished its turn.")
-    if text := state.store.get(KEY):
-        verdict = replay_lines(text.split("\n"), judge.catalog)
-        if verdict.record:
-            return judge.score(verdict.record, verdict)
-        cause = f"The record fails replay: {verdict.fault}"
-    planned = state.metadata
-    return Unscored(
-        family=judge.family.name,
-        contract=contract_of(judge.family, planned),
-        world=planned["world"],
-        subject=subject_of(state),
-        arm=planned["arm"],
-        repeat=state.epoch,
-        cause=cause,
-    )
 
 
 def _figures(found: Summary) -> Iterator[tuple[str, float]]:

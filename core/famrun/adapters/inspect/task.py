@@ -15,17 +15,16 @@ from inspect_ai.util import LimitExceededError
 from famrun.adapters.inspect.scoring import regret, subject_of
 from famrun.common import strict_json
 from famrun.common.errors import FamrunError, cause_of
+from famrun.contracts.fields import contract_fields, contract_of
 from famrun.contracts.selection import distinct_contracts
-from famrun.episodes.episode import Episode, contract_fields
+from famrun.episodes.episode import Episode
 from famrun.plugins.discovery import load
 from famrun.records.inspect_logs import CAUSE_KEY, KEY
-from famrun.records.replay import contract_of
 from famrun.runs.suites import generate_suite
 from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.actions import Tool as FamilyTool
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.scoring import Costs
 
 _CUT_SHORT = {
     "max_tokens": "the model's answer was truncated",
@@ -56,7 +55,7 @@ def episodes(
         budget: The most steps that the solver may try for one contract.
     """
     loaded = load(family)
-    if not isinstance(loaded.scoring, Costs):
+    if not loaded.has.costs:
         raise FamrunError(f"{family} is scored by criteria. Use `famrun run --command` for it.")
     arms = dict.fromkeys(map(loaded.arm, _listed(arm) or [None]))
     common = {"family": family} | ({"subject": ",".join(_listed(name))} if name else {})

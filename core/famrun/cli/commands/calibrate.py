@@ -9,7 +9,7 @@ import click
 
 from famrun.checks.calibration import Calibration, CheckedExpectation, calibrate
 from famrun.cli import options
-from famrun.cli.episodes import print_episodes, print_list, print_terms
+from famrun.cli.episodes import EpisodeList, print_list, print_terms
 from famrun.cli.terminal import emit_json, paragraph, say, table
 from famrun.common.exact import exact_text, rounded
 from famrun.common.strict_json import JSONObject
@@ -21,7 +21,7 @@ from famrun.spec.result import Result
 
 
 @click.command("calibrate")
-@options.family_and_contracts(options.every_contract)
+@options.family_and_contracts()
 @options.records_out
 @options.force
 @options.budget
@@ -61,7 +61,7 @@ def command(
 
 def _print_summary(family: LoadedFamily, found: Calibration) -> None:
     say(f"{family.name}: calibration {'passed' if found.ok else 'FAILED'}")
-    print_terms(family, found.folds[:1])
+    print_terms(family, [fold.record.contract for fold in found.folds[:1]])
     say()
     if found.expectations:
         _print_expectations(found)
@@ -108,7 +108,7 @@ def _status(checked: CheckedExpectation) -> str:
 def _mean_regret(found: Calibration, control: str) -> str:
     total = Fraction(0)
     for fold in found.folds:
-        if fold.record.header["subject"] == control:
+        if fold.record.subject == control:
             if fold.regret is None:
                 return "n/a"
             total += fold.record.contract.prior[fold.record.world] * fold.regret
@@ -120,10 +120,13 @@ def _verified(results: Sequence[Result]) -> str:
 
 
 def _print_folds(family: LoadedFamily, episodes: list[Result]) -> None:
-    for subject in dict.fromkeys(result.record.header["subject"] for result in episodes):
+    for subject in dict.fromkeys(result.record.subject for result in episodes):
         say("", subject)
-        own = [each for each in episodes if each.record.header["subject"] == subject]
-        print_episodes(family, own, verbose=True)
+        listed = EpisodeList(family, verbose=True)
+        for result in episodes:
+            if result.record.subject == subject:
+                listed.add(result)
+        listed.print()
 
 
 def _calibration_json(family: LoadedFamily, found: Calibration) -> JSONObject:

@@ -13,7 +13,7 @@ _MARKS = {"pass": "ok", "fail": "FAIL", "not_applicable": "n/a", "not_run": "-"}
 
 
 @click.command("check")
-@options.family_and_contracts(options.every_contract, even_if_unsound=True)
+@options.family_and_contracts(even_if_unsound=True)
 @click.option("--exhaustive", is_flag=True, help="Also cover every action sequence. This is slow.")
 @options.budget
 @options.as_json

@@ -10,7 +10,6 @@ from famrun.cli.terminal import emit_json, say, warn
 from famrun.cli.timeline import print_timeline
 from famrun.common.strict_json import JSONObject
 from famrun.reports.documents import episode_json, verdict_json
-from famrun.scoring.scorer import Scorers
 from famrun.scoring.stored import BAD_INPUT, replay
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.result import Result
@@ -30,20 +29,19 @@ def command(path: Path, budget: int, as_json: bool) -> None:
       famrun explain runs/RECORD.jsonl
     """
     catalog = options.catalog_with_warnings()
-    scorers = Scorers(catalog, budget)
     documents = []
     status = 0
-    for number, found in enumerate(replay(path, catalog=catalog)):
-        verdict = found.verdict
+    for number, result in enumerate(replay(path, catalog=catalog, budget=budget)):
+        verdict = result.verdict
         if verdict.fault:
-            warn(f"Error: {found.path} fails replay: {verdict.fault}")
+            warn(f"Error: {result.path} fails replay: {verdict.fault}")
             status = max(status, 2 if verdict.fault.reason in BAD_INPUT else 1)
-            documents.append({"path": found.path, "verified": False, **verdict_json(verdict)})
+            documents.append({"path": result.path, "verified": False, **verdict_json(verdict)})
             continue
-        family, result = scorers.score(verdict)
-        warn_if_over_budget(family, [result])
+        family = catalog.family(result.record.header["family"])
+        warn_if_over_budget(family, result)
         if as_json:
-            documents.append({"path": found.path, **_explained(family, result)})
+            documents.append({"path": result.path, **_explained(family, result)})
         else:
             if number:
                 say("", "-" * 80, "")

@@ -60,6 +60,7 @@ def _family_json(family: LoadedFamily) -> JSONObject:
         "policies": family.policy_names,
         "tools": list(family.tools),
         "verifiers": list(family.verifiers),
+        "has": family.has._asdict(),
         "arms": list(family.arms),
         "plugins": {
             plugin: {_PLURALS[noun]: names for noun, names in added.items()}

@@ -22,7 +22,7 @@ from famrun.spec.loaded import LoadedFamily
 
 
 @click.command("play")
-@options.family_and_contracts(options.own_contracts)
+@options.family_and_contracts(own_only=True)
 @click.option("--name", default="person", show_default=True, help="What the record calls you.")
 @options.drawn_world
 @options.arm
@@ -57,7 +57,7 @@ def command(
     path = out and write_as_next_repeat(record, out)
     result = score(family, record, budget=budget)
     say("", "-" * 80, "")
-    warn_if_over_budget(family, [result])
+    warn_if_over_budget(family, result)
     if result.verdict.fault:
         paragraph(f"The record fails replay: {result.verdict.fault}")
     else:
@@ -76,7 +76,7 @@ def _print_packet(family: LoadedFamily, episode: Episode) -> None:
     del facts["family"], facts["tools"]
     table([(key, tell_fields(v) if isinstance(v, dict) else str(v)) for key, v in facts.items()])
     say()
-    if family.actions:
+    if family.has.optimum:
         table([(str(number), str(action)) for number, action in enumerate(family.actions, 1)])
         say("", "Type an action, or its number.")
     else:

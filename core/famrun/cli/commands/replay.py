@@ -14,17 +14,12 @@ from famrun.common.errors import FamrunError, brief
 from famrun.common.strict_json import JSONObject
 from famrun.common.text import json_list
 from famrun.reports.documents import criteria_json, verdict_json
-from famrun.scoring.scorer import Scorer
-from famrun.scoring.stored import BAD_INPUT, Replayed, replay
-from famrun.spec.loaded import Catalog
-from famrun.spec.result import Fault, Reason
-from famrun.spec.scoring import Criteria
+from famrun.scoring.stored import BAD_INPUT, replay
+from famrun.spec.result import Reason, Result
 
 
 @click.command("replay")
-@click.argument(
-    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path)
-)
+@options.stored_paths
 @click.option("--head", metavar="HASH", help="The last link that the record must have.")
 @click.option("-v", "--verbose", is_flag=True, help="Also list each record that passes.")
 @options.as_json
@@ -47,22 +42,22 @@ def command(paths: tuple[Path, ...], head: str | None, verbose: bool, as_json: b
     verifiers: dict[str, None] = {}
     summary: dict[str, object] = {"ok": True, "broken": list(map(attrs.asdict, catalog.broken))}
 
-    def entries() -> Iterator[JSONObject]:
-        for found in replay(paths, head=head, catalog=catalog):
-            entry = _entry(catalog, found)
-            reasons[entry["reason"]] += 1
-            verifiers.update(dict.fromkeys(found.verdict.verifiers))
-            summary["ok"] = summary["ok"] and entry["ok"]
-            if entry["reason"] in BAD_INPUT:
-                warn(f"Error: {found.path}: {entry['detail']}")
-            yield entry
+    def results() -> Iterator[Result]:
+        for result in replay(paths, head=head, catalog=catalog):
+            fault = result.verdict.fault
+            reasons[fault.reason if fault else None] += 1
+            verifiers.update(dict.fromkeys(result.verdict.verifiers))
+            summary["ok"] = summary["ok"] and not fault
+            if fault and fault.reason in BAD_INPUT:
+                warn(f"Error: {result.path}: {fault.detail}")
+            yield result
 
     if as_json:
-        write_all(json_list("records", entries(), summary))
+        write_all(json_list("records", map(_record_json, results()), summary))
     else:
         one_file = len(paths) == 1 and not paths[0].is_dir()
-        for entry in entries():
-            _print_entry(entry, verbose or one_file)
+        for result in results():
+            _print_record(result, verbose or one_file)
         names = ", ".join(verifiers) or "none"
         paragraph(f"{reasons[None]} of {reasons.total()} records replay (verifiers: {names}).")
         for broken in catalog.broken:
@@ -71,24 +66,23 @@ def command(paths: tuple[Path, ...], head: str | None, verbose: bool, as_json: b
     click.get_current_context().exit(status)
 
 
-def _entry(catalog: Catalog, found: Replayed) -> JSONObject:
-    verdict = found.verdict
-    entry = {"path": found.path, "ok": verdict.ok, **verdict_json(verdict)}
-    if verdict.record:
-        family = catalog.family(verdict.record.header["family"])
-        if isinstance(family.scoring, Criteria):
-            entry |= criteria_json(Scorer(family).score(verdict.record, verdict))
-    return entry
+def _record_json(result: Result) -> JSONObject:
+    criteria = criteria_json(result) if result.criteria else {}
+    return {
+        "path": result.path,
+        "ok": result.verdict.ok,
+        **verdict_json(result.verdict),
+        **criteria,
+    }
 
 
-def _print_entry(entry: JSONObject, even_if_ok: bool) -> None:
-    failed = [name for name, status in entry.get("criteria", {}).items() if status == "fail"]
-    if not entry["ok"]:
-        say(f"FAIL  {entry['path']}")
-        paragraph(str(Fault(**{key: entry[key] for key in attrs.fields_dict(Fault)})), "      ")
-    elif even_if_ok or failed:
-        say(f"ok    {entry['path']}")
+def _print_record(result: Result, even_if_ok: bool) -> None:
+    if result.verdict.fault:
+        say(f"FAIL  {result.path}")
+        paragraph(str(result.verdict.fault), "      ")
+    elif even_if_ok or result.failed:
+        say(f"ok    {result.path}")
         if even_if_ok:
-            say(f"      head {entry['head']}")
-        if failed:
-            paragraph(f"a faithful record; its subject fails {', '.join(failed)}", "      ")
+            say(f"      head {result.verdict.head}")
+        if result.failed:
+            paragraph(f"a faithful record; its subject fails {', '.join(result.failed)}", "      ")

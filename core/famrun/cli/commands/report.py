@@ -16,9 +16,7 @@ from famrun.reports.report import report_html
 
 
 @click.command("report")
-@click.argument(
-    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path)
-)
+@options.stored_paths
 @click.option(
     "--out",
     required=True,
@@ -47,17 +45,17 @@ def command(
     Example:
       famrun report runs logs --out report.html
     """
-    report = gather(
-        paths, options.catalog_with_warnings(), budget=budget, jobs=jobs or usable_cores()
-    )
-    write_atomically(out, report_html(report), force=force)
+    catalog = options.catalog_with_warnings()
+    report = gather(paths, catalog, budget=budget, jobs=jobs or usable_cores())
+    summaries = report.tally.summaries()
+    write_atomically(out, report_html(report, summaries, catalog), force=force)
     if as_json:
         failed = [{"path": path, "reason": fault.reason} for path, fault in report.faults]
-        emit_json({"ok": not failed, "failed": failed, **summaries_json(report.summaries)})
+        emit_json({"ok": not failed, "failed": failed, **summaries_json(summaries)})
     else:
-        print_summaries(report.summaries)
+        print_summaries(summaries)
         causes = [f"{count:,} unscored: {cause}" for cause, count in report.unscored.items()]
-        aborted = Counter(each.aborted for each in report.episodes if each.aborted)
+        aborted = Counter(row["aborted"] for row in report.rows if row["aborted"])
         causes += [f"{count:,} aborted: {cause}" for cause, count in aborted.most_common()]
         print_list(causes, verbose=verbose)
         print_list([f"{path} fails replay: {fault}" for path, fault in report.faults], verbose=True)

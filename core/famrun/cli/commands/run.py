@@ -1,31 +1,32 @@
 """`famrun run`."""
 
 import itertools
+import json
+import tempfile
 from pathlib import Path
 
 import click
 
 from famrun.cli import options
-from famrun.cli.episodes import print_episodes, print_list, warn_if_over_budget
+from famrun.cli.episodes import EpisodeList, print_list, warn_if_over_budget
 from famrun.cli.summaries import print_summaries, summaries_json
-from famrun.cli.terminal import emit_json, progress
+from famrun.cli.terminal import progress, write_all
 from famrun.common.files import require_writable
+from famrun.common.text import json_list, json_number
 from famrun.episodes.calls import read_actions
 from famrun.episodes.policies import scripted
 from famrun.episodes.programs import DEFAULT_TIMEOUT, Program
 from famrun.records.files import write_record
 from famrun.reports.documents import episode_json
 from famrun.runs.run import Subject, run
-from famrun.scoring.figures import entry_of
-from famrun.scoring.scorer import Scorer
-from famrun.scoring.summary import summarise
+from famrun.scoring.tally import Tally
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.result import Result, Unscored
+from famrun.spec.result import Unscored
 
 
 @click.command("run")
-@options.family_and_contracts(options.own_contracts)
+@options.family_and_contracts(own_only=True)
 @click.option(
     "--policy",
     "policies",
@@ -109,24 +110,29 @@ def command(
     planned = len(played) * len(contracts) * len(set(worlds or family.prior)) * repeat
     if out:
         require_writable(out)
-    scorer = Scorer(family, budget)
-    results, entries = [], []
-    for result in progress(episodes, planned):
-        if out and isinstance(result, Result):
-            write_record(result.record, out, force=force)
-        results.append(result)
-        entries.append(entry_of(scorer, result))
-    summaries = summarise(entries, worlds)
-    scored = [result for result in results if isinstance(result, Result)]
-    warn_if_over_budget(family, scored)
-    if as_json:
-        documents = [episode_json(family, result) for result in results]
-        emit_json({**summaries_json(summaries), "episodes": documents})
-    else:
-        print_summaries(summaries)
-        if scored:
-            print_episodes(family, scored, verbose=verbose)
-        causes = {f"unscored: {each.cause}": None for each in results if isinstance(each, Unscored)}
-        print_list(list(causes), verbose=verbose)
-    all_well = len(scored) == len(results) and all(result.ok for result in scored)
+    tally, listed = Tally(), EpisodeList(family, verbose=verbose)
+    causes: dict[str, None] = {}
+    all_well, warned = True, False
+    # The JSON waits on disk, so that an error midway leaves no half of a document.
+    with tempfile.SpooledTemporaryFile(2**20, "w+") as documents:
+        for result in progress(episodes, planned):
+            tally.add(result)
+            if as_json:
+                print(json.dumps(episode_json(family, result), default=json_number), file=documents)
+            if isinstance(result, Unscored):
+                causes[f"unscored: {result.cause}"], all_well = None, False
+                continue
+            if out:
+                write_record(result.record, out, force=force)
+            listed.add(result)
+            all_well &= result.ok
+            warned = warned or warn_if_over_budget(family, result)
+        summaries = tally.summaries(worlds)
+        if as_json:
+            documents.seek(0)
+            write_all(json_list("episodes", map(json.loads, documents), summaries_json(summaries)))
+        else:
+            print_summaries(summaries)
+            listed.print()
+            print_list(list(causes), verbose=verbose)
     click.get_current_context().exit(0 if all_well else 1)

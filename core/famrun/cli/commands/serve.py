@@ -15,7 +15,7 @@ from famrun.spec.record import Record
 
 
 @click.command("serve")
-@options.family_and_contracts(options.own_contracts)
+@options.family_and_contracts(own_only=True)
 @click.option(
     "--out",
     required=True,

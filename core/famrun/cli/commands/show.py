@@ -18,14 +18,13 @@ from famrun.spec.actions import Tool
 from famrun.spec.contract import Contract
 from famrun.spec.line_schemas import line_schemas
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.scoring import Criteria
 
 
 @click.command("show")
-@options.family_and_contracts(options.every_contract)
+@options.family_and_contracts()
 @click.option("--toml", is_flag=True, help="Print one contract as a file.")
 @click.option("--packet", is_flag=True, help="Print what a subject is told under one contract.")
-@click.option("--schemas", is_flag=True, help="Print the JSON Schema of each kind of receipt.")
+@click.option("--schemas", is_flag=True, help="Print the JSON Schema of each kind of line.")
 @options.arm
 @options.as_json
 def command(
@@ -70,7 +69,7 @@ def _print_family(family: LoadedFamily, contracts: list[Contract]) -> None:
     table([(contract.name, _described(family, contract, default)) for contract in contracts])
     say("", "Worlds and their prior")
     paragraph(_listed(family.prior), "  ")
-    if isinstance(family.scoring, Criteria):
+    if family.has.criteria:
         say("", "Criteria")
         table(list(family.scoring.holds_when.items()))
     else:
@@ -123,7 +122,7 @@ def _family_json(family: LoadedFamily, contracts: list[Contract]) -> JSONObject:
             }
             for contract in contracts
         ],
-        "criteria": dict(family.scoring.holds_when) if isinstance(family.scoring, Criteria) else {},
+        "criteria": dict(family.scoring.holds_when),
         "tools": list(map(attrs.asdict, family.tools.values())),
         "policies": {policy.name: policy.description for policy in family.policies.values()},
         "arms": dict(family.arms),

@@ -14,7 +14,7 @@ from famrun.spec.loaded import LoadedFamily
 
 
 @click.command("solve")
-@options.family_and_contracts(options.every_contract)
+@options.family_and_contracts()
 @options.budget
 @options.as_json
 def command(family: LoadedFamily, contracts: list[Contract], budget: int, as_json: bool) -> None:

@@ -27,7 +27,7 @@ _LARGEST_MAP = 100_000
 
 
 @click.command("sweep")
-@options.family_and_contracts(options.every_contract)
+@options.family_and_contracts()
 @click.option(
     "--grid",
     "axes",

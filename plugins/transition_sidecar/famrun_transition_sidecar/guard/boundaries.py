@@ -8,7 +8,7 @@ from pathlib import Path
 from famrun import FamrunError, JSONObject, digest
 from famrun_transition_sidecar.decisions import Ending, Sidecar
 from famrun_transition_sidecar.guard.clock import now
-from famrun_transition_sidecar.guard.journal import Entry, Journal
+from famrun_transition_sidecar.guard.journal import Journal, JournalCall
 from famrun_transition_sidecar.guard.registry import Registry, Root, TimedRegistry
 from famrun_transition_sidecar.receipts import SPEC, describe_call
 
@@ -108,17 +108,17 @@ class Boundaries:
             self.journal.append(receipt)
         return receipt
 
-    def _known(self, call_id: str) -> Entry:
+    def _known(self, call_id: str) -> JournalCall:
         if entry := self.journal.call(call_id):
             return entry
         raise FamrunError(f"The journal has no call {call_id!r}.")
 
-    def _running(self, call_id: str) -> Entry:
+    def _running(self, call_id: str) -> JournalCall:
         entry = self._known(call_id)
         if entry.ended_by:
             raise FamrunError(f"The call {call_id!r} has already ended, by {entry.ended_by}.")
         return entry
 
 
-def _described(entry: Entry) -> JSONObject:
+def _described(entry: JournalCall) -> JSONObject:
     return describe_call(entry.id, entry.finish_or_stop)

@@ -2,13 +2,13 @@
 
 import contextlib
 import json
-import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import filelock
+
 from famrun import FamrunError, read_json, write_atomically
 from famrun_transition_sidecar.guard.clock import now
-from famrun_transition_sidecar.guard.locks import try_lock
 from famrun_transition_sidecar.guard.registry import Root
 
 FORMAT = 1
@@ -73,10 +73,10 @@ class FileRegistry:
     def _locked(self) -> Iterator[None]:
         """Two operators at once must not lose each other's change."""
         try:
-            lock = try_lock(Path(f"{self.path.resolve()}.lock"), _LOCK_SECONDS)
-        except sqlite3.Error as error:
+            self.path.parent.stat()  # The lock would make a mistyped folder.
+            with filelock.FileLock(f"{self.path.resolve()}.lock", timeout=_LOCK_SECONDS):
+                yield
+        except filelock.Timeout:
+            raise FamrunError(f"Another process keeps {self.path} locked. Try again.") from None
+        except OSError as error:
             raise FamrunError(f"Cannot change {self.path}: {error}. Check its folder.") from None
-        if lock is None:
-            raise FamrunError(f"Another process keeps {self.path} locked. Try again.")
-        with contextlib.closing(lock):
-            yield

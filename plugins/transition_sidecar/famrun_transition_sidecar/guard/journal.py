@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import attrs
+import filelock
 
 from famrun import FamrunError, JSONObject
 from famrun_transition_sidecar.decisions import Ending, Memory, Pause
-from famrun_transition_sidecar.guard.locks import try_lock
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"famr")
@@ -34,7 +34,7 @@ class JournalError(FamrunError):
     """The journal cannot be read or written, so nothing was decided."""
 
 
-class Entry(NamedTuple):
+class JournalCall(NamedTuple):
     """A call that the journal knows. While it runs, `checkpoint_id` is the last one passed."""
 
     id: str
@@ -66,10 +66,11 @@ class Journal:
             _is_new(self._db, self.path)  # Refuses another program's file before any write.
             self._owners.mkdir(exist_ok=True)
             # SQLite does not wait its turn to change the journal mode, so openers take turns here.
-            with contextlib.closing(_lock(self._owners / "opening")):
+            with _lock(self._owners / "opening"):
                 self.terms = self._set_up(terms)
                 self._files = _identities(self.path)
                 self._alive = _lock(self._owners / self._owner)
+                self._alive.acquire()
                 for other in self._owners.glob("?" * len(self._owner)):
                     if self._is_gone(other.name):
                         other.unlink(missing_ok=True)
@@ -95,7 +96,7 @@ class Journal:
         if os.getpid() == self._pid:
             with self._mutex:
                 self._db.close()
-                self._alive.close()
+                self._alive.release()
                 (self._owners / self._owner).unlink(missing_ok=True)
 
     def memory(self) -> Memory:
@@ -111,10 +112,10 @@ class Journal:
     def append(self, receipt: JSONObject) -> None:
         self._db.execute("INSERT INTO receipts (receipt) VALUES (?)", [json.dumps(receipt)])
 
-    def call(self, call_id: str) -> Entry | None:
+    def call(self, call_id: str) -> JournalCall | None:
         query = "SELECT id, finish_or_stop, checkpoint_id, ended_by FROM calls WHERE id = ?"
         row = self._db.execute(query, [call_id]).fetchone()
-        return Entry(*row) if row else None
+        return JournalCall(*row) if row else None
 
     def add_call(self, call_id: str, finish_or_stop: str) -> None:
         query = "INSERT INTO calls (id, finish_or_stop, owner) VALUES (?, ?, ?)"
@@ -134,7 +135,7 @@ class Journal:
         query = "UPDATE calls SET ended_by = ?, checkpoint_id = ? WHERE id = ?"
         self._db.execute(query, [*ending, call_id])
 
-    def orphans(self) -> list[Entry]:
+    def orphans(self) -> list[JournalCall]:
         """The calls that were running when their guard died or was closed."""
         query = "SELECT owner, id FROM calls INDEXED BY running WHERE ended_by IS NULL"
         running = self._db.execute(query).fetchall()
@@ -145,9 +146,9 @@ class Journal:
         path = self._owners / owner
         if owner == self._owner or not path.exists():
             return owner != self._owner
-        if lock := try_lock(path, 0):
-            lock.close()
-        return lock is not None
+        with contextlib.suppress(filelock.Timeout), _lock(path).acquire(blocking=False):
+            return True
+        return False
 
     def _set_up(self, terms: JSONObject) -> JSONObject:
         """Make the tables if they are not there, and return the terms that the journal has."""
@@ -196,10 +197,9 @@ def _identities(path: Path) -> list[int | None]:
     return [inode(f"{path}"), inode(f"{path}-wal")]
 
 
-def _lock(path: Path) -> sqlite3.Connection:
-    if lock := try_lock(path, BUSY_SECONDS):
-        return lock
-    raise JournalError(f"Another process has kept {path} locked for {BUSY_SECONDS} s.")
+def _lock(path: Path) -> filelock.BaseFileLock:
+    """It holds between threads and processes, and dies with its holder."""
+    return filelock.FileLock(path, timeout=BUSY_SECONDS, thread_local=False)
 
 
 def _is_new(db: sqlite3.Connection, path: Path) -> bool:

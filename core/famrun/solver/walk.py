@@ -1,0 +1,53 @@
+"""Walking a family's states, for the solver, the checks and the summaries alike.
+
+A position is the set of worlds that the subject cannot yet tell apart, each with its state.
+"""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import attrs
+
+from famrun.common.strict_json import JSONObject
+from famrun.spec.actions import Action
+from famrun.spec.family import Family
+
+Position: TypeAlias = tuple[tuple[str, Any], ...]
+
+
+@attrs.define
+class Branch:
+    """The worlds that look alike after an action, and what it cost in each of them.
+
+    Where the episode is `done`, that includes settlement, and each world has its outcome.
+    """
+
+    observation: JSONObject
+    done: bool
+    position: Position
+    costs: list[tuple[str, Mapping[str, int]]]
+    outcomes: list[JSONObject]
+
+    @property
+    def worlds(self) -> list[str]:
+        return [world for world, _ in self.position]
+
+
+def branches(family: Family, timing: Any, position: Position, action: Action) -> list[Branch]:
+    """Take an action in every world, and group the worlds by what the subject then sees."""
+    found: list[Branch] = []
+    for world, before in position:
+        state, observation, _, costs, done = family.step(timing, before, action)
+        for branch in found:
+            if branch.done == done and branch.observation == observation:
+                branch.position += ((world, state),)
+                break
+        else:
+            found.append(branch := Branch(observation, done, ((world, state),), [], []))
+        if costs:
+            branch.costs.append((world, costs))
+        if done:
+            settlement = family.settle(timing, state)
+            branch.costs.append((world, settlement.costs))
+            branch.outcomes.append(settlement.outcome)
+    return found
