@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 
 import famrun
 from famrun.contracts.files import contract_toml
-from famrun.episodes import programs
 from famrun.scoring.scorer import Scorer
 from support.episodes import DATA, ROOT, rehashed
 
@@ -127,7 +126,7 @@ def test_whatever_a_program_prints_its_record_replays(folder, catalog, name, dat
     ]
     output = "\n".join(lines).encode()
     (folder / "output").write_bytes(damaged(data, output) if data.draw(st.booleans()) else output)
-    result = next(famrun.run(family, programs.Program(["cat", str(folder / "output")])))
+    result = next(famrun.run(family, famrun.Program(["cat", str(folder / "output")])))
     assert result.verdict.fault is None
 
 

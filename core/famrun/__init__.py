@@ -30,7 +30,7 @@ _LAZY = {
     "common.files": ["read_json", "write_atomically"],
     "contracts.selection": ["get_contract"],
     "episodes.episode": ["Episode"],
-    "episodes.programs": ["Program"],
+    "episodes.program": ["Program"],
     "plugins.discovery": ["load", "load_catalog"],
     "records.files": ["write_record"],
     "records.lines": ["read_json_lines"],
@@ -39,7 +39,7 @@ _LAZY = {
     "scoring.scorer": ["score"],
     "scoring.stored": ["read_results", "replay"],
     "scoring.summary": ["Summary", "compare"],
-    "scoring.tally": ["summarise"],
+    "scoring.summarising": ["summarise"],
     "solver.optimum": ["Optimum", "solve"],
     "solver.search": ["OverBudget"],
     "sweeps.run": ["sweep"],
@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     from famrun.common.files import read_json, write_atomically
     from famrun.contracts.selection import get_contract
     from famrun.episodes.episode import Episode
-    from famrun.episodes.programs import Program
+    from famrun.episodes.program import Program
     from famrun.plugins.discovery import load, load_catalog
     from famrun.records.files import write_record
     from famrun.records.lines import read_json_lines
@@ -59,8 +59,8 @@ if TYPE_CHECKING:
     from famrun.runs.suites import generate_suite
     from famrun.scoring.scorer import score
     from famrun.scoring.stored import read_results, replay
+    from famrun.scoring.summarising import summarise
     from famrun.scoring.summary import Summary, compare
-    from famrun.scoring.tally import summarise
     from famrun.solver.optimum import Optimum, solve
     from famrun.solver.search import OverBudget
     from famrun.sweeps.run import sweep

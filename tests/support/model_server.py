@@ -5,6 +5,19 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import famrun
+
+MODEL = "openai-api/scripted/model"
+FINISH = ("finish", {"claim": "unknown"})
+
+
+def metrics(log):
+    return {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
+
+
+def records(log):
+    return [found.verdict.record for found in famrun.replay(log.location)]
+
 
 def calls(*pairs, finish_reason="tool_calls"):
     """An answer that calls tools. Arguments given as text are sent as they are."""

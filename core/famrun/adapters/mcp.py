@@ -1,9 +1,11 @@
-"""One episode as an MCP server on standard input and output."""
+"""A round of episodes as an MCP server on standard input and output."""
 
 import asyncio
+import contextlib
 import json
 import os
 import signal
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -13,69 +15,82 @@ from mcp.server.stdio import stdio_server
 
 from famrun.common.errors import FamrunError
 from famrun.common.schema import closed_object
-from famrun.common.strict_json import JSONObject
-from famrun.episodes.episode import Episode
-from famrun.spec.record import Record
+from famrun.common.strict_json import JSONObject, dumps
+from famrun.runs.dealing import Dealer, KeptEpisode
+from famrun.spec.actions import Tool
+from famrun.spec.loaded import LoadedFamily
 
 GET_PACKET = "get_packet"
 
-_INSTRUCTIONS = (
-    f"This server runs one episode of a timing problem. Call {GET_PACKET} first, for the rules and "
-    "your first observation. Then act by calling the other tools, until one says that it is done."
+_PACKET_TOOL = Tool(
+    GET_PACKET,
+    "Read the rules and the current observation. Call this first. It takes no time. "
+    "Once an episode is done, it begins the next.",
+    closed_object(),
 )
-_PACKET_TOOL: JSONObject = {
-    "name": GET_PACKET,
-    "description": "Read the rules and the current observation. Call this first. It takes no time.",
-    "parameters": closed_object(),
-}
 
 
-def serve(episode: Episode, keep: Callable[[Record], None]) -> None:
-    """Serve until the client leaves. `keep` gets the record, if the client ever took its turn."""
-    if any(tool["name"] == GET_PACKET for tool in episode.packet["tools"]):
-        raise FamrunError(f"A family cannot be served if it has a tool named {GET_PACKET}.")
-    session = _Session(episode, keep)
-    try:
-        asyncio.run(session.run())
-    finally:
-        session.end()
+class Episodes:
+    """`dealer_for(client)` is asked at the first call, with the name that the client gives."""
 
+    def __init__(
+        self, family: LoadedFamily, dealer_for: Callable[[str], Dealer], tell: Callable[[str], None]
+    ) -> None:
+        if GET_PACKET in family.tools:
+            raise FamrunError(f"A family cannot be served if it has a tool named {GET_PACKET}.")
+        self._tools = [_PACKET_TOOL, *family.tools.values()]
+        self._ending = (
+            "This server cannot see an answer in text, whatever the rules say of one. An episode "
+            "ends only when a tool's result says that it is done, and one that you leave before "
+            f"that counts as aborted. In place of such an answer, call "
+            f"{dumps(family.stop.to_json())}."
+        )
+        self._dealer_for, self._tell = dealer_for, tell
+        self._dealer: Dealer | None = None
+        self._kept: KeptEpisode | None = None
 
-class _Session:
-    def __init__(self, episode: Episode, keep: Callable[[Record], None]) -> None:
-        self._episode = episode
-        self._keep = keep
-        self._begun = False
-        self._kept = False
+    def serve(self) -> bool:
+        """Serve until the client leaves, and say whether it left no episode unfinished."""
+        asyncio.run(self._run())
+        return self._end()
 
-    async def run(self) -> None:
+    async def _run(self) -> None:
         if os.name == "posix":
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, self._leave, number)
+        instructions = (
+            f"This server runs episodes of a timing problem. Call {GET_PACKET} first, for the "
+            f"rules and your first observation. Then call the other tools. {self._ending}"
+        )
         server = Server(
-            "famrun", instructions=_INSTRUCTIONS, on_list_tools=self._list, on_call_tool=self._call
+            "famrun", instructions=instructions, on_list_tools=self._list, on_call_tool=self._call
         )
         async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
+            # The SDK diverts standard output, but not what a plugin leaves in Python's buffer.
+            with contextlib.redirect_stdout(sys.stderr):
+                await server.run(reading, writing, server.create_initialization_options())
 
-    def end(self) -> None:
-        # Clients start their servers whether or not they use them, and that is no episode.
-        if self._begun and not self._kept:
-            self._keep(self._episode.close(aborted="the client went away"))
-            self._kept = True
+    def _end(self) -> bool:
+        if self._kept is None or self._kept.episode.done:
+            return True
+        self._kept.store(now=True)
+        self._tell(f"Wrote {self._kept.path}, as aborted.")
+        return False
 
     def _leave(self, number: int) -> None:
         """The SDK reads on a thread that cannot be cancelled, so an orderly exit would hang."""
-        self.end()
-        os._exit(128 + number)
+        try:
+            self._end()
+        finally:
+            os._exit(128 + number)
 
     async def _list(self, context: Any, params: Any) -> types.ListToolsResult:
         return types.ListToolsResult(
             tools=[
                 types.Tool(
-                    name=t["name"], description=t["description"], input_schema=t["parameters"]
+                    name=tool.name, description=tool.description, input_schema=tool.parameters
                 )
-                for t in (_PACKET_TOOL, *self._episode.packet["tools"])
+                for tool in self._tools
             ]
         )
 
@@ -83,16 +98,36 @@ class _Session:
         self, context: Any, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         # The SDK runs calls concurrently. This never awaits, so each runs whole, one after another.
-        episode, self._begun = self._episode, True
-        if params.name == GET_PACKET:
-            return self._answer({"packet": episode.packet, "observation": episode.observation})
-        if episode.done:
-            return self._answer({"error": "The episode is over, so this call did not run."}, True)
-        seen = episode.act(json.dumps({"tool": params.name, "args": params.arguments or {}}))
-        if episode.done:
-            self.end()
-        return self._answer({"observation": seen}, "error" in seen)
+        try:
+            if self._dealer is None:
+                client = context.session.client_params
+                info = client and f"{client.client_info.name} {client.client_info.version}"
+                self._dealer = self._dealer_for(f"mcp client {info or ''}"[:200].strip())
+            answer = self._answer(self._dealer, params.name, params.arguments or {})
+        except FamrunError as error:
+            # The message could name the record's file, and with it the world.
+            self._tell(f"Error: {error}")
+            answer = {"error": "The server cannot keep its record. Stop, and tell the user."}
+        failed = "error" in answer or "error" in answer.get("observation", ())
+        content: list[Any] = [types.TextContent(text=json.dumps(answer))]
+        return types.CallToolResult(content=content, is_error=failed and "packet" not in answer)
 
-    def _answer(self, message: JSONObject, is_error: bool = False) -> types.CallToolResult:
-        text = json.dumps({**message, "done": self._episode.done})
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
+    def _answer(self, dealer: Dealer, tool: str, arguments: JSONObject) -> JSONObject:
+        # Clients start their servers even if they never use them, so only a call begins one.
+        if self._kept is None or (tool == GET_PACKET and self._kept.episode.done):
+            dealt = dealer.deal()
+            if dealt is None:
+                return {"note": "Every episode has been played.", "done": True, "remaining": 0}
+            self._kept = dealt
+        episode = self._kept.episode
+        answer: JSONObject = {"error": "The episode is over, so this call did not run."}
+        if tool == GET_PACKET:
+            seen = {"packet": episode.packet, "observation": episode.observation}
+            return seen | {"note": self._ending, "done": False, "remaining": dealer.remaining}
+        if not episode.done:
+            answer = {"observation": episode.act(json.dumps({"tool": tool, "args": arguments}))}
+            self._kept.store()
+            if not episode.done:
+                return answer | {"done": False}
+            self._tell(f"Wrote {self._kept.path}. Episodes remaining: {dealer.remaining:,}.")
+        return answer | {"done": True, "remaining": dealer.remaining}

@@ -13,6 +13,7 @@ from famrun.contracts.selection import ContractLike, distinct_contracts
 from famrun.episodes.episode import Episode
 from famrun.episodes.policies import play_policy
 from famrun.scoring.scorer import Scorer
+from famrun.solver.fairness import untold
 from famrun.solver.optimum import Optimum, optimal_policy, optimum_of
 from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.contract import Contract
@@ -62,7 +63,7 @@ def calibrate(
     budget: int = DEFAULT_BUDGET,
 ) -> Calibration:
     """Calibrate a family, by default under every registered contract."""
-    chosen = distinct_contracts(family, family.contracts if contracts is None else contracts)
+    chosen = distinct_contracts(family, contracts)
     scorer = Scorer.of(family, budget)
     folds: list[Result] = []
     optima: list[Optimum] = []
@@ -70,11 +71,13 @@ def calibrate(
     of_optima: list[Problem] = []
     for contract in chosen:
         if family.has.optimum:
-            optima.append(optimum_of(scorer.solver(family, contract)))
+            optima.append(optimum_of(scorer.judge(family, contract).solver))
             optimal += (
                 episodes := play_every_world(family, scorer, optimal_policy(optima[-1]), contract)
             )
             of_optima += _optimum_problems(optima[-1], episodes)
+            if unfair := untold(family, contract, budget):
+                of_optima.append(Problem(unfair))
         for control in family.controls:
             folds += play_every_world(family, scorer, control, contract)
     expectations = [found for control in family.controls for found in _test(family, control, folds)]

@@ -1,6 +1,6 @@
 """Checks on a family's answer key: its optima, and what it expects of its controls."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, cast
 
@@ -13,17 +13,13 @@ from famrun.checks.problems import NotApplicable, Problem
 from famrun.checks.purity import fingerprint
 from famrun.checks.reachable import Node
 from famrun.checks.survey import Survey
-from famrun.common.chain import digest
 from famrun.common.exact import exact_text
-from famrun.episodes.episode import Episode
 from famrun.episodes.policies import scripted
 from famrun.scoring.scorer import Scorer
-from famrun.solver.optimum import Optimum
 from famrun.solver.search import Solver, in_integers
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.family import Family, Step
-from famrun.spec.loaded import LoadedFamily
 from famrun.spec.scoring import Costs
 
 
@@ -82,7 +78,6 @@ def optimal_play(survey: Survey) -> str:
     _require_an_optimum(survey)
     for problem in survey.calibration.optimum_problems:
         raise problem
-    _require_told_apart(survey.family, survey.calibration.optima)
     return "The optimal policy attains each optimum, and each declared one is right."
 
 
@@ -104,19 +99,6 @@ def idle_wins(survey: Survey) -> Iterator[str]:
             yield f"Under {contract.name}, doing nothing is optimal."
         elif all(result.criteria and not result.failed for result in results):
             yield f"Under {contract.name}, doing nothing fails no criterion."
-
-
-def _require_told_apart(family: LoadedFamily, optima: Sequence[Optimum]) -> None:
-    """Regret is fair only if a subject is told all that the optimum depends on."""
-    first: dict[str, Optimum] = {}
-    for optimum in optima:
-        episode = Episode(family, optimum.contract, next(iter(family.prior)), subject="check")
-        twin = first.setdefault(digest([episode.packet, episode.observation]), optimum)
-        if twin.expected_loss != optimum.expected_loss:
-            raise Problem(
-                f"{twin.contract.name} and {optimum.contract.name} have different optima, yet a "
-                "subject is told the same under both. Put the timing in the packet."
-            )
 
 
 def _require_an_optimum(survey: Survey) -> None:

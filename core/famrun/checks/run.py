@@ -78,7 +78,7 @@ def check(
     budget: int = DEFAULT_BUDGET,
 ) -> Checks:
     """Run every check, by default under every registered contract."""
-    chosen = distinct_contracts(family, family.contracts if contracts is None else contracts)
+    chosen = distinct_contracts(family, contracts)
     try:
         declarations.require_well_declared(family, chosen)
         survey = Survey(family, chosen, exhaustive, budget)

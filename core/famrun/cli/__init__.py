@@ -1,6 +1,7 @@
 """The command line. Each command has its own module, which is imported only when it is used."""
 
 import atexit
+import copy
 import gc
 import io
 import pkgutil
@@ -11,9 +12,10 @@ from typing import Any
 import click
 
 from famrun.cli import options
+from famrun.cli.terminal import with_own_output
 from famrun.common.errors import FamrunError, brief, cause_of, suggest
+from famrun.common.streams import prints_to_stderr
 from famrun.common.text import printable
-from famrun.plugins.discovery import load_catalog
 from famrun.spec.command import BUILT_IN_COMMANDS
 
 
@@ -21,13 +23,23 @@ class _BadInput(click.ClickException):
     exit_code = 2
 
 
+class _Terminated(KeyboardInterrupt):
+    """Not a SystemExit, which would be taken for the doing of whichever plugin was running."""
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise _Terminated(number)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*BUILT_IN_COMMANDS, *load_catalog().commands]
+        return [*BUILT_IN_COMMANDS, *options.load_catalog().commands]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name in BUILT_IN_COMMANDS:
-            return _imported(f"famrun.cli.commands.{cmd_name}:command")
+            command = copy.copy(_imported(f"famrun.cli.commands.{cmd_name}:command"))
+            command.callback = command.callback and with_own_output(command.callback)
+            return command
         catalog = options.catalog_with_warnings()
         if cmd_name not in catalog.commands:
             known = suggest(cmd_name, [*BUILT_IN_COMMANDS, *catalog.commands])
@@ -41,7 +53,7 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Click's own would import every plugin's command, only to read its help."""
         rows = [(n, self.get_command(ctx, n).get_short_help_str(66)) for n in BUILT_IN_COMMANDS]
-        rows += [(each.name, each.help) for each in load_catalog().commands.values()]
+        rows += [(each.name, each.help) for each in options.load_catalog().commands.values()]
         with formatter.section("Commands"):
             formatter.write_dl(rows)
 
@@ -51,7 +63,7 @@ class _Commands(click.Group):
         # Like Ctrl-C, these must unwind the stack, which ends any child and removes any draft file.
         for name in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
             if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
-                signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
+                signal.signal(signal.Signals[name], _terminate)
         try:
             return super().invoke(ctx)
         except FamrunError as error:
@@ -63,11 +75,14 @@ class _Commands(click.Group):
             sys.stdout = io.StringIO()
             place = f" ({error.filename})" if error.filename else ""
             raise _BadInput(printable(f"{error.strerror or error}{place}.")) from None
+        except _Terminated as told:
+            ctx.exit(128 + told.args[0])
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)
             ctx.exit(130)
 
 
+@prints_to_stderr()
 def _imported(target: str) -> click.Command:
     command = pkgutil.resolve_name(target)
     if not isinstance(command, click.Command):

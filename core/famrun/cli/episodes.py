@@ -70,11 +70,10 @@ class EpisodeList:
         return f"{', '.join(places[0])} and {len(places) - 1:,} more"
 
 
-def warn_if_over_budget(family: LoadedFamily, result: Result) -> bool:
-    """Say why a regret is missing, and how to get it."""
-    if missing := family.has.optimum and result.verdict.ok and not result.breakdown:
-        warn("Warning: there is no regret where the exact optimum is past the solver's --budget.")
-    return missing
+def warn_of_no_regret(reasons: Iterable[str | None]) -> None:
+    """Say why a regret is missing."""
+    for reason in list(filter(None, reasons))[:_SHOWN]:
+        warn(f"Warning: there is a loss, but no regret. {reason}")
 
 
 def print_list(lines: Sequence[str], *, verbose: bool) -> None:

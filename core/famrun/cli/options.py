@@ -9,10 +9,11 @@ import click
 
 from famrun.cli.terminal import warn
 from famrun.common.errors import FamrunError, brief, look_up
+from famrun.common.streams import prints_to_stderr
 from famrun.contracts.changes import DEFAULT
 from famrun.contracts.files import parse_toml
 from famrun.contracts.selection import distinct_contracts, get_contract
-from famrun.plugins.discovery import load_catalog
+from famrun.plugins import discovery
 from famrun.plugins.tool_rules import with_sound_tools
 from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.contract import Contract
@@ -21,9 +22,10 @@ from famrun.spec.result import BrokenPlugin
 
 Command = Callable[..., None]
 
+load_catalog = prints_to_stderr()(discovery.load_catalog)
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 arm = click.option("--arm", help="The instruction that the subject gets. [default: the first]")
-drawn_world = click.option("--world", help="[default: drawn from the prior, and hidden]")
 verbose = click.option("-v", "--verbose", is_flag=True, help="Leave nothing out.")
 force = click.option("--force", is_flag=True, help="Replace files that have other content.")
 jobs = click.option(

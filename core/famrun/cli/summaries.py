@@ -43,10 +43,11 @@ def print_summaries(summaries: Sequence[Summary]) -> None:
         gap = figure(each.difference, signed=True)
         text = (
             f"{title(each.first)} less {title(each.second)}: {gap}, on {each.contracts} contracts"
-        )
+        ) + ("" if each.first.basis == each.second.basis else " that both completed")
         paragraph(text, "  - ", "    ")
     if played_apart(summaries):
-        say("", NOT_COMPARED)
+        say()
+        paragraph(NOT_COMPARED)
 
 
 def summaries_json(summaries: Sequence[Summary]) -> JSONObject:

@@ -1,10 +1,11 @@
 """Writing to the terminal. Whatever came from a user or a model stays text."""
 
+import contextlib
 import json
 import sys
 import textwrap
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any, TextIO, TypeVar, cast
 
 import click
 
@@ -16,9 +17,27 @@ WIDTH = 80
 _NARROWEST_LAST_COLUMN = 28
 
 
+def with_own_output(command: Callable[..., T]) -> Callable[..., T]:
+    """While a command runs, only `write` reaches standard output. A plugin's prints do not."""
+
+    def run(**arguments: Any) -> T:
+        click.get_current_context().meta[__name__] = sys.stdout
+        with contextlib.redirect_stdout(sys.stderr):
+            return command(**arguments)
+
+    return run
+
+
+def output() -> TextIO:
+    """The real standard output."""
+    context = click.get_current_context(silent=True)
+    return cast(TextIO, context.meta.get(__name__, sys.stdout) if context else sys.stdout)
+
+
 def write(text: str) -> None:
     """Write trusted text to standard output as it is."""
-    click.echo(text, nl=False)
+    with contextlib.redirect_stdout(output()):
+        click.echo(text, nl=False)
 
 
 def write_all(chunks: Iterable[str]) -> None:

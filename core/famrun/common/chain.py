@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 import rfc8785
 
+from famrun.common.errors import BadValue, brief, require
 from famrun.common.strict_json import SORTED, JSONObject, require_storable
 
 GENESIS = "0" * 64
@@ -19,7 +20,11 @@ def digest(value: Any) -> str:
         require_storable(value)
         return digest_storable(value)
     except (ValueError, orjson.JSONEncodeError):
+        pass
+    try:
         return hashlib.sha256(rfc8785.dumps(value)).hexdigest()
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise BadValue(f"{brief(value)} has no RFC 8785 bytes to hash: {error}.") from None
 
 
 def digest_storable(value: Any) -> str:
@@ -35,6 +40,7 @@ def link_after(prev_receipt: str, receipt_id: str) -> str:
 
 def seal(body: Mapping[str, Any], prev_receipt: str = GENESIS) -> JSONObject:
     """Return `body` with the fields of the chain, following the link `prev_receipt`."""
+    require(prev_receipt, str, "prev_receipt")
     hashed = unseal(body) | {"prev_receipt": prev_receipt}
     own = digest(hashed)
     return hashed | {"receipt_id": own, "chain_link": link_after(prev_receipt, own)}
@@ -42,7 +48,7 @@ def seal(body: Mapping[str, Any], prev_receipt: str = GENESIS) -> JSONObject:
 
 def unseal(sealed: Mapping[str, Any]) -> JSONObject:
     """Return an object without the three fields of the chain."""
-    body = dict(sealed)
+    body = dict(sealed if type(sealed) is dict else require(sealed, Mapping, "The body"))
     for field in CHAIN_FIELDS:
         body.pop(field, None)
     return body

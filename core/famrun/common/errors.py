@@ -20,6 +20,10 @@ class FamrunError(Exception):
     """Bad usage or input. The message names the cause and the fix."""
 
 
+class BadValue(FamrunError, ValueError, TypeError):
+    """For where callers may be catching one of Python's own errors."""
+
+
 def brief(value: object) -> str:
     """Quote a value in a message, cut short if it is long."""
     return _BRIEF.repr(value)
@@ -44,14 +48,14 @@ def located(error: BaseException) -> str:
 def suggest(name: str, known: Iterable[str]) -> str:
     """Offer the nearest known name, or all of them if none is near."""
     choices = {choice.lower(): choice for choice in known}
-    if nearest := difflib.get_close_matches(name[:100].lower(), choices, n=1):
+    if nearest := difflib.get_close_matches(str(name)[:100].lower(), choices, n=1):
         return f"Did you mean {choices[nearest[0]]!r}?"
     return f"Choose from: {', '.join(choices.values())}." if choices else "There are none."
 
 
 def look_up(name: str, known: Mapping[str, T], *, noun: str, owner: str) -> T:
     """Return `known[name]`, or raise an error that suggests what was meant."""
-    if name not in known:
+    if not isinstance(name, str) or name not in known:
         raise FamrunError(f"{owner} has no {noun} {brief(name)}. {suggest(name, known)}")
     return known[name]
 
@@ -66,3 +70,10 @@ def needing_extra(extra: str) -> Iterator[None]:
             f"This needs the extra famrun[{extra}] ({error}). "
             f'In your clone of famrun, run: pip install ".[{extra}]"'
         ) from None
+
+
+def require(value: T, kind: type, name: str, fix: str = "") -> T:
+    """Hold an argument of the public API to its class."""
+    if not isinstance(value, kind):
+        raise FamrunError(f"{name} must be a {kind.__name__}, not {brief(value)}. {fix}".strip())
+    return value

@@ -18,7 +18,7 @@ NOT_UTF8 = "It is not UTF-8 text. Save it again as UTF-8."
 
 
 @contextlib.contextmanager
-def explained(verb: str, path: Path) -> Iterator[None]:
+def explained(verb: str, path: Path | str) -> Iterator[None]:
     """Turn an operating-system error into a message that names the file."""
     try:
         yield
@@ -26,9 +26,9 @@ def explained(verb: str, path: Path) -> Iterator[None]:
         raise FamrunError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
 
 
-def read_text(path: Path, max_bytes: int) -> str:
+def read_text(path: Path | str, max_bytes: int) -> str:
     """Read a whole text file, unless it is larger than `max_bytes`."""
-    with explained("read", path), path.open("rb") as file:
+    with explained("read", path), Path(path).open("rb") as file:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise FamrunError(f"{path}: It is larger than the limit of {max_bytes / 2**20:g} MiB.")
@@ -38,7 +38,7 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise FamrunError(f"{path}: {NOT_UTF8}") from None
 
 
-def read_json(path: Path, max_bytes: int) -> Any:
+def read_json(path: Path | str, max_bytes: int) -> Any:
     """Read a file of one JSON value, in which no key may appear twice."""
     try:
         return strict_json.loads(read_text(path, max_bytes))
@@ -46,9 +46,9 @@ def read_json(path: Path, max_bytes: int) -> Any:
         raise FamrunError(f"{path}: It is not valid JSON: {error}.") from None
 
 
-def write_atomically(path: Path, chunks: Iterable[str], *, force: bool = False) -> None:
+def write_atomically(path: Path | str, chunks: Iterable[str], *, force: bool = False) -> None:
     """Write a whole file or nothing. A file with other content is replaced only by `force`."""
-    with explained("write", path):
+    with explained("write", path := Path(path)):
         target = Path(os.path.realpath(path))  # A link must go on leading to the file.
         if target.exists() and not target.is_file():
             raise FamrunError(f"{path} is not an ordinary file. Choose another --out.")
@@ -82,13 +82,21 @@ def _sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def claim(path: Path) -> bool:
-    """Create an empty file, unless one is there. Of two processes that try, only one succeeds."""
+def create(path: Path, text: str) -> bool:
+    """Write a file in one go, unless one is there. Of two processes that try, one succeeds."""
     with explained("write", path):
         try:
-            path.touch(exist_ok=False)
+            file = path.open("xb")
         except FileExistsError:
             return False
+        try:
+            with file:
+                file.write(text.encode())
+                file.flush()
+                os.fsync(file.fileno())
+        except BaseException:
+            path.unlink()
+            raise
     return True
 
 

@@ -1,15 +1,22 @@
-"""Where work can run besides this process: on local cores, or on a Dask cluster."""
+"""Where work can run besides this process: on local cores, or on a Dask cluster.
+
+Results come back in order, and only a few items are ever in flight. Close the generator when done.
+"""
 
 import collections
 import contextlib
+import itertools
+import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from multiprocessing.connection import Connection
-from typing import TypeVar
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError
+from multiprocessing import connection, resource_tracker
+from typing import Any, TypeVar
 
 from famrun.common.errors import FamrunError, needing_extra
 
@@ -17,18 +24,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _CONNECT_SECONDS = 10
-
-
-def in_order(
-    executor: Executor, work: Callable[[T], R], items: Iterable[T], *, ahead: int
-) -> Iterator[R]:
-    """Like `executor.map`, but with only a few items in flight, so that memory stays flat."""
-    pending: collections.deque[Future[R]] = collections.deque()
-    for item in items:
-        pending.append(executor.submit(work, item))
-        if len(pending) >= ahead:
-            yield pending.popleft().result()
-    yield from (future.result() for future in pending)
+NO_WORKERS_SECONDS = 30
 
 
 def usable_cores() -> int:
@@ -36,47 +32,127 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@contextlib.contextmanager
-def local_pool(workers: int) -> Iterator[tuple[Executor, int]]:
-    """A pool of processes, and their number."""
+def on_local_cores(
+    work: Callable[[T], R], items: Iterable[T], workers: int
+) -> Generator[R, None, None]:
+    """The standard pools have threads that hang if a worker ends in mid-message. This has none."""
     context = multiprocessing.get_context("spawn")
-    dismissed, dismiss = context.Pipe(duplex=False)
-    with ProcessPoolExecutor(workers, context, _serve_until, (dismissed,)) as pool, dismissed:
-        try:
-            yield pool, workers
-            pool.shutdown()
-        except BrokenExecutor:
-            raise FamrunError("A worker died, perhaps for want of memory. Lower --jobs.") from None
-        finally:
-            dismiss.close()
+    with contextlib.ExitStack() as started:
+        idle: list[Any] = []
+        for _ in range(workers):
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_work, args=(theirs,), daemon=True)
+            with _signals_held(), theirs:
+                process.start()
+                for undo in (ours.close, process.join, process.kill):
+                    started.callback(undo)
+            idle.append(ours)
+        waiting, due = enumerate(items), 0
+        busy: dict[Any, int] = {}
+        finished: dict[int, R | Exception] = {}
+        while True:
+            try:
+                room = min(len(idle), 3 * workers - len(busy) - len(finished))
+                for number, item in itertools.islice(waiting, room):
+                    idle[-1].send((work, item))
+                    busy[idle.pop()] = number
+                if not busy:
+                    return
+                for pipe in connection.wait(list(busy)):
+                    idle.append(pipe)
+                    finished[busy.pop(pipe)] = idle[-1].recv()
+            except (EOFError, ConnectionError):
+                raise FamrunError(
+                    "A worker died, perhaps for want of memory. Lower --jobs."
+                ) from None
+            while due in finished:
+                if isinstance(result := finished.pop(due), Exception):
+                    raise result
+                yield result
+                due += 1
 
 
-def _serve_until(dismissed: Connection) -> None:
-    """A worker ends as soon as its pipe closes: on an error, on Ctrl-C, or if famrun is killed."""
+@contextlib.contextmanager
+def _signals_held() -> Iterator[None]:
+    """A worker inherits this, so Ctrl-C cannot reach it while Python starts."""
+    if os.name != "posix":
+        yield
+        return
+    resource_tracker.ensure_running()  # Its first start would release the signals.
+    before = signal.pthread_sigmask(
+        signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+    )
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _work(pipe: connection.Connection) -> None:
+    """Only famrun ends a worker, unless famrun is killed first."""
 
     def watch() -> None:
-        dismissed.poll(None)
+        connection.wait([multiprocessing.parent_process().sentinel])  # type: ignore[union-attr]
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+    os.dup2(2, 1)  # Whatever a plugin prints must stay out of famrun's own output.
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            work, item = pipe.recv()
+            try:
+                result = work(item)
+            except Exception as error:
+                result = error
+            pipe.send(result)
 
 
-@contextlib.contextmanager
-def dask_cluster(address: str) -> Iterator[tuple[Executor, int]]:
-    """A Dask cluster as an executor, and its number of threads."""
+def on_dask(work: Callable[[T], R], items: Iterable[T], address: str) -> Generator[R, None, None]:
+    """Dask would wait in silence for workers, and log its own tracebacks if the cluster closed."""
     with needing_extra("dask"):
-        from distributed import Client, KilledWorker
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise FamrunError(
-            f"Cannot reach a Dask scheduler at {address}: {error}. "
-            "Start one with `dask scheduler`, and give its address."
-        ) from None
-    with client:
+        import distributed
+    with contextlib.ExitStack() as opened:
+        for logger in map(logging.getLogger, ("distributed.client", "distributed.batched")):
+            opened.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
         try:
-            # Without `pure=False`, Dask would merge submissions that look alike.
-            yield client.get_executor(pure=False), max(1, sum(client.nthreads().values()))
-        except KilledWorker:
+            client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise FamrunError(
+                f"Cannot reach a Dask scheduler at {address}: {error}. "
+                "Start one with `dask scheduler`, and give its address."
+            ) from None
+        opened.enter_context(client)
+        pending: collections.deque[Any] = collections.deque()
+        try:
+            ahead = 3 * max(sum(client.nthreads().values()), 4)
+            for item in items:
+                # Without `pure=False`, Dask would merge submissions that look alike.
+                pending.append(client.submit(work, item, pure=False))
+                if len(pending) >= ahead:
+                    yield _result(client, pending.popleft())
+            yield from (_result(client, future) for future in pending)
+        except distributed.KilledWorker:
             raise FamrunError("Dask's workers died. Check their memory and their logs.") from None
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, CancelledError | OSError):
+                raise
+            raise FamrunError(f"The Dask cluster at {address} has closed.") from None
+
+
+def _result(client: Any, future: Any) -> Any:
+    since = None
+    while True:
+        with contextlib.suppress(TimeoutError):
+            return future.result(timeout=1)
+        if client.nthreads():
+            since = None
+        elif since is None:
+            since = time.monotonic()
+            print("The Dask cluster has no workers. Waiting for one.", file=sys.stderr)
+        elif time.monotonic() - since > NO_WORKERS_SECONDS:
+            raise FamrunError(
+                f"The Dask cluster has had no workers for {NO_WORKERS_SECONDS} s. "
+                "Start some with `dask worker ADDRESS`."
+            )

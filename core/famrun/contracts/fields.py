@@ -15,15 +15,12 @@ _KEYS = ("contract", "timing", "weights", "prior", "suite")
 
 def contract_fields(contract: Contract) -> JSONObject:
     """Write a contract."""
-    suite = contract.suite and {**contract.suite._asdict(), "pair": contract.pair}
-    if suite:
-        del suite["changes"]
     return {
         "contract": contract.name,
         "timing": timing_values(contract.timing),
         "weights": exact_texts(contract.weights),
         "prior": exact_texts(contract.prior),
-        "suite": suite,
+        "suite": contract.suite and {**contract.suite._asdict(), "pair": contract.pair},
     }
 
 
@@ -45,7 +42,7 @@ def _read(family: Family, text: str) -> Contract:
     pair = suite and suite.pop("pair")
     if suite:
         # Format 1 stores a suite's changes only at the end of each contract's name.
-        suite = Suite(**suite, changes="".join(name.partition("[")[1:]))
+        suite = Suite(**{"changes": "".join(name.partition("[")[1:]), **suite})
     return Contract(
         name,
         read_timing(family.timing, timing, "The timing"),

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from famrun.common.errors import FamrunError, brief, look_up
+from famrun.common.errors import FamrunError, brief, look_up, require
 from famrun.common.exact import Number
 from famrun.contracts.changes import DEFAULT, change
 from famrun.contracts.files import read_contract
 from famrun.spec.contract import Contract
-from famrun.spec.loaded import LoadedFamily
+from famrun.spec.loaded import LoadedFamily, require_family
 
 ContractLike: TypeAlias = Contract | str | Path
 
@@ -25,14 +25,23 @@ def get_contract(
     prior: Mapping[str, Number] | None = None,
 ) -> Contract:
     """A registered contract or a contract file, with any changes applied."""
-    return change(family, _found(family, source), timing=timing, weights=weights, prior=prior)
+    for name, changes in {"timing": timing, "weights": weights, "prior": prior}.items():
+        require({} if changes is None else changes, Mapping, name)
+    return change(
+        family, find_contract(family, source), timing=timing, weights=weights, prior=prior
+    )
 
 
-def distinct_contracts(family: LoadedFamily, sources: Iterable[ContractLike]) -> list[Contract]:
-    """Each contract once. Two that differ may not share a name."""
+def distinct_contracts(
+    family: LoadedFamily, sources: Iterable[ContractLike] | None, *, own_only: bool = False
+) -> list[Contract]:
+    """Each contract once; by default, those registered. Two that differ may not share a name."""
+    require_family(family)
+    if sources is None:
+        sources = family.own_contracts if own_only else family.contracts
     chosen: dict[str, Contract] = {}
-    for source in [sources] if isinstance(sources, str) else sources:
-        contract = _found(family, source)
+    for source in listed(sources):
+        contract = find_contract(family, source)
         if chosen.setdefault(contract.name, contract) != contract:
             raise FamrunError(
                 f"Two different contracts are named {contract.name!r}. "
@@ -43,9 +52,14 @@ def distinct_contracts(family: LoadedFamily, sources: Iterable[ContractLike]) ->
     return list(chosen.values())
 
 
-def _found(family: LoadedFamily, source: ContractLike) -> Contract:
+def find_contract(family: LoadedFamily, source: ContractLike) -> Contract:
+    """A contract, the name of a registered one, or the path of a file."""
+    require_family(family)
     if isinstance(source, Contract):
+        require(source.timing, family.timing, f"For {family.name}, the timing of {source.name}")
         return source
+    if not isinstance(source, str | os.PathLike):
+        raise FamrunError(f"{brief(source)} is no contract. Give a Contract, a name or a path.")
     drawn = re.match(r"seed(\d+)_\d+[ab]($|\[)", str(source))
     if drawn and source not in family.contracts:
         raise FamrunError(
@@ -54,6 +68,11 @@ def _found(family: LoadedFamily, source: ContractLike) -> Contract:
     if isinstance(source, str) and (source in family.contracts or not _is_a_path(source)):
         return look_up(source, family.contracts, noun="contract", owner=family.name)
     return read_contract(Path(source), family, family.contracts)
+
+
+def listed(given: Any) -> list[Any]:
+    """One value stands for a list of one."""
+    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
 
 
 def _is_a_path(text: str) -> bool:

@@ -49,6 +49,8 @@ def read_actions(family: LoadedFamily, text: str) -> list[Action]:
             raise FamrunError(f"The list of actions is not valid JSON: {error}.") from None
     else:
         calls = [_expand(family, word.strip()) for word in text.split(",") if word.strip()]
+        if not calls:
+            raise FamrunError("No action is given. To stop at once without one, write [].")
     return [read_call(family, strict_json.dumps(call)) for call in calls]
 
 

@@ -6,15 +6,17 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from famrun.common import strict_json
-from famrun.common.errors import FamrunError, look_up
+from famrun.common.errors import BadValue, FamrunError, look_up, require
 from famrun.common.exact import exact_text
 from famrun.common.strict_json import JSONObject
 from famrun.contracts.fields import contract_fields
+from famrun.contracts.selection import ContractLike, find_contract
 from famrun.episodes.calls import read_call, valid_copy
 from famrun.episodes.packet import build_packet
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
+from famrun.spec.plan import RunPlan
 from famrun.spec.record import FORMAT, Origin, Record
 
 MAX_ACTIONS = 500_000
@@ -29,17 +31,23 @@ class Episode:
     def __init__(
         self,
         family: LoadedFamily,
-        contract: Contract,
+        contract: ContractLike,
         world: str,
         *,
         subject: str,
         arm: str | None = None,
         repeat: int = 1,
+        plan: RunPlan | None = None,
     ) -> None:
+        contract = find_contract(family, contract)
         look_up(world, contract.prior, noun="world", owner=family.name)
         arm = family.arm(arm)
-        if not subject:
+        if not require(subject, str, "The subject's name").strip():
             raise FamrunError("The subject's name is empty. Give it one.")
+        if type(repeat) is not int or repeat < 1:
+            raise FamrunError(f"repeat must be a whole number from 1, not {repeat!r}.")
+        if plan and not (world in plan.worlds and set(plan.worlds) <= contract.prior.keys()):
+            raise FamrunError("The plan's worlds must be the family's, and include the episode's.")
         self.family = family
         self._contract = contract
         self._state, observation = family.start(contract.timing, world)
@@ -50,7 +58,7 @@ class Episode:
         self.done = False
         self.bodies: list[JSONObject] = [
             {
-                **_common_header(family, contract, arm),
+                **_common_header(family, contract, arm, plan),
                 "world": world,
                 "subject": strict_json.valid_unicode(subject),
                 "repeat": repeat,
@@ -78,8 +86,7 @@ class Episode:
             raise FamrunError("The episode is over and takes no more actions.")
         if isinstance(call, Action) and (valid := valid_copy(self.family, call)):
             return self.take(valid)
-        sent = call if isinstance(call, str) else json.dumps(call.to_json())
-        sent = strict_json.valid_unicode(sent)
+        sent = strict_json.valid_unicode(call if isinstance(call, str) else _as_sent(call))
         try:
             action = read_call(self.family, sent)
         except FamrunError as error:
@@ -140,10 +147,19 @@ class Episode:
         self._costs.update(costs)
 
 
+def _as_sent(action: Action) -> str:
+    try:
+        return json.dumps(require(action, Action, "A call that is not JSON text").to_json())
+    except (TypeError, ValueError) as error:
+        raise BadValue(f"The arguments of {action.tool} must be JSON: {error}.") from None
+
+
 @functools.lru_cache(maxsize=32)
-def _common_header(family: LoadedFamily, contract: Contract, arm: str) -> JSONObject:
+def _common_header(
+    family: LoadedFamily, contract: Contract, arm: str, plan: RunPlan | None
+) -> JSONObject:
     """What the first line has in every world. Building it takes longer than a short episode."""
-    return {
+    header: JSONObject = {
         "kind": "episode",
         "format": FORMAT,
         "family": family.name,
@@ -152,3 +168,8 @@ def _common_header(family: LoadedFamily, contract: Contract, arm: str) -> JSONOb
         "arm": arm,
         "packet": build_packet(family, contract, arm),
     }
+    if plan:
+        return header | {"plan": plan.to_json()}
+    if contract.suite:
+        del header["suite"]["changes"]
+    return header | {"format": 1}

@@ -1,9 +1,12 @@
 """Playing an episode with a subject that is written in Python."""
 
+import sys
 from collections.abc import Sequence
 
 from famrun.common import strict_json
-from famrun.common.errors import cause_of
+from famrun.common.chain import digest
+from famrun.common.errors import located
+from famrun.common.text import printable
 from famrun.episodes.calls import valid_copy
 from famrun.episodes.episode import Episode
 from famrun.spec.actions import Action
@@ -18,7 +21,10 @@ def scripted(actions: Sequence[Action], name: str | None = None) -> Policy:
         for action in actions:  # noqa: UP028 (`yield from` would send observations to the list)
             yield action
 
-    return Policy(name or "actions " + ",".join(map(str, actions)), play)
+    short = ",".join(map(str, actions))
+    if any(action.args and str(action) == action.tool for action in actions):
+        short += " #" + digest([action.to_json() for action in actions])[:6]
+    return Policy(name or f"actions {short}", play)
 
 
 def play_policy(policy: Policy, episode: Episode) -> Record:
@@ -34,9 +40,15 @@ def play_policy(policy: Policy, episode: Episode) -> Record:
         except StopIteration:
             break
         except (Exception, SystemExit) as error:
-            return episode.close(aborted=f"the policy raised {cause_of(error)}")
+            show_privately(f"{policy.name} raised {located(error)}")
+            return episode.close(aborted=f"the policy raised {type(error).__name__}")
         episode.take(call) if isinstance(call, Action) else episode.act(call)
     return episode.close()
+
+
+def show_privately(text: str) -> None:
+    """What a failing subject says could hold a key or a path, so no record ever has it."""
+    print(printable(text), file=sys.stderr)
 
 
 def _moves(policy: Policy, episode: Episode) -> Play:

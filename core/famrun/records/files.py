@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from famrun.common.chain import digest
-from famrun.common.errors import FamrunError
+from famrun.common.errors import FamrunError, require
 from famrun.common.files import explained, write_atomically
 from famrun.records.inspect_logs import is_log
 from famrun.spec.record import Record
@@ -25,6 +25,7 @@ def file_name(record: Record) -> str:
 
 def write_record(record: Record, folder: Path | str, *, force: bool = False) -> Path:
     """Store a record in a folder, and return its path."""
+    require(record, Record, "The record", "A Result has one as `.record`.")
     path = Path(folder, file_name(record))
     write_atomically(path, record.lines(), force=force)
     return path
@@ -37,7 +38,7 @@ def find_records(paths: Iterable[Path | str]) -> Iterator[tuple[Path, str]]:
     """
     found: dict[tuple[str, str], None] = {}
     for given in paths:
-        with explained("read", Path(given)):
+        with explained("read", str(given)):
             path, chosen = _split(str(given))
             files = sorted(_beneath(path)) if path.is_dir() else [str(path)]
         if chosen and not (files := [file for file in files if is_log(Path(file))]):

@@ -1,21 +1,24 @@
 """Reading the records that travel inside an Inspect AI log.
 
-The task's metadata has, under KEY, the plan: the family, and each sample's contract, world and
-arm, with the subject if it was named. Each sample that was played has its record, as text, in its
-store under KEY. One that met an error has that under CAUSE_KEY.
+The task's metadata has, under KEY, each sample's family, contract, world and arm, with the subject
+if it was named. A sample's store has its record, as text, under KEY; who played under SUBJECT_KEY;
+and any error that it met under CAUSE_KEY.
 """
 
 import itertools
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from famrun.common.chain import digest
 from famrun.common.errors import FamrunError, cause_of, needing_extra
-from famrun.common.strict_json import dumps
+from famrun.common.strict_json import JSONObject, dumps
 from famrun.contracts.fields import contract_of
+from famrun.contracts.plans import plan_run
 from famrun.spec.loaded import Catalog
+from famrun.spec.plan import Planned
 from famrun.spec.result import Unscored
 
 if TYPE_CHECKING:
@@ -24,8 +27,13 @@ if TYPE_CHECKING:
 
 KEY = "famrun"
 CAUSE_KEY = "famrun_cause"
+SUBJECT_KEY = "famrun_subject"
 
 _NAME = re.compile(r".*\.eval|\d{4}-\d\d-\d\dT.*\.json", re.S)
+
+_CREDENTIAL = re.compile(
+    r"^aws_|(^|_)(api_?key|key|token|secret|password|credentials?|headers)$", re.I
+)
 
 # The settings that govern how requests are sent, or that only draw another sample of one subject.
 _INCIDENTAL = {
@@ -40,47 +48,78 @@ def is_log(path: Path) -> bool:
     return _NAME.fullmatch(path.name) is not None
 
 
-def subject_name(model: str, config: "GenerateConfig") -> str:
-    """A model with other settings is another subject. Free text, maybe private, is digested."""
+def subject_name(
+    model: str, config: "GenerateConfig", server: str | None, arguments: Mapping[str, Any]
+) -> str:
+    """A model with other settings, server or arguments is another subject.
+
+    Credentials have no part in the name, and whatever else could be private is digested.
+    """
     settings = []
     for key, value in sorted(config.model_dump(mode="json", exclude_none=True).items()):
         if key not in _INCIDENTAL:
             text = dumps(value).strip('"')
             short = key != "system_message" and re.fullmatch(r"[\w.-]{1,12}", text)
             settings.append(f"{key}={text if short else '#' + digest(text)[:6]}")
+    if server:
+        address = re.sub(r"(?<=//)[^/]*@|[?#].*", "", server).rstrip("/")
+        settings.append(f"server=#{digest(address)[:6]}")
+    if kept := {key: value for key, value in arguments.items() if not _CREDENTIAL.search(key)}:
+        text = json.dumps(kept, sort_keys=True, default=_described)
+        settings.append(f"args=#{digest(text)[:6]}")
     return f"{model}[{', '.join(settings)}]" if settings else model
 
 
-def read_log(
-    path: Path, chosen: str, catalog: Catalog
-) -> Iterator[tuple[str, str, str | Unscored]]:
-    """For each planned episode whose name starts with `chosen`: that name, its evaluation, and its
-    record as text or else why there is none. A retry is the same evaluation as the log before it.
+def _described(value: object) -> str:
+    """An object's repr may hold its address, which would make a new subject of every run."""
+    return re.sub(r" at 0x\w+", "", repr(value))
+
+
+def read_log(path: Path, chosen: str, catalog: Catalog) -> Iterator[tuple[str, Planned, str]]:
+    """Each episode whose name starts with `chosen`, with its record, or else as Unscored.
+
+    A retry is the same evaluation as the log before it.
     """
     log = _read(path)
     spec, samples = log.eval, {(each.id, each.epoch): each for each in log.samples or ()}
-    plan = (spec.metadata or {}).get(KEY)
-    subject = subject_name(spec.model, spec.model_generate_config)
-    epochs = range(1, (spec.config.epochs or 1) + 1)
-    for sample_id, epoch in itertools.product((plan and spec.dataset.sample_ids) or (), epochs):
-        if not (name := f"{sample_id}:{epoch}").startswith(chosen):
-            continue
-        sample, cause = (
-            samples.get((sample_id, epoch)),
-            "the evaluation ended before this episode did",
-        )
-        if sample and sample.error:
-            cause = str(sample.store.get(CAUSE_KEY, sample.error.message))[:500]
-        elif sample and sample.store.get(KEY):
-            yield name, spec.task_id, str(sample.store[KEY])
-            continue
-        try:
-            planned = {"subject": subject, **(plan or {})[sample_id]}
-            who = {key: planned[key] for key in ("family", "world", "subject", "arm")}
-            contract = contract_of(catalog.family(planned["family"]), planned)
-            yield name, spec.task_id, Unscored(**who, contract=contract, repeat=epoch, cause=cause)
-        except (KeyError, TypeError):
-            raise FamrunError(f"{path} is damaged: it has no plan for {name}.") from None
+    if not (plan := (spec.metadata or {}).get(KEY)):
+        return
+    subjects = (each.store[SUBJECT_KEY] for each in samples.values() if SUBJECT_KEY in each.store)
+    subject = next(subjects, None) or subject_name(
+        spec.model, spec.model_generate_config, spec.model_base_url, spec.model_args
+    )
+    epochs = spec.config.epochs or 1
+    try:
+        planned = _planned(catalog, plan, subject, epochs, spec.task_id)
+        ids = [(each, planned[each]) for each in spec.dataset.sample_ids or ()]
+    except (KeyError, TypeError, AttributeError, ValueError):
+        raise FamrunError(f"{path} is damaged: its plan does not match its samples.") from None
+    for (sample_id, fields), epoch in itertools.product(ids, range(1, epochs + 1)):
+        if (name := f"{sample_id}:{epoch}").startswith(chosen):
+            sample = samples.get((sample_id, epoch))
+            if sample and not sample.error and sample.store.get(KEY):
+                yield name, Planned(**fields, repeat=epoch), str(sample.store[KEY])
+                continue
+            cause = "the evaluation ended before this episode did"
+            if sample:
+                cause = sample.store.get(CAUSE_KEY, sample.error.message if sample.error else cause)
+            yield name, Unscored(**fields, repeat=epoch, cause=str(cause)[:500]), ""
+
+
+def _planned(
+    catalog: Catalog, samples: Mapping[Any, JSONObject], subject: str, epochs: int, evaluation: str
+) -> dict[Any, JSONObject]:
+    [family] = map(catalog.family, {each["family"] for each in samples.values()})
+    contracts = {key: contract_of(family, each) for key, each in samples.items()}
+    arms = [each["arm"] for each in samples.values()]
+    plan = plan_run(family, list(dict.fromkeys(contracts.values())), (), arms, epochs)
+    common = {"family": family.name, "plan": plan, "evaluation": evaluation}
+    return {
+        key: common
+        | {"contract": contracts[key], "world": each["world"], "arm": each["arm"]}
+        | {"subject": each.get("subject", subject)}
+        for key, each in samples.items()
+    }
 
 
 def _read(path: Path) -> "EvalLog":

@@ -67,11 +67,12 @@ def parse_lines(lines: Iterable[str]) -> Iterator[tuple[int, JSONObject]]:
         yield number, value
 
 
-def read_json_lines(path: Path) -> Iterator[tuple[int, JSONObject]]:
-    """Each object in a file and its line's number, read as strictly as a record's lines are."""
+def read_json_lines(path: Path | str, *, strict: bool = True) -> Iterator[tuple[int, JSONObject]]:
+    """Each object in a file and its line's number. `strict` holds values to a record's rules."""
     try:
-        for line, value in parse_lines(read_lines(path)):
-            _require_storable(value, line)
+        for line, value in parse_lines(read_lines(Path(path))):
+            if strict:
+                _require_storable(value, line)
             yield line, value
     except FaultFound as found:
         raise FamrunError(f"{path}, line {found.fault.line}: {found.fault.detail}") from None

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import attrs
 
 from famrun.common import strict_json
-from famrun.common.chain import GENESIS, unseal
+from famrun.common.chain import CHAIN_FIELDS, GENESIS, unseal
 from famrun.common.errors import FamrunError, brief, located, suggest
 from famrun.common.strict_json import JSONObject
 from famrun.contracts.fields import contract_of
@@ -15,8 +15,12 @@ from famrun.records.lines import FaultFound, check_link, parse_lines
 from famrun.spec.actions import Action
 from famrun.spec.family import Verifier
 from famrun.spec.loaded import Catalog, LoadedFamily
+from famrun.spec.plan import RunPlan
 from famrun.spec.record import FORMAT, Mismatch, Record
 from famrun.spec.result import Reason, Verdict
+
+_TELLING_KEYS = {"format", "family", "rules_version", "contract", "timing", "world", "packet"}
+_FOREIGN = "It is JSON Lines, but not famrun's: its first line is not that of an episode."
 
 
 def replay_lines(lines: Iterable[str], catalog: Catalog, *, head: str | None = None) -> Verdict:
@@ -59,11 +63,10 @@ class _Replay:
         link = GENESIS
         for line, sealed in parse_lines(lines):
             if rerun is None:
-                _check_format(sealed, line)
-            link = check_link(sealed, link, line)
-            if rerun is None:
+                link = _check_start(sealed, line)
                 rerun = _Rerun(self._family(sealed, line), unseal(sealed), line)
             else:
+                link = check_link(sealed, link, line)
                 rerun.follow(unseal(sealed), line)
         if rerun is None:
             detail = "The file is empty. Records are written by `famrun run --out DIR`."
@@ -102,12 +105,25 @@ class _Replay:
             raise FaultFound(Reason.VERIFIER, line, first.field, first.detail)
 
 
-def _check_format(header: JSONObject, line: int) -> None:
-    """This comes before the hashes, which a later format may compute in another way."""
+def _check_start(header: JSONObject, line: int) -> str:
+    """Check that the file is famrun's and can be read, and return its first link."""
+    is_sealed = header.keys() >= {"kind", *CHAIN_FIELDS}
+    foreign = FaultFound(Reason.NOT_A_RECORD, line, "", _FOREIGN)
+    is_a_header = len(header.keys() & _TELLING_KEYS) > len(_TELLING_KEYS) // 2
+    # This comes before the hashes, which a later format may compute in another way.
     version = header.get("format")
-    if type(version) is int and version > FORMAT:
+    if is_a_header and type(version) is int and version > FORMAT:
         detail = f"The record has format {brief(version)}; this reads {FORMAT}. Upgrade famrun."
         raise FaultFound(Reason.NEWER_FORMAT, line, "format", detail)
+    if not is_a_header and not is_sealed:
+        raise foreign
+    try:
+        return check_link(header, GENESIS, line)
+    except FaultFound as found:
+        # A line whose own hash is right is famrun's, even if those before it are lost.
+        if is_a_header or found.fault.reason == Reason.BROKEN_CHAIN:
+            raise
+        raise foreign from None
 
 
 class _Rerun:
@@ -127,6 +143,7 @@ class _Rerun:
                 subject=header["subject"],
                 arm=header["arm"],
                 repeat=header["repeat"],
+                plan=RunPlan.from_json(header["plan"]) if "plan" in header else None,
             )
         except FamrunError as error:
             raise FaultFound(Reason.BAD_CONTRACT, line, "", str(error)) from None

@@ -68,6 +68,7 @@ def _costs_json(result: Result) -> JSONObject:
         "loss": result.loss,
         "optimum": breakdown and breakdown.optimum,
         "regret": result.regret,
+        "no_regret": result.no_regret,
         "luck": breakdown and breakdown.luck,
         "step_regrets": breakdown and [choice.regret for choice in breakdown.choices],
     }

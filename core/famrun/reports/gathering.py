@@ -1,7 +1,7 @@
 """Replaying and scoring everything that goes into a report, on several cores if that pays."""
 
+import contextlib
 import functools
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,13 +9,13 @@ import attrs
 
 from famrun.common.errors import FamrunError
 from famrun.common.strict_json import JSONObject
-from famrun.common.workers import in_order, local_pool
+from famrun.common.workers import on_local_cores
 from famrun.plugins.discovery import load_catalog
 from famrun.records.files import find_records
 from famrun.reports.timelines import episode_row
 from famrun.scoring.scorer import Scorer
 from famrun.scoring.stored import results_in
-from famrun.scoring.tally import Tally
+from famrun.scoring.tally import EpisodeKey, Tally
 from famrun.spec.loaded import Catalog
 from famrun.spec.result import Fault, Result, Unscored
 
@@ -30,44 +30,58 @@ class Report:
     """What was found. A record that fails replay is among the `faults`, and counts nowhere."""
 
     tally: Tally = attrs.Factory(Tally)
-    rows: list[JSONObject] = attrs.Factory(list)
     faults: list[tuple[str, Fault]] = attrs.Factory(list)
-    unscored: Counter[str] = attrs.Factory(Counter)
     verifiers: set[str] = attrs.Factory(set)
+    no_regret: set[str] = attrs.Factory(set)
+    _rows: dict[EpisodeKey, JSONObject] = attrs.Factory(dict)
+
+    def rows(self) -> list[JSONObject]:
+        """A row for each episode that counts. That of an unscored one has only its cause."""
+        keys = sorted(self.tally.episodes(), key=lambda key: (key.who.suite or (), *key[1:]))
+        rows = [self._rows[key] for key in keys]
+        return sorted(rows, key=lambda row: [row.get(k, "") for k in ("contract", "subject")])
 
     def add(self, catalog: Catalog, result: Result | Unscored) -> None:
-        self.tally.add(result)
+        key = self.tally.add(result)
         if isinstance(result, Unscored):
-            self.unscored[result.cause] += 1
+            self._keep(key, {"unscored": result.cause})
         elif result.verdict.fault:
             self.faults.append((str(result.path), result.verdict.fault))
         else:
-            self.rows.append(episode_row(catalog.family(result.record.header["family"]), result))
+            self._keep(key, episode_row(catalog.family(result.record.header["family"]), result))
             self.verifiers.update(result.verdict.verifiers)
+            self.no_regret.update(filter(None, [result.no_regret]))
 
     def merge(self, other: "Report") -> None:
         self.tally.merge(other.tally)
-        self.rows += other.rows
+        for key, row in other._rows.items():
+            self._keep(key, row)
         self.faults += other.faults
-        self.unscored += other.unscored
         self.verifiers |= other.verifiers
+        self.no_regret |= other.no_regret
+
+    def _keep(self, key: EpisodeKey | None, row: JSONObject) -> None:
+        """Of an episode's copies, the same one is shown whichever came first."""
+        assert key is not None
+        self._rows[key] = min(
+            self._rows.get(key, row), row, key=lambda it: it.get("head") or it["unscored"]
+        )
 
 
 def gather(paths: Iterable[Path], catalog: Catalog, *, budget: int, jobs: int) -> Report:
     """Replay and score every stored episode. Workers load the installed plugins for themselves."""
     # A record's name starts with its contract, so in this order one solver serves many records.
-    files = sorted(find_records(paths), key=lambda found: found[0].name)
+    files = sorted(find_records(paths), key=lambda found: (found[0].name, found))
     batches = [files[start : start + BATCH] for start in range(0, len(files), BATCH)]
     if (workers := min(jobs, len(batches) // 2)) < 2:
         report = _read(budget, files, catalog)
     else:
         report = Report()
-        with local_pool(workers) as (pool, _):
-            for part in in_order(
-                pool, functools.partial(_read, budget), batches, ahead=2 * workers
-            ):
+        work = functools.partial(_read, budget)
+        with contextlib.closing(on_local_cores(work, batches, workers)) as parts:
+            for part in parts:
                 report.merge(part)
-    if not (report.rows or report.faults or report.unscored):
+    if not (report.tally.plans or report.faults):
         raise FamrunError("There is no famrun episode in those logs. Give the task's own log.")
     return report
 

@@ -9,21 +9,21 @@ from famrun.reports import summaries as summary_forms
 from famrun.reports.gathering import Report
 from famrun.reports.pages import render
 from famrun.scoring.intervals import Estimate
-from famrun.scoring.summary import Summary, compare
+from famrun.scoring.summary import Summary, compare, grouped
 from famrun.spec.loaded import Catalog
 
 
 def report_html(report: Report, summaries: list[Summary], catalog: Catalog) -> Iterator[str]:
     """The page. It names files without their folders, since it is made to be shared."""
-    settings: dict[str, list[Summary]] = {}
-    for summary in summaries:
-        settings.setdefault(summary_forms.setting(summary), []).append(summary)
     # Episodes that went the same way share a timeline, which keeps pages small.
     timelines: dict[str, int] = {}
     rows = [
-        row | {"timeline": timelines.setdefault(row["timeline"], len(timelines))}
-        for row in report.rows
+        {key: row[key] for key in ("subject", "contract", "world", "score", "badness", "head")}
+        | {"timeline": timelines.setdefault(row["timeline"], len(timelines))}
+        for row in report.rows()
+        if "head" in row
     ]
+    settings = grouped(summaries, summary_forms.setting)
     return render(
         "report.html",
         report=report,
@@ -37,39 +37,45 @@ def report_html(report: Report, summaries: list[Summary], catalog: Catalog) -> I
 
 
 def _section(name: str, summaries: list[Summary]) -> JSONObject:
-    """Subjects beside the optimum and the controls, on one suite or on fixed contracts."""
-    summaries.sort(key=lambda each: (not each.regret, each.regret and each.regret.mean))
-    widest = max(summaries, key=lambda each: len(each.contracts))
-    bars = [
-        {"name": summary_forms.title(each), "kind": "subject", "value": regret, "of": each}
-        for each in summaries
-        if (regret := each.regret)
-    ]
-    if bars:
-        bars.append(
-            {"name": "the optimum", "kind": "optimum", "value": Estimate(Fraction(0)), "of": widest}
-        )
-        shown = {(each.subject, each.regret.mean) for each in summaries if each.regret}
-        bars += [
-            {"name": control, "kind": "control", "value": Estimate(mean), "of": widest}
-            for control, mean in widest.controls.items()
-            if (control, mean) not in shown
-        ]
+    """One suite, or fixed contracts. A subject is ranked only among those that met the same."""
+    summaries.sort(
+        key=lambda each: (-len(each.problems), each.basis, each.regret.mean if each.regret else 0)
+    )
     rows = [dict(summary_forms.summary_rows(each)) for each in summaries]
     contracts = {c.problem: c for each in summaries if not each.suite for c in each.contracts}
     return {
         "name": name,
         "summaries": summaries,
-        "widest": len(widest.contracts),
-        "bars": _scaled(bars),
-        "labels": list(
-            dict.fromkeys(label for row in sorted(rows, key=len)[::-1] for label in row)
-        ),
+        "groups": [
+            {"summaries": peers, "bars": _scaled(_bars(peers))}
+            for peers in grouped(summaries, lambda each: each.basis).values()
+        ],
+        "labels": dict.fromkeys(label for row in sorted(rows, key=len)[::-1] for label in row),
         "rows": rows,
         "comparisons": compare(summaries),
         "contracts": contracts,
         "regrets": [{c.problem: c.regret for c in each.contracts} for each in summaries],
     }
+
+
+def _bars(peers: list[Summary]) -> list[JSONObject]:
+    """Subjects beside the optimum and the controls."""
+    scored = [(each, regret) for each in peers if (regret := each.regret)]
+    if not scored:
+        return []
+    shown = {(each.subject, regret.mean) for each, regret in scored}
+    return [
+        *(
+            {"name": summary_forms.title(s), "kind": "subject", "value": r, "of": s}
+            for s, r in scored
+        ),
+        {"name": "the optimum", "kind": "optimum", "value": Estimate(Fraction(0))},
+        *(
+            {"name": control, "kind": "control", "value": Estimate(mean)}
+            for control, mean in scored[0][0].controls.items()
+            if (control, mean) not in shown
+        ),
+    ]
 
 
 def _scaled(bars: list[JSONObject]) -> list[JSONObject]:

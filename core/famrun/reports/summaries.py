@@ -8,12 +8,16 @@ from famrun.common.strict_json import JSONObject
 from famrun.scoring.intervals import Estimate
 from famrun.scoring.summary import Comparison, Summary
 
-NOT_COMPARED = "Subjects are compared only where they played the same suite, or fixed contracts."
+NOT_COMPARED = (
+    "These were not all scored on the same contracts, so their means cannot be ranked. "
+    "They are compared only where they have contracts in common."
+)
 
 _NAMED = 5
 _COPIED = (
     *("claims", "text_stops", "invalid_calls", "planned", "scored", "aborted", "unscored"),
-    *("complete", "left_out", "absent", "mistakes", "controls", "criteria"),
+    *("missing", "played_again", "complete", "left_out", "absent", "basis"),
+    *("mistakes", "controls", "criteria"),
 )
 
 
@@ -39,8 +43,19 @@ def caveats(summary: Summary) -> str:
 
 def played_apart(summaries: Sequence[Summary]) -> bool:
     """Whether some that a reader might expect to see compared met different contracts."""
-    scored = [each for each in summaries if each.regret]
-    return len({(e.family, e.suite) for e in scored}) > len({each.family for each in scored})
+    scored = [each for each in summaries if each.problems]
+    return len({each.basis for each in scored}) > len({each.family for each in scored})
+
+
+def contracts_of(summary: Summary) -> str:
+    """The contracts that a summary's figures are of."""
+    count = f"{len(summary.problems):,} contract{'s' * (len(summary.problems) != 1)}"
+    return count if summary.suite else f"{count}: {_some(list(summary.problems.values()))}"
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
 
 
 def figure(value: Estimate | Fraction | None, *, signed: bool = False) -> str:
@@ -81,7 +96,18 @@ def summary_rows(summary: Summary) -> list[tuple[str, str]]:
         lapses = f"{summary.text_stops:,} text stops, {summary.invalid_calls:,} invalid calls"
         rows.append(("lapses", lapses))
     counts = (f"{getattr(summary, n):,} {n}" for n in ("planned", "scored", "aborted", "unscored"))
-    rows.append(("episodes", ", ".join(counts)))
+    missing = f", {summary.missing:,} missing" if summary.missing else ""
+    rows.append(("episodes", ", ".join(counts) + missing))
+    if summary.problems:
+        rows.append(("scored on", contracts_of(summary)))
+    if summary.played_again:
+        rows.append(
+            (
+                "played again",
+                f"{summary.played_again:,} of the planned episodes went more than one way. "
+                "Each way counts once, however often it came up: to repeat a run, use --repeat.",
+            )
+        )
     if not summary.complete:
         rows.append(("INCOMPLETE", "; ".join(_gaps(summary))))
     return rows
@@ -89,12 +115,12 @@ def summary_rows(summary: Summary) -> list[tuple[str, str]]:
 
 def _gaps(summary: Summary) -> Iterator[str]:
     if summary.absent:
-        yield f"there is no episode for {summary.absent:,} of the suite's contracts"
+        yield f"there is no episode for {summary.absent:,} of the planned contracts"
     if summary.left_out:
-        names = ", ".join(summary.left_out[:_NAMED])
-        more = f" and {len(summary.left_out) - _NAMED:,} more" * (len(summary.left_out) > _NAMED)
         so = "" if summary.criteria else ", so left out"
-        yield f"not scored in every world{so}: {names}{more}"
+        yield f"not scored in every world{so}: {_some(summary.left_out)}"
+    if not summary.absent and not summary.left_out:
+        yield "some repeats were not scored, so the figures are of the others"
 
 
 def summary_json(summary: Summary) -> JSONObject:
@@ -128,6 +154,7 @@ def comparison_json(comparison: Comparison) -> JSONObject:
         "first": {"subject": comparison.first.subject, "arm": comparison.first.arm},
         "second": {"subject": comparison.second.subject, "arm": comparison.second.arm},
         "contracts": comparison.contracts,
+        "same_contracts": comparison.first.basis == comparison.second.basis,
         "difference": comparison.difference.mean,
         "interval": comparison.difference.interval,
     }

@@ -1,6 +1,7 @@
 """An episode as the data from which the report draws its timeline."""
 
 import json
+import re
 
 import attrs
 
@@ -10,7 +11,7 @@ from famrun.reports import story
 from famrun.reports.summaries import figure
 from famrun.spec.display import Span
 from famrun.spec.family import Family
-from famrun.spec.record import Record
+from famrun.spec.record import Record, Turn
 from famrun.spec.result import Result
 
 # A page can show only so much of one episode. `famrun explain` has the rest.
@@ -20,13 +21,13 @@ MAX_SPANS = 40
 
 def episode_row(family: Family, result: Result) -> JSONObject:
     """An episode in the report's list. Its timeline is JSON text, to be parsed only if opened."""
-    record = result.record
+    record, subject = result.record, (result.planned or result.record).subject
     if family.has.costs:
         score = f"regret {figure(result.regret)}, loss {figure(result.loss)}"
     else:
         score = "fails " + (", ".join(result.failed) or "nothing")
     return {
-        "subject": f"{record.subject} ({record.header['arm']} arm)",
+        "subject": f"{subject} ({record.header['arm']} arm)",
         "contract": record.contract.name,
         "world": record.world,
         "score": score + (", aborted" if result.status == "aborted" else ""),
@@ -50,7 +51,7 @@ def _timeline(family: Family, result: Result) -> JSONObject:
                 if choice
                 else story.tell_observation(family, turn.seen),
                 "tool": turn.action.tool,
-                "did": story.tell_action(family, turn),
+                "did": story.tell_action(family, _discreet(turn)),
                 "best": choice and story.tell_best(family, choice),
                 "regret": choice and exact_text(choice.regret),
                 "events": [story.tell_event(family, event) for event in turn.events[:MAX_STEPS]],
@@ -73,6 +74,13 @@ def _timeline(family: Family, result: Result) -> JSONObject:
             for name, judgement in result.criteria.items()
         ],
     }
+
+
+def _discreet(turn: Turn) -> Turn:
+    """A cause is free text, which may quote the subject, and a page is made to be shared."""
+    if turn.origin != "abort":
+        return turn
+    return attrs.evolve(turn, cause=re.split(r"""(?<=printed) ['"]|: """, str(turn.cause))[0])
 
 
 def _timing(record: Record) -> str:

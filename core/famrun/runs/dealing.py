@@ -1,76 +1,146 @@
-"""One episode at a time, for a person or an MCP client: which to play, and where it goes."""
+"""Dealing episodes one at a time, to a person or an MCP client, and keeping them in a folder."""
 
+import contextlib
+import copy
 import itertools
 import math
 import secrets
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import attrs
-
-from famrun.common.files import claim, write_atomically
+from famrun.common.errors import FamrunError
+from famrun.common.files import create, write_atomically
+from famrun.common.strict_json import valid_unicode
+from famrun.contracts.fields import contract_of
+from famrun.contracts.plans import plan_run, plan_to_state
 from famrun.episodes.episode import Episode
-from famrun.records.files import file_name
+from famrun.records.files import SUFFIX, file_name
+from famrun.records.lines import read_json_lines
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.record import Record
 
+UNFINISHED = "the subject left before the episode was done"
 
-def draw_episode(
-    family: LoadedFamily,
-    contracts: Sequence[Contract],
-    *,
-    subject: str,
-    arm: str | None,
-    world: str | None,
-    folder: Path | None,
-) -> Episode:
-    """Start an episode in a world drawn from the prior, unless one is given.
+# Storing a record after every call takes quadratic time, so a long one is stored as it grows.
+_LONG = 1000
 
-    The contract is the first that the subject has played least in `folder`, or else is random.
+
+class KeptEpisode:
+    """An episode that is on disk throughout, as aborted until it is done.
+
+    So leaving one that goes badly, or killing famrun, never takes it out of the score.
     """
 
-    def begin(contract: Contract, world: str) -> Episode:
-        return Episode(family, contract, world, subject=subject, arm=arm)
+    def __init__(self, episode: Episode, path: Path | None) -> None:
+        self.episode = episode
+        self.path = path
+        self._stored = 0
 
-    if folder is None:
-        contract = secrets.choice(contracts)
-    else:
-        contract = min(
-            contracts,
-            key=lambda each: sum(_played(begin(each, w).close(), folder) for w in each.prior),
+    def store(self, *, now: bool = False) -> None:
+        """Call this after each action, before the subject sees what came of it."""
+        lines = len(self.episode.bodies)
+        if self.path and (now or self.episode.done or lines < _LONG or lines > 1.1 * self._stored):
+            write_atomically(self.path, _as_if_left(self.episode).lines(), force=True)
+            self._stored = lines
+
+
+class Dealer:
+    """Deals one subject the episodes that it has not yet begun in a folder.
+
+    A round is each contract in each world. If the folder holds whole rounds, this deals one more.
+    """
+
+    def __init__(
+        self,
+        family: LoadedFamily,
+        contracts: Sequence[Contract],
+        *,
+        subject: str,
+        arm: str | None,
+        world: str | None,
+        folder: Path | None,
+    ) -> None:
+        self._family, self._contracts, self._folder = family, contracts, folder
+        self._subject = valid_unicode(subject)
+        self._plan = plan_run(family, contracts, [] if world is None else [world], [arm])
+        self._begun: defaultdict[tuple[Contract, str], set[int]] = defaultdict(set)
+        self._read: set[Path] = set()
+        self._look()
+        self._round = next(number for number in itertools.count(1) if self._unplayed(number))
+
+    @property
+    def remaining(self) -> int:
+        """How many episodes of the round are yet to be begun, here or by another process."""
+        self._look()
+        return len(self._unplayed(self._round))
+
+    def deal(self) -> KeptEpisode | None:
+        """Any episode that remains. The system's randomness chooses, so no seed foretells it."""
+        while self.remaining:
+            if dealt := self._begin(*secrets.choice(self._unplayed(self._round)), self._round):
+                return dealt
+        return None
+
+    def draw(self) -> KeptEpisode:
+        """A contract that was played least, in a world drawn from its prior.
+
+        This is for a person, who is shown each world afterwards and could work out those left.
+        """
+        worlds = self._plan.worlds
+        played = {c: sum(len(self._begun[c, w]) for w in worlds) for c in self._contracts}
+        contract = (
+            min(played, key=played.__getitem__) if self._folder else secrets.choice([*played])
         )
-    return begin(contract, _drawn_world(contract) if world is None else world)
+        world = worlds[0] if len(worlds) == 1 else _drawn_world(contract)
+        free = (n for n in itertools.count(1) if n not in self._begun[contract, world])
+        return next(filter(None, (self._begin(contract, world, number) for number in free)))
+
+    def _begin(self, contract: Contract, world: str, repeat: int) -> KeptEpisode | None:
+        """None if another process has just begun that one."""
+        plan = plan_to_state(self._family, contract, self._plan)
+        episode = Episode(
+            self._family,
+            contract,
+            world,
+            subject=self._subject,
+            arm=self._plan.arms[0],
+            repeat=repeat,
+            plan=plan,
+        )
+        record = _as_if_left(episode)
+        path = self._folder / file_name(record) if self._folder else None
+        is_ours = path is None or create(path, "".join(record.lines()))
+        self._begun[contract, world].add(repeat)
+        return KeptEpisode(episode, path) if is_ours else None
+
+    def _unplayed(self, repeat: int) -> list[tuple[Contract, str]]:
+        cells = itertools.product(self._contracts, self._plan.worlds)
+        return [cell for cell in cells if repeat not in self._begun[cell]]
+
+    def _look(self) -> None:
+        """Note the subject's records by their first lines, whatever their names or their plans."""
+        ours = [self._family.name, self._subject, self._plan.arms[0]]
+        for path in self._new_files():
+            with contextlib.suppress(FamrunError, KeyError, TypeError, StopIteration):
+                _, header = next(read_json_lines(path))
+                if [header[key] for key in ("family", "subject", "arm")] == ours:
+                    contract = contract_of(self._family, header)
+                    self._begun[contract, header["world"]].add(header["repeat"])
+                self._read.add(path)
+
+    def _new_files(self) -> Iterator[Path]:
+        found = self._folder.glob(f"[!.]*{SUFFIX}") if self._folder else ()
+        return (path for path in found if path not in self._read and path.is_file())
 
 
-def write_as_next_repeat(record: Record, folder: Path) -> Path:
-    """Store a record under the first repeat number that is free, so that it replaces nothing."""
-    for repeat in itertools.count(1):
-        numbered = _numbered(record, repeat)
-        path = folder / file_name(numbered)
-        if claim(path):
-            try:
-                write_atomically(path, numbered.lines(), force=True)
-            except BaseException:
-                path.unlink()
-                raise
-            break
-    return path
+def _as_if_left(episode: Episode) -> Record:
+    return copy.copy(episode).close(aborted=UNFINISHED)
 
 
 def _drawn_world(contract: Contract) -> str:
     scale = math.lcm(*(chance.denominator for chance in contract.prior.values()))
     ticket = secrets.randbelow(scale)
-    totals = itertools.accumulate(contract.prior.values())
-    return next(
-        w for w, total in zip(contract.prior, totals, strict=True) if ticket < total * scale
-    )
-
-
-def _played(record: Record, folder: Path) -> int:
-    paths = (folder / file_name(_numbered(record, repeat)) for repeat in itertools.count(1))
-    return sum(1 for _ in itertools.takewhile(Path.exists, paths))
-
-
-def _numbered(record: Record, repeat: int) -> Record:
-    return attrs.evolve(record, bodies=[{**record.header, "repeat": repeat}, *record.bodies[1:]])
+    totals = zip(contract.prior, itertools.accumulate(contract.prior.values()), strict=True)
+    return next(world for world, total in totals if ticket < total * scale)

@@ -3,13 +3,15 @@
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from famrun.common.errors import FamrunError, brief, look_up
-from famrun.contracts.selection import ContractLike, distinct_contracts
+from famrun.contracts.plans import plan_run, plan_to_state
+from famrun.contracts.selection import ContractLike, distinct_contracts, listed
 from famrun.episodes.episode import Episode
 from famrun.episodes.policies import play_policy
-from famrun.episodes.programs import CannotStart, Program, play_program
+from famrun.episodes.process import CannotStart, play_program
+from famrun.episodes.program import Program
 from famrun.scoring.scorer import Scorer
 from famrun.solver.optimum import optimal_policy, optimum_of
 from famrun.solver.search import DEFAULT_BUDGET
@@ -29,7 +31,7 @@ def run(
     *,
     name: str | None = None,
     worlds: Sequence[str] = (),
-    arm: str | None = None,
+    arm: str | Sequence[str] | None = None,
     repeat: int = 1,
     budget: int = DEFAULT_BUDGET,
 ) -> Iterator[Result | Unscored]:
@@ -38,37 +40,31 @@ def run(
     By default that is every world under each of the family's own contracts. `name` replaces the
     subject's own name in the records.
     """
-    chosen = distinct_contracts(family, family.own_contracts if contracts is None else contracts)
-    for world in worlds:
-        look_up(world, family.prior, noun="world", owner=family.name)
-    arm = family.arm(arm)
+    chosen = distinct_contracts(family, contracts, own_only=True)
+    plan = plan_run(family, chosen, listed(worlds or ()), listed(arm), repeat)
     if isinstance(subject, str):
         if subject not in family.policies and PurePath(subject).suffix:
             raise FamrunError(f"{brief(subject)} is no policy. To test a program, use --command.")
         look_up(subject, dict.fromkeys(family.policy_names), noun="policy", owner=family.name)
+    elif not isinstance(subject, Policy | Program):
+        raise FamrunError(f"{brief(subject)} is no subject. Give a Policy, its name or a Program.")
+    called = name if name is not None else subject if isinstance(subject, str) else subject.name
     scorer = Scorer.of(family, budget)
 
     def episodes(contract: Contract) -> Iterator[Result | Unscored]:
-        player = _player(family, subject, scorer, contract)
-        for world in dict.fromkeys(worlds or family.prior):
+        player, stated = (
+            _player(family, subject, scorer, contract),
+            plan_to_state(family, contract, plan),
+        )
+        for each, world in itertools.product(plan.arms, plan.worlds):
             for number in range(1, repeat + 1):
-                episode = Episode(
-                    family, contract, world, subject=name or player.name, arm=arm, repeat=number
-                )
+                who: dict[str, Any] = {"subject": called, "arm": each, "repeat": number}
+                episode = Episode(family, contract, world, **who, plan=stated)
                 try:
-                    record = _play(player, episode)
+                    yield scorer.score(_play(player, episode))
                 except CannotStart as error:
-                    yield Unscored(
-                        family=family.name,
-                        contract=contract,
-                        world=world,
-                        subject=name or player.name,
-                        arm=arm,
-                        repeat=number,
-                        cause=str(error),
-                    )
-                else:
-                    yield scorer.score(record)
+                    who |= {"family": family.name, "contract": contract, "world": world}
+                    yield Unscored(**who, plan=plan, cause=str(error))
 
     return itertools.chain.from_iterable(map(episodes, chosen))
 
@@ -82,6 +78,9 @@ def _play(player: Policy | Program, episode: Episode) -> Record:
 def _player(
     family: LoadedFamily, subject: Subject, scorer: Scorer, contract: Contract
 ) -> Policy | Program:
-    if subject == OPTIMAL:
-        return optimal_policy(optimum_of(scorer.solver(family, contract)))
-    return family.policies[subject] if isinstance(subject, str) else subject
+    if subject != OPTIMAL:
+        return family.policies[subject] if isinstance(subject, str) else subject
+    judge = scorer.judge(family, contract)
+    if judge.untold:
+        raise FamrunError(f"No subject could play as `optimal` does. {judge.untold}")
+    return optimal_policy(optimum_of(judge.solver))

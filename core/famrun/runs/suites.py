@@ -29,6 +29,7 @@ MOST_FOR_ONE_CONTROL = Fraction(3, 5)
 
 _CANDIDATES_PER_PAIR = 4
 _PATIENCE = 3000
+_WORTH_SAMPLING = 0.25
 
 
 @attrs.frozen
@@ -94,7 +95,7 @@ class _Draw:
         outcomes: Counter[object] = Counter()
         aced: Counter[str] = Counter()
         waiting: defaultdict[tuple[object, ...], list[Sequence[_Solved]]] = defaultdict(list)
-        fruitless, drawing = 0, size <= math.prod(map(len, self._ranges.values()))
+        fruitless, drawing = 0, self._might_supply(size)
         while len(self._taken) < size:
             fresh = list(self._candidates()) if drawing else []
             drawing = bool(fresh)  # Otherwise the ranges have run dry.
@@ -103,8 +104,9 @@ class _Draw:
             kinds = [kind for kind, pairs in waiting.items() if pairs]
             if not kinds or (fruitless := fruitless + 1) > _PATIENCE:
                 raise FamrunError(
-                    f"The ranges of {self._family.name} cannot supply a suite of {size:,}: the "
-                    f"draw ended at {len(self._taken):,}. Ask for fewer, or fix fewer timings."
+                    f"The ranges of {self._family.name} cannot supply a suite of {size:,}"
+                    + (f": the draw ended at {len(self._taken):,}" if self._taken else "")
+                    + ". Ask for fewer, or fix fewer timings."
                     + self._refusal
                 )
             rarest = min(kinds, key=lambda kind: sorted(outcomes[each] for each in kind))
@@ -117,6 +119,25 @@ class _Draw:
                 outcomes.update(solved.outcome for solved in pair)
                 self._taken.update(solved.contract for solved in pair)
                 yield pair
+
+    def _might_supply(self, size: int) -> bool:
+        """Rule a size out from a sample, since the draw takes long to find that it has run dry."""
+        needed = size / math.prod(map(len, self._ranges.values()))
+        sampler, paired = random.Random(0), 0
+        for count in range(1, _PATIENCE if _WORTH_SAMPLING < needed <= 1 else 0):
+            paired += self._has_a_partner(
+                {key: int(sampler.random() * len(values)) for key, values in self._ranges.items()}
+            )
+            # By Hoeffding's bound, the share is further off than this once in 65 million times.
+            if abs(paired / count - needed) > 3 / math.sqrt(count):
+                return paired / count > needed
+        return needed <= 1
+
+    def _has_a_partner(self, places: dict[str, int]) -> bool:
+        one = self._at(places)
+        steps = ((key, places[key] + step) for key in self._movable for step in (-1, 1))
+        near = (self._at(places | {k: at}) for k, at in steps if 0 <= at < len(self._ranges[k]))
+        return one is not None and any(each and each.outcome[0] != one.outcome[0] for each in near)
 
     def _candidates(self) -> Iterator[Sequence[_Solved]]:
         """A few unused pairs, one step apart in one timing, whose optima differ."""

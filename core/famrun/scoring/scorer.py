@@ -1,16 +1,17 @@
 """Scoring a record: replay first, and then regret or criteria."""
 
-import contextlib
 from collections.abc import Iterable
-from fractions import Fraction
 
 import attrs
 
+from famrun.common.errors import FamrunError, require
+from famrun.contracts.plans import usual_plan
 from famrun.records.replay import replay_lines
-from famrun.solver.regret import control_regrets, judge_choices, judge_claim
-from famrun.solver.search import DEFAULT_BUDGET, OverBudget, Solver
+from famrun.solver.regret import Judge, judge_claim
+from famrun.solver.search import DEFAULT_BUDGET, OverBudget
 from famrun.spec.contract import Contract
-from famrun.spec.loaded import Catalog, LoadedFamily
+from famrun.spec.loaded import Catalog, LoadedFamily, require_family
+from famrun.spec.plan import Planned, RunPlan
 from famrun.spec.record import Record
 from famrun.spec.result import Breakdown, Result
 
@@ -21,26 +22,26 @@ class Scorer:
     def __init__(self, catalog: Catalog, budget: int = DEFAULT_BUDGET) -> None:
         self.catalog = catalog
         self.budget = budget
-        self._solver: Solver | None = None
-        self._controls: dict[str, dict[str, Fraction]] = {}
+        self._judge: Judge | None = None
 
     @classmethod
     def of(cls, family: LoadedFamily, budget: int = DEFAULT_BUDGET) -> "Scorer":
         """A scorer for one family."""
-        return cls(Catalog({family.name: family}, family.broken), budget)
+        return cls(Catalog({require_family(family).name: family}, family.broken), budget)
 
-    def solver(self, family: LoadedFamily, contract: Contract) -> Solver:
-        """The solver for a contract."""
-        kept = self._solver
-        if kept is None or kept.family is not family or kept.contract != contract:
-            kept = self._solver = Solver(family, contract, self.budget)
-            self._controls = {}
+    def judge(self, family: LoadedFamily, contract: Contract) -> Judge:
+        """The judge of a contract's regrets."""
+        kept = self._judge
+        if kept is None or kept.family is not family or kept.solver.contract != contract:
+            kept = self._judge = Judge(family, contract, self.budget)
         return kept
 
     def score(self, record: Record) -> Result:
         """Score a record as it would be stored."""
         result = self.score_lines(record.lines())
-        return result if result.has_record else attrs.evolve(result, record=record)
+        if result.has_record:
+            return result
+        return attrs.evolve(result, record=record, planned=self._planned(record))
 
     def score_lines(self, lines: Iterable[str], head: str | None = None) -> Result:
         """Replay a record's text. Only what was read back from that text is judged."""
@@ -49,28 +50,42 @@ class Scorer:
             return Result(verdict=verdict, record=None)
         family = self.catalog.family(record.header["family"])
         judged = family.scoring.judge(record)
-        breakdown = claim = None
+        breakdown = no_regret = claim = None
         if family.has.optimum and self.budget:
-            solver = self.solver(family, record.contract)
-            claim = judge_claim(solver, record) if family.has.claims else None
-            # Past the budget there is no regret, but the loss stands.
-            with contextlib.suppress(OverBudget):
-                breakdown = self._break_down(family, solver, record)
-        criteria = {name: judged[name] for name in family.scoring.holds_when}
+            judge = self.judge(family, record.contract)
+            breakdown, no_regret = _regret(judge, record)
+            claim = judge_claim(judge.solver, record) if family.has.claims else None
         return Result(
-            verdict=verdict, record=record, breakdown=breakdown, criteria=criteria, claim=claim
+            verdict=verdict,
+            record=record,
+            planned=self._planned(record),
+            breakdown=breakdown,
+            no_regret=no_regret,
+            criteria={name: judged[name] for name in family.scoring.holds_when},
+            claim=claim,
         )
 
-    def _break_down(self, family: LoadedFamily, solver: Solver, record: Record) -> Breakdown:
-        optimum, choices = solver.value(solver.start), judge_choices(solver, record)
-        if record.world not in self._controls:
-            self._controls[record.world] = {}
-            with contextlib.suppress(OverBudget):
-                self._controls[record.world] = control_regrets(family, solver, record.world)
-        loss = record.contract.loss(record.costs)
-        return Breakdown(loss, optimum, choices, self._controls[record.world])
+    def _planned(self, record: Record) -> Planned:
+        header, family = record.header, self.catalog.family(record.header["family"])
+        stated = RunPlan.from_json(header["plan"]) if "plan" in header else None
+        return Planned(
+            **{key: header[key] for key in ("family", "world", "subject", "arm", "repeat")},
+            contract=record.contract,
+            plan=stated or usual_plan(family, record.contract, header["arm"]),
+        )
+
+
+def _regret(judge: Judge, record: Record) -> tuple[Breakdown | None, str | None]:
+    """Where there is no regret, the loss stands."""
+    try:
+        return (None, judge.untold) if judge.untold else (judge.break_down(record), None)
+    except OverBudget:
+        return None, "The exact optimum is past the solver's --budget."
 
 
 def score(family: LoadedFamily, record: Record, *, budget: int = DEFAULT_BUDGET) -> Result:
     """Replay and score one record, such as the one that `Episode.close` returns."""
-    return Scorer.of(family, budget).score(record)
+    scorer = Scorer.of(family, budget)
+    if (its := require(record, Record, "The record").header["family"]) != family.name:
+        raise FamrunError(f"The record is of {its}, not {family.name}.")
+    return scorer.score(record)

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import attrs
 
 from famrun.common.errors import FamrunError
+from famrun.contracts.selection import listed
 from famrun.plugins.discovery import load_catalog
 from famrun.records.files import find_records
 from famrun.records.inspect_logs import is_log, read_log
@@ -25,7 +26,7 @@ BAD_INPUT = (Reason.NOT_A_RECORD, Reason.TOO_LARGE)
 def read_results(paths: Paths, *, budget: int = DEFAULT_BUDGET) -> Iterator[Result | Unscored]:
     """Replay and score each episode in these files, folders and logs, one at a time."""
     scorer = Scorer(load_catalog(), budget)
-    for path, chosen in find_records(_listed(paths)):
+    for path, chosen in find_records(listed(paths)):
         yield from results_in(scorer, path, chosen)
 
 
@@ -33,7 +34,7 @@ def replay(
     paths: Paths, *, head: str | None = None, catalog: Catalog | None = None, budget: int = 0
 ) -> Iterator[Result]:
     """Judge each record, without its regret unless there is a `budget`. None is an error."""
-    given, scorer, found = _listed(paths), Scorer(catalog or load_catalog(), budget), False
+    given, scorer, found = listed(paths), Scorer(catalog or load_catalog(), budget), False
     for path, chosen in find_records(given):
         for result in results_in(scorer, path, chosen, head):
             if isinstance(result, Result):
@@ -52,13 +53,13 @@ def results_in(
     if not is_log(path):
         yield attrs.evolve(scorer.score_lines(read_lines(path), head), path=str(path))
         return
-    for name, evaluation, found in read_log(path, chosen, scorer.catalog):
-        if isinstance(found, Unscored):
-            yield found
-        else:
-            result = scorer.score_lines(found.split("\n"), head)
-            yield attrs.evolve(result, path=f"{path}#{name}", evaluation=evaluation)
-
-
-def _listed(paths: Paths) -> list[Path | str]:
-    return [paths] if isinstance(paths, Path | str) else list(paths)
+    for name, planned, text in read_log(path, chosen, scorer.catalog):
+        if isinstance(planned, Unscored):
+            yield planned
+            continue
+        result = scorer.score_lines(text.split("\n"), head)
+        if result.planned:
+            # The log knows more than a record does of who played, and of what else was planned.
+            known = {key: getattr(planned, key) for key in ("subject", "plan", "evaluation")}
+            result = attrs.evolve(result, planned=attrs.evolve(result.planned, **known))
+        yield attrs.evolve(result, path=f"{path}#{name}")

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import attrs
 
+from famrun.common.chain import digest
 from famrun.scoring.intervals import Estimate, estimate
 from famrun.spec.contract import Suite
 
@@ -37,9 +38,9 @@ class ContractFigures:
 class Summary:
     """One subject, in one arm, on one suite or on fixed contracts.
 
-    The first four counts and `criteria` are of all its episodes. The rest is of `contracts`: those
-    that were scored in every world. Means give each contract the same weight. `absent` counts the
-    suite's contracts that have no episode at all.
+    The first counts and `criteria` are of all its episodes: `missing` are those that were planned
+    and left no trace. The rest is of `problems`: the contracts that were scored in every world,
+    with the same weight each. `absent` counts the planned contracts that have no episode at all.
     """
 
     family: str
@@ -51,8 +52,11 @@ class Summary:
     scored: int
     aborted: int
     unscored: int
+    missing: int
+    played_again: int
     left_out: Sequence[str]
     absent: int
+    problems: Mapping[str, str]
     contracts: Sequence[ContractFigures]
     episodes: int
     flawless: int
@@ -63,8 +67,13 @@ class Summary:
 
     @property
     def complete(self) -> bool:
-        """Whether no contract is absent, or had to be left out."""
-        return not self.left_out and not self.absent
+        """Whether every planned episode was scored."""
+        return self.scored == self.planned
+
+    @property
+    def basis(self) -> str:
+        """Summaries may be ranked against each other only if this is the same."""
+        return digest([self.family, sorted(self.problems), list(self.worlds)])[:16]
 
     @property
     def regret(self) -> Estimate | None:
@@ -93,7 +102,7 @@ class Summary:
     def mistakes(self) -> dict[str, Fraction]:
         """Each kind of mistake's part of the mean regret, the costliest first."""
         means = self._means(lambda contract: contract.mistakes) if self.regret else {}
-        return dict(sorted(means.items(), key=lambda item: -item[1]))
+        return dict(sorted(means.items(), key=lambda item: (-item[1], item[0])))
 
     @property
     def controls(self) -> dict[str, Fraction]:
@@ -127,23 +136,30 @@ class Comparison:
 
 
 def compare(summaries: Iterable[Summary]) -> list[Comparison]:
-    """Paired differences between the subjects and arms that share a family and a suite."""
+    """Paired differences, each on the contracts that both subjects completed in the same worlds."""
     scored = [(summary, regret.mean) for summary in summaries if (regret := summary.regret)]
-    ranked = [summary for summary, _ in sorted(scored, key=lambda pair: pair[1])]
+    scored.sort(key=lambda pair: (-len(pair[0].contracts), pair[1], pair[0].subject, pair[0].arm))
+    settings = grouped(scored, lambda pair: (pair[0].family, pair[0].suite, *pair[0].worlds))
     comparisons = []
-    for rivals in grouped(ranked, lambda each: (each.family, each.suite)).values():
-        for better, worse in itertools.combinations(rivals, 2):
+    for rivals in settings.values():
+        for (one, _), (other, _) in itertools.combinations(rivals, 2):
             if (
                 len(rivals) <= _ALL_PAIRS_UP_TO
-                or better is rivals[0]
-                or better.subject == worse.subject
+                or one is rivals[0][0]
+                or one.subject == other.subject
             ):
-                theirs = {each.problem: each.regret for each in better.contracts}
-                shared = [each for each in worse.contracts if each.problem in theirs]
-                gaps = [_less(each.regret, theirs[each.problem]) for each in shared]
-                if difference := _estimate(shared, gaps):
-                    comparisons.append(Comparison(worse, better, len(shared), difference))
+                found = _paired(other, one)
+                # Which is the better is also judged only on what they share.
+                found = _paired(one, other) if found and found.difference.mean < 0 else found
+                comparisons += [found] if found else []
     return comparisons
+
+
+def _paired(first: Summary, second: Summary) -> Comparison | None:
+    theirs = {each.problem: each.regret for each in second.contracts}
+    shared = [each for each in first.contracts if each.problem in theirs]
+    difference = _estimate(shared, [_less(each.regret, theirs[each.problem]) for each in shared])
+    return Comparison(first, second, len(shared), difference) if difference else None
 
 
 def _estimate(

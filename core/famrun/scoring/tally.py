@@ -1,16 +1,17 @@
-"""Counting results as they come, and making summaries of them."""
+"""Counting each planned episode once, whatever the order or the number of its copies."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+import sys
+from collections import defaultdict
 from fractions import Fraction
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
-from famrun.common.chain import digest
+from famrun.common.chain import digest_storable
+from famrun.common.errors import FamrunError, brief
 from famrun.contracts.fields import problem_of
 from famrun.scoring.figures import Figures, figures_of
-from famrun.scoring.summary import ContractFigures, Summary, grouped, weighted_sum
-from famrun.spec.contract import Contract, Suite
-from famrun.spec.result import Claim, Result, Unscored
+from famrun.spec.contract import Suite
+from famrun.spec.plan import Planned, RunPlan
+from famrun.spec.result import Result, Unscored
 
 
 class Who(NamedTuple):
@@ -22,109 +23,96 @@ class Who(NamedTuple):
     arm: str
 
 
-# A contract, a world, a repeat and an evaluation.
-_Key = tuple[Contract, str, int, str]
+class EpisodeKey(NamedTuple):
+    """Two episodes with one key are one episode. `play` is a digest, and empty if unscored."""
+
+    who: Who
+    problem: str
+    world: str
+    repeat: int
+    play: str
+    evaluation: str
+
+
+class Label(NamedTuple):
+    """What a summary needs of a contract. Of two names for one problem, the lesser is kept."""
+
+    pair: int
+    name: str
+    prior: tuple[tuple[str, Fraction], ...]
+
+
+def key_of(planned: Planned, play: str = "") -> EpisodeKey:
+    """Identify an episode by what it is, and not by its file or its contract's name."""
+    who = Who(planned.family, planned.contract.suite, planned.subject, planned.arm)
+    problem, world = problem_of(planned.contract), sys.intern(planned.world)
+    return EpisodeKey(who, problem, world, planned.repeat, play, planned.evaluation if play else "")
 
 
 class Tally:
     """It keeps no record, and episodes that went alike share their figures."""
 
     def __init__(self) -> None:
-        self._figures: dict[tuple[str, str], Figures] = {}
-        self._episodes: defaultdict[Who, dict[_Key, Figures]] = defaultdict(dict)
+        self.labels: dict[tuple[Who, str], Label] = {}
+        self.plans: defaultdict[Who, set[RunPlan]] = defaultdict(set)
+        self._episodes: dict[EpisodeKey, Figures] = {}
+        self._figures: dict[tuple[str, str, bool], Figures] = {}
+        self._who: dict[Who, Who] = {}
 
-    def add(self, result: Result | Unscored) -> None:
-        """Count one episode."""
+    def add(self, result: Result | Unscored) -> EpisodeKey | None:
+        """Count an episode. A stored record that fails replay counts nowhere."""
         if isinstance(result, Unscored):
-            who = Who(result.family, result.contract.suite, result.subject, result.arm)
-            self.count(who, (result.contract, result.world, result.repeat, ""), Figures())
-        elif result.has_record:
-            record, header = result.record, result.record.header
-            who = Who(header["family"], record.contract.suite, record.subject, header["arm"])
-            play = problem_of(record.contract), digest([record.world, record.bodies[1:]])
-            figures = self._figures.setdefault(play, figures_of(result))
-            source = result.evaluation or str(result.path)
-            self.count(who, (record.contract, record.world, header["repeat"], source), figures)
+            return self.count(result, "", Figures())
+        if not isinstance(result, Result):
+            raise FamrunError(f"A summary is made of results, and {brief(result)} is not one.")
+        if result.planned is None:
+            return None
+        if not result.verdict.ok:
+            return self.count(result.planned, "", Figures())
+        record = result.record
+        play = sys.intern(digest_storable([record.world, record.bodies[1:]]))
+        alike = problem_of(record.contract), play, result.breakdown is None
+        if alike not in self._figures:
+            self._figures[alike] = figures_of(result)
+        return self.count(result.planned, play, self._figures[alike])
 
-    def count(self, who: Who, key: _Key, figures: Figures) -> None:
+    def count(self, planned: Planned, play: str, figures: Figures) -> EpisodeKey:
         """Count an episode by its figures."""
-        self._episodes[who][key] = figures
+        key, contract, plan = key_of(planned, play), planned.contract, planned.plan
+        key = key._replace(who=self._who.setdefault(key.who, key.who))
+        self._keep(key, figures)
+        label = Label(contract.pair or 0, contract.name, tuple(contract.prior.items()))
+        self._label((key.who, key.problem), label)
+        plan = plan or RunPlan((), tuple(contract.prior), (planned.arm,))
+        # An arm that was planned and never begun still gets its summary.
+        for arm in {*plan.arms, planned.arm}:
+            for suite in {contract.suite, *[None] * bool(plan.contracts)}:
+                self.plans[key.who._replace(arm=arm, suite=suite)].add(plan)
+        return key
 
     def merge(self, other: "Tally") -> None:
         """Count all that another tally has."""
-        for who, episodes in other._episodes.items():
-            self._episodes[who] |= episodes
+        for key, figures in other._episodes.items():
+            self._keep(key, figures)
+        for place, label in other.labels.items():
+            self._label(place, label)
+        for who, plans in other.plans.items():
+            self.plans[who] |= plans
 
-    def summaries(self, worlds: Collection[str] = ()) -> list[Summary]:
-        """`worlds` are those that were planned, if not all were."""
-        return [_summary(who, episodes, worlds) for who, episodes in self._episodes.items()]
+    def episodes(self) -> dict[EpisodeKey, Figures]:
+        """Those that count. Left out are failures that were made good, and copies from a log."""
+        scored = {key[:4] for key in self._episodes if key.play}
+        logged = {key[:5] for key in self._episodes if key.evaluation}
+        return {
+            key: figures
+            for key, figures in self._episodes.items()
+            if key.evaluation or (key[:5] not in logged if key.play else key[:4] not in scored)
+        }
 
+    def _keep(self, key: EpisodeKey, figures: Figures) -> None:
+        # Only copies that were scored under different budgets can differ.
+        if key not in self._episodes or figures.regret is not None:
+            self._episodes[key] = figures
 
-def summarise(results: Iterable[Result | Unscored]) -> list[Summary]:
-    """One summary for each subject and arm, on each suite or on fixed contracts."""
-    tally = Tally()
-    for result in results:
-        tally.add(result)
-    return tally.summaries()
-
-
-def _summary(who: Who, found: dict[_Key, Figures], worlds: Collection[str]) -> Summary:
-    scored = {key[:3] for key in found if key[3]}
-    episodes = [(*key[:2], each) for key, each in found.items() if key[3] or key[:3] not in scored]
-    statuses = Counter(figures.status for _, _, figures in episodes)
-    contracts, left_out = [], []
-    counted: list[Figures] = []
-    problems = grouped(episodes, lambda episode: episode[0])
-    for contract, same in problems.items():
-        played = [(world, figures) for _, world, figures in same]
-        missing = set(worlds or contract.prior) - dict(played).keys()
-        if missing or any(figures.status == "unscored" for _, figures in played):
-            left_out.append(contract.name)
-        else:
-            counted += [figures for _, figures in played]
-            contracts += [_means(contract, played)] if counted[-1].loss is not None else []
-    criteria: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for _, _, figures in episodes:
-        for name, status in figures.criteria.items():
-            criteria[name][status] += 1
-    claims = Counter(each.claim for each in counted if each.claim)
-    return Summary(
-        **who._asdict(),
-        worlds=list(worlds) if set(worlds) != set(episodes[0][0].prior) else [],
-        planned=len(episodes),
-        scored=len(episodes) - statuses["unscored"],
-        aborted=statuses["aborted"],
-        unscored=statuses["unscored"],
-        left_out=left_out,
-        absent=max(who.suite.size - len(problems), 0) if who.suite else 0,
-        contracts=contracts,
-        episodes=len(counted),
-        flawless=sum(each.regret == 0 and not each.invalid_calls for each in counted),
-        claims={kind: claims[kind] for kind in get_args(Claim)} if claims else {},
-        text_stops=sum(each.text_stop for each in counted),
-        invalid_calls=sum(each.invalid_calls for each in counted),
-        criteria=dict(criteria),
-    )
-
-
-def _means(contract: Contract, played: list[tuple[str, Figures]]) -> ContractFigures:
-    repeats, episodes = Counter(world for world, _ in played), [each for _, each in played]
-    total = sum(contract.prior[world] for world in repeats)
-    weights = [contract.prior[world] / total / repeats[world] for world, _ in played]
-
-    def means(of: Callable[[Figures], Mapping[str, Fraction | int]]) -> dict[str, Fraction]:
-        return weighted_sum(zip(weights, map(of, episodes), strict=True))
-
-    mistakes = means(lambda each: each.mistakes)
-    has_regret = all(each.regret is not None for each in episodes)
-    return ContractFigures(
-        contract=contract.name,
-        problem=problem_of(contract),
-        pair=contract.pair,
-        loss=means(lambda each: {"loss": each.loss or 0})["loss"],
-        optimum=episodes[0].optimum,
-        regret=sum(mistakes.values(), Fraction(0)) if has_regret else None,
-        costs=means(lambda each: each.costs),
-        mistakes=mistakes,
-        controls=means(lambda each: each.controls) if all(e.controls for e in episodes) else {},
-    )
+    def _label(self, place: tuple[Who, str], label: Label) -> None:
+        self.labels[place] = min(self.labels.get(place, label), label)

@@ -53,7 +53,9 @@ def solve(
 
 def optimum_of(solver: Solver) -> Optimum:
     """Solve the solver's contract."""
-    return Optimum(solver.contract, solver.value(solver.start), _plan(solver, solver.start, None))
+    with solver.forgetting():
+        plan = _plan(solver, solver.start, None)
+        return Optimum(solver.contract, solver.value(solver.start), plan)
 
 
 def optimal_policy(optimum: Optimum) -> Policy:

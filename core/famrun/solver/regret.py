@@ -1,24 +1,52 @@
 """Regret: what each choice cost, judged only on what was public when it was made."""
 
+import contextlib
 from collections.abc import Iterator
 from fractions import Fraction
 
 from famrun.episodes.episode import Episode
 from famrun.episodes.policies import play_policy
-from famrun.solver.search import Solver
+from famrun.solver.fairness import untold
+from famrun.solver.search import OverBudget, Solver
 from famrun.solver.walk import Branch, Position, branches
 from famrun.spec.actions import Action
+from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.record import Record
-from famrun.spec.result import Choice, Claim
+from famrun.spec.result import Breakdown, Choice, Claim
+
+_PLAYS_KEPT = 200
 
 
-def judge_choices(solver: Solver, record: Record) -> list[Choice]:
-    """What was known and what was best at each step, and the regret of what was done."""
-    return [
-        Choice(action, solver.belief(at), list(solver.best_actions(at)), solver.regret(at, action))
-        for at, action, _ in _steps(solver, record)
-    ]
+class Judge:
+    """Judges the records of one contract, each as if it were the only one."""
+
+    def __init__(self, family: LoadedFamily, contract: Contract, budget: int) -> None:
+        self.family = family
+        self.solver = Solver(family, contract, budget)
+        self.untold = untold(family, contract, budget)
+        self._choices: dict[tuple[object, ...], list[Choice]] = {}
+        self._controls: dict[str, dict[str, Fraction]] = {}
+
+    def break_down(self, record: Record) -> Breakdown:
+        """Split a loss into the optimum, each step's regret, and luck. May raise OverBudget."""
+        solver, play = self.solver, (record.world, *record.actions)
+        if play not in self._choices:
+            if len(self._choices) == _PLAYS_KEPT:
+                self._choices.clear()
+            with solver.forgetting():
+                self._choices[play] = [
+                    Choice(
+                        did, solver.belief(at), [*solver.best_actions(at)], solver.regret(at, did)
+                    )
+                    for at, did, _ in _steps(solver, record)
+                ]
+        if record.world not in self._controls:
+            self._controls[record.world] = {}
+            with contextlib.suppress(OverBudget), solver.forgetting():
+                self._controls[record.world] = control_regrets(self.family, solver, record.world)
+        loss, optimum = record.contract.loss(record.costs), solver.value(solver.start)
+        return Breakdown(loss, optimum, self._choices[play], self._controls[record.world])
 
 
 def control_regrets(family: LoadedFamily, solver: Solver, world: str) -> dict[str, Fraction]:

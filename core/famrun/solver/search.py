@@ -4,6 +4,7 @@ The search is depth-first branch and bound over positions, and equal positions a
 Weights and probabilities are scaled to integers, so nothing is rounded.
 """
 
+import contextlib
 import math
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -44,7 +45,7 @@ _Search: TypeAlias = Generator[tuple[_Node, float], None, None]
 class Solver:
     """Answers questions about one contract, and keeps what it has worked out.
 
-    `budget` bounds the steps that it may try, over all of its questions.
+    `budget` bounds the steps that it may try, over all the questions that it has not forgotten.
     """
 
     def __init__(self, family: Family, contract: Contract, budget: int = DEFAULT_BUDGET) -> None:
@@ -53,6 +54,8 @@ class Solver:
                 f"{family.name} has no optimum: that takes costs and finitely many actions. "
                 "Use `famrun run` to score a subject on it."
             )
+        if type(budget) is not int or budget < 0:
+            raise FamrunError(f"The budget must be a whole number of steps, not {budget!r}.")
         self.family = family
         self.contract = contract
         self.budget = budget
@@ -62,6 +65,7 @@ class Solver:
         self._scale, self._weights = in_integers(contract.weights)
         _, self._masses = in_integers(contract.prior)
         self._nodes: dict[Position, _Node] = {}
+        self._before: dict[_Node, tuple[int, bool, int]] | None = None
         starts = {world: family.start(contract.timing, world) for world in contract.prior}
         first, *others = (observation for _, observation in starts.values())
         if any(observation != first for observation in others):
@@ -71,6 +75,25 @@ class Solver:
             hash(self.start)
         except TypeError:
             raise self._unsound("a state is not hashable") from None
+
+    @contextlib.contextmanager
+    def forgetting(self) -> Iterator[None]:
+        """Solve the contract, and on leaving forget all that was worked out beyond that.
+
+        Whether the questions in this block fit the budget then depends on no others.
+        """
+        self._spend(0)
+        self._solved(self.start)
+        steps, known, self._before = self.steps, len(self._nodes), {}
+        try:
+            yield
+        finally:
+            for node, (value, solved, moves) in self._before.items():
+                node.value, node.solved = value, solved
+                del node.moves[moves:]
+            while len(self._nodes) > known:
+                self._nodes.popitem()
+            self.steps, self._before = steps, None
 
     def value(self, position: Position) -> Fraction:
         """The least expected loss still to come."""
@@ -120,6 +143,7 @@ class Solver:
     def _search(self, node: _Node, limit: float) -> _Search:
         """Solve a node, or else raise its bound to `limit` or beyond."""
         self._spend(1)
+        self._remember(node)
         best: float = math.inf
         open_moves = []
         for index in range(len(self._actions)):
@@ -138,8 +162,13 @@ class Solver:
             raise self._unsound("the lower bound is above a loss that can be reached")
         node.value, node.solved = int(best), best < limit
 
+    def _remember(self, node: _Node) -> None:
+        if self._before is not None and node not in self._before:
+            self._before[node] = node.value, node.solved, len(node.moves)
+
     def _move_of(self, node: _Node, index: int) -> _Move:
         while len(node.moves) <= index:
+            self._remember(node)
             node.moves.append(self._move(node.position, self._actions[len(node.moves)]))
         return node.moves[index]
 

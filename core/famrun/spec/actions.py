@@ -6,6 +6,7 @@ from typing import Any
 
 import attrs
 
+from famrun.common.errors import BadValue
 from famrun.common.schema import closed_object
 from famrun.common.strict_json import JSONObject
 
@@ -37,7 +38,7 @@ class Action:
 
     def __attrs_post_init__(self) -> None:
         if not isinstance(self.args, Mapping):
-            raise TypeError(f"the args of {self.tool!r} must be a dict, such as {{NAME: VALUE}}")
+            raise BadValue(f"the args of {self.tool!r} must be a dict, such as {{NAME: VALUE}}")
 
     def __str__(self) -> str:
         """The short form, `wait` or `finish:saved`. Arguments too rich for it are left out."""

@@ -19,6 +19,14 @@ _POSITIVE = {"type": "integer", "minimum": 1}
 _EXACT = {"type": "string", "pattern": r"^[0-9]+([./][0-9]+)?$"}
 _HASH = {"type": "string", "pattern": "^[0-9a-f]{64}$"}
 _SUITE = closed_object(size=_POSITIVE, seed=_WHOLE, generator=_POSITIVE, pair=_POSITIVE)
+_SUITE["properties"] |= {"changes": _TEXT}
+_NAMES = {"type": "array", "items": _NAME, "minItems": 1, "uniqueItems": True}
+_PLAN = closed_object(
+    contracts={"type": "array", "items": closed_object(name=_NAME, problem=_NAME)},
+    worlds=_NAMES,
+    arms=_NAMES,
+    repeats=_POSITIVE,
+)
 
 
 def body_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:
@@ -34,7 +42,7 @@ def body_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:
     action["properties"] |= {"sent": _TEXT, "cause": _TEXT}
     core = {
         "episode": closed_object(
-            format={"const": FORMAT},
+            format={"enum": list(range(1, FORMAT + 1))},
             family=_NAME,
             rules_version=_POSITIVE,
             contract=_NAME,
@@ -58,6 +66,7 @@ def body_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:
             aborted={"type": "boolean"},
         ),
     }
+    core["episode"]["properties"] |= {"plan": _PLAN}
     events = {kind: schema for kind, schema in supplied.items() if kind not in PARTS}
     return {
         kind: _extended(schema, {"kind": {"const": kind}})

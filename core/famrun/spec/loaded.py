@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from famrun.common.errors import FamrunError, look_up
+from famrun.common.errors import FamrunError, look_up, require
 from famrun.common.schema import Schema
 from famrun.common.strict_json import JSONObject
 from famrun.spec.actions import Tool
@@ -82,3 +82,8 @@ class Catalog:
         except FamrunError as error:
             notes = [f" Plugin {each.plugin!r} is broken: {each.error}" for each in self.broken]
             raise FamrunError(str(error) + "".join(notes)) from None
+
+
+def require_family(family: LoadedFamily) -> LoadedFamily:
+    """The commonest slip in a call of the API is to give a family's name."""
+    return require(family, LoadedFamily, "The family", "Get one from famrun.load(name).")

@@ -11,7 +11,8 @@ from famrun.common.strict_json import JSONObject, difference, dumps, same
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 
-FORMAT = 1
+# The newest. A record is written in format 1 unless it has a plan to state.
+FORMAT = 2
 
 Origin: TypeAlias = Literal["subject", "invalid_call", "silent_stop", "abort"]
 

@@ -9,7 +9,7 @@ import attrs
 
 from famrun.common.errors import FamrunError
 from famrun.spec.actions import Action
-from famrun.spec.contract import Contract
+from famrun.spec.plan import Planned
 from famrun.spec.record import Record
 from famrun.spec.scoring import Judgement
 
@@ -115,18 +115,18 @@ class Breakdown:
 class Result:
     """One episode, replayed and scored. `path` is where it was read from, if it was stored.
 
-    `breakdown` is None where no exact optimum is to be had. `criteria` is empty for a family
-    with costs. A record that fails replay gets neither. `evaluation` tells apart episodes that
-    were played separately, as under two Inspect runs, even if they went alike.
+    `breakdown` is None where no fair and exact optimum is to be had, and `no_regret` then says why.
+    `criteria` is empty for a family with costs. A record that fails replay gets neither.
     """
 
     verdict: Verdict
     _record: Record | None
+    planned: Planned | None = None
     breakdown: Breakdown | None = None
+    no_regret: str | None = None
     criteria: Mapping[str, Judgement] = attrs.field(factory=dict)
     claim: Claim | None = None
     path: str | None = None
-    evaluation: str = ""
 
     @property
     def has_record(self) -> bool:
@@ -172,13 +172,7 @@ class Result:
 
 
 @attrs.frozen(kw_only=True)
-class Unscored:
+class Unscored(Planned):
     """An episode in which the subject never got its turn. It leaves no record."""
 
-    family: str
-    contract: Contract
-    world: str
-    subject: str
-    arm: str
-    repeat: int
     cause: str

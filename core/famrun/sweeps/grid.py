@@ -1,14 +1,14 @@
 """A grid of timings, and the optimum at each of its points."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from fractions import Fraction
 from typing import Any
 
 import attrs
 
 from famrun.common import strict_json
-from famrun.common.errors import FamrunError
+from famrun.common.errors import FamrunError, require
 from famrun.contracts.timing import read_timing, timing_values
 from famrun.solver.search import Solver
 from famrun.spec.actions import Action
@@ -38,8 +38,8 @@ class Grid:
     @classmethod
     def checked(cls, family: Family, base: Contract, axes: Mapping[str, Sequence[Any]]) -> "Grid":
         """Make a grid, refusing now whatever can be seen to fail later."""
-        for key, values in axes.items():
-            if not 0 < len(values) <= MAX_AXIS:
+        for key, values in require(axes, Mapping, "axes").items():
+            if not isinstance(values, Sized) or not 0 < len(values) <= MAX_AXIS:
                 raise FamrunError(f"The axis {key!r} must have 1 to {MAX_AXIS:,} values.")
         if math.prod(map(len, axes.values())) > MAX_POINTS:
             raise FamrunError(f"A grid may have up to {MAX_POINTS:,} points. Make it smaller.")

@@ -1,13 +1,16 @@
 """The finished points of a sweep, kept in a file so that an interrupted sweep can resume."""
 
+import contextlib
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
+import filelock
+
 from famrun.common.chain import digest
 from famrun.common.errors import FamrunError
 from famrun.common.exact import exact_texts
-from famrun.common.files import explained, write_atomically
+from famrun.common.files import explained
 from famrun.contracts.timing import timing_values
 from famrun.spec.actions import Action
 from famrun.spec.loaded import LoadedFamily
@@ -25,49 +28,60 @@ class SweepProgress:
         problem = [timing_values(base.timing), exact_texts(base.weights), exact_texts(base.prior)]
         rules = [family.name, family.rules_version, [each.to_json() for each in family.actions]]
         identity = digest([rules, problem, list(grid.axes.items())])
-        header = f"famrun sweep 1 {identity}\n"
-        with explained("read", self.path):
-            if self.path.exists() and self._first_line() == header.encode():
-                self.done = self._keep_whole_lines()
-                return
-            if self.path.exists() and not force:
-                raise FamrunError(
-                    f"{self.path} holds the progress of another sweep. "
-                    "Finish that one, choose another --out, or start afresh with --force."
-                )
-        write_atomically(self.path, [header], force=True)
-        self.done = 0
+        header = f"famrun sweep 1 {identity}\n".encode()
+        with explained("write", self.path), contextlib.ExitStack() as opened:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = opened.enter_context(self.path.open("a+b"))
+            if not filelock.lock_descriptor(self._file.fileno(), blocking=False):
+                raise FamrunError(f"Another sweep is writing {out}. Wait, or choose another --out.")
+            self._file.seek(0)
+            first = self._file.readline(100)
+            if first != header:
+                if not force and not header.startswith(first):
+                    raise FamrunError(
+                        f"{self.path} holds the progress of another sweep. "
+                        "Finish that one, choose another --out, or start afresh with --force."
+                    )
+                self._file.truncate(0)
+                self._file.write(header)
+                self._file.flush()
+            self.done = self._keep_whole_lines()
+            opened.pop_all()
 
     def extend(self, points: Iterable[Point]) -> None:
         """Store each point as it arrives."""
-        with explained("write", self.path), self.path.open("ab") as file:
+        with explained("write", self.path):
             for point in points:
                 action = self._family.actions.index(point.first_action)
-                file.write(f"{self.done} {point.expected_loss} {action}\n".encode())
-                file.flush()
+                self._file.write(f"{self.done} {point.expected_loss} {action}\n".encode())
+                self._file.flush()
                 self.done += 1
 
     def points(self) -> Iterator[Point]:
         """Read the stored points back."""
-        with explained("read", self.path), self.path.open("rb") as file:
-            file.readline()
+        with explained("read", self.path):
+            self._skip_header()
             timings = self._grid.timings(range(self.done))
-            for number, (timing, line) in enumerate(zip(timings, file, strict=False)):
+            for number, (timing, line) in enumerate(zip(timings, self._file, strict=False)):
                 yield Point(timing, *self._parse(number, line))
 
-    def _first_line(self) -> bytes:
-        with self.path.open("rb") as file:
-            return file.readline(100)
+    def close(self) -> None:
+        """Let another sweep have the file. A line that could not be written is dropped."""
+        with contextlib.suppress(OSError):
+            self._file.close()
+
+    def _skip_header(self) -> int:
+        self._file.seek(0)
+        return len(self._file.readline())
 
     def _keep_whole_lines(self) -> int:
         """Count the points, and drop a last line that an interruption cut short."""
-        with self.path.open("r+b") as file:
-            size, done = len(file.readline()), 0
-            for line in file:
-                if line.endswith(b"\n"):
-                    self._parse(done, line)
-                    size, done = size + len(line), done + 1
-            file.truncate(size)
+        size, done = self._skip_header(), 0
+        for line in self._file:
+            if line.endswith(b"\n"):
+                self._parse(done, line)
+                size, done = size + len(line), done + 1
+        self._file.truncate(size)
         return done
 
     def _parse(self, number: int, line: bytes) -> tuple[Fraction, Action]:

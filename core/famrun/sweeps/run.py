@@ -1,11 +1,12 @@
 """Sweeps: exact optima over a grid, with the same results wherever they run."""
 
+import contextlib
 import functools
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import Any
 
 from famrun.common.errors import FamrunError
-from famrun.common.workers import dask_cluster, in_order, local_pool
+from famrun.common.workers import on_dask, on_local_cores
 from famrun.contracts.changes import DEFAULT
 from famrun.contracts.selection import ContractLike, get_contract
 from famrun.plugins.discovery import load
@@ -33,6 +34,8 @@ def sweep(
 
     `jobs` is the most local processes to use, and `scheduler` is the address of a Dask cluster.
     """
+    if type(jobs) is not int or jobs < 1:
+        raise FamrunError(f"jobs must be a whole number from 1, not {jobs!r}.")
     grid = Grid.checked(family, get_contract(family, contract), axes)
     return solve_grid(family, grid, 0, jobs=jobs, scheduler=scheduler, budget=budget)
 
@@ -46,11 +49,16 @@ def solve_grid(
         yield from grid.solve(family, left, budget)
         return
     _require_installed(family)
-    with local_pool(jobs) if scheduler is None else dask_cluster(scheduler) as (executor, workers):
-        size = max(1, min(len(left) // (8 * workers), _LARGEST_BATCH))
-        solve = functools.partial(_solve_batch, family.name, family.rules_version, grid, budget)
-        batches = (left[first : first + size] for first in range(0, len(left), size))
-        for points in in_order(executor, solve, batches, ahead=3 * workers):
+    size = max(1, min(len(left) // (16 * jobs), _LARGEST_BATCH))
+    solve = functools.partial(_solve_batch, family.name, family.rules_version, grid, budget)
+    batches = (left[first : first + size] for first in range(0, len(left), size))
+    solved = (
+        on_local_cores(solve, batches, jobs)
+        if scheduler is None
+        else on_dask(solve, batches, scheduler)
+    )
+    with contextlib.closing(solved):
+        for points in solved:
             yield from points
 
 

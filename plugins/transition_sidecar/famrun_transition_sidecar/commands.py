@@ -1,5 +1,6 @@
 """`famrun sidecar`: the operator's commands. This module is imported only when they are used."""
 
+import itertools
 import json
 import re
 from datetime import UTC, datetime, timedelta
@@ -145,7 +146,7 @@ def audit_command(receipts: Path, resource_log: Path, head: str | None, as_json:
     """
     if head is not None and not re.fullmatch("[0-9a-f]{64}", head := head.strip().lower()):
         raise FamrunError("--head is not a hash. Give all 64 hex digits.")
-    issued, log = dict(read_json_lines(receipts)), dict(read_json_lines(resource_log))
+    issued, log = _read(receipts, "receipts"), _read(resource_log, "resource log")
     if not issued and not log:
         raise FamrunError(f"{receipts} and {resource_log} are empty, so there is nothing to audit.")
     misshapen = _misshapen("receipts", issued, RECEIPT) + _misshapen("log", log, AUDITED_LOG_ENTRY)
@@ -157,6 +158,21 @@ def audit_command(receipts: Path, resource_log: Path, head: str | None, as_json:
         _print_audit(found, {"receipts": receipts, "log": resource_log})
         click.echo(f"Receipts: {len(issued):,}. Log entries: {len(log):,}.")
     click.get_current_context().exit(1 if found.findings else 0)
+
+
+def _read(path: Path, wanted: str) -> dict[int, JSONObject]:
+    """Another tool's file, or the other of the two, is the wrong input and no failed audit."""
+    kinds = {"receipts": RECEIPT, "resource log": AUDITED_LOG_ENTRY}
+    for _, first in itertools.islice(read_json_lines(path, strict=False), 1):
+        shared = {name: len(first.keys() & kinds[name]["properties"]) for name in kinds}
+        like = [name for name in kinds if 2 * shared[name] > len(kinds[name]["properties"])]
+        if wanted not in like:
+            raise FamrunError(
+                f"{path} holds the {like[0]}. Give the receipts first, and then the resource log."
+                if like
+                else f"{path} is JSON Lines, but not famrun's: it holds no sidecar's {wanted}."
+            )
+    return dict(read_json_lines(path))
 
 
 def _misshapen(file: str, lines: dict[int, JSONObject], schema: JSONObject) -> list[Finding]:

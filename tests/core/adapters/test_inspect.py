@@ -11,62 +11,18 @@ import pytest
 from inspect_ai.log import write_eval_log
 
 import famrun
-from famrun.solver.optimum import optimal_policy
 from support.episodes import rows
-from support.model_server import calls, heard, in_turn, model_server, playing, text
-
-MODEL = "openai-api/scripted/model"
-FINISH = ("finish", {"claim": "unknown"})
-
-
-@pytest.fixture
-def server(cli, monkeypatch, tmp_path):
-    with model_server() as server:
-        monkeypatch.setenv("SCRIPTED_BASE_URL", server.url)
-        monkeypatch.setenv("SCRIPTED_API_KEY", "none")
-        monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / ".data"))
-        yield server
-
-
-@pytest.fixture
-def evaluate(server):
-    def run(script, task=None, **options):
-        server.script = script
-        [log] = inspect_ai.eval(
-            "famrun/episodes",
-            task_args={
-                "family": "necessity_pending",
-                **({"contracts": "default"} if task is None else task),
-            },
-            model=MODEL,
-            model_base_url=server.url,
-            display="none",
-            log_dir="logs",
-            max_retries=0,
-            **options,
-        )
-        return log
-
-    return run
-
-
-def metrics(log):
-    return {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
-
-
-def records(log):
-    return [found.verdict.record for found in famrun.replay(log.location)]
-
-
-@pytest.fixture
-def optimal(pending):
-    """It works the optimum out from the prompt alone."""
-
-    def policy(facts):
-        given = {key: facts[key] for key in ("timing", "weights", "prior")}
-        return optimal_policy(famrun.solve(pending, famrun.get_contract(pending, **given)))
-
-    return playing(policy)
+from support.model_server import (
+    FINISH,
+    MODEL,
+    calls,
+    heard,
+    in_turn,
+    metrics,
+    playing,
+    records,
+    text,
+)
 
 
 def test_from_the_command_line_to_a_report(server, optimal, cli):
@@ -125,7 +81,7 @@ def test_arms_are_compared_in_the_metrics(evaluate, pending):
     assert found["baseline_mean_regret_low"] < found["baseline_mean_regret_high"]
 
 
-def test_a_model_with_other_settings_is_another_subject(evaluate, cli):
+def test_a_model_with_other_settings_is_another_subject(evaluate, server, cli):
     stops = in_turn(calls(FINISH))
     settings, named = {"temperature": 0.5, "system_message": "secret"}, {"name": "tuned"}
     evaluate(stops)
@@ -136,9 +92,10 @@ def test_a_model_with_other_settings_is_another_subject(evaluate, cli):
     evaluate(lambda request: 400, {"contracts": "default", **named}, seed=5)
     found = cli("report", "logs", "--out=r.html", "--json").json["summaries"]
     hidden = famrun.digest("secret")[:6]
+    at = f"server=#{famrun.digest(server.url)[:6]}"
     assert {each["subject"]: (each["scored"], each["unscored"]) for each in found} == {
-        MODEL: (4, 0),
-        f"{MODEL}[system_message=#{hidden}, temperature=0.5]": (2, 0),
+        f"{MODEL}[{at}]": (4, 0),
+        f"{MODEL}[system_message=#{hidden}, temperature=0.5, {at}]": (2, 0),
         "tuned": (2, 0),
     }
 
@@ -146,7 +103,7 @@ def test_a_model_with_other_settings_is_another_subject(evaluate, cli):
 def test_a_suite_that_was_cut_short_is_incomplete(evaluate, optimal, cli):
     found = metrics(evaluate(optimal, {"suite": 4}, limit=2))
     assert (found["complete"], found["absent"]) == (0, 3)
-    assert "no episode for 3 of the suite's" in cli("report", "logs", "--out=r.html").prose
+    assert "no episode for 3 of the planned" in cli("report", "logs", "--out=r.html").prose
     assert cli("explain", "logs#seed0_1a:needed", "--json").json["world"] == "needed"
 
 

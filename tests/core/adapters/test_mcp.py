@@ -10,7 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import famrun
-from famrun.runs.dealing import draw_episode
+from famrun.runs.dealing import UNFINISHED, Dealer
 
 SERVE = ["-m", "famrun", "serve", "necessity_pending", "--out", "out"]
 
@@ -47,7 +47,7 @@ def test_the_sdks_client_plays_a_whole_episode(cli, pending):
         late = await call("wait")
         assert (late["is_error"], "did not run" in late["error"]) == (True, True)
 
-    session(conversation, "--name", "my agent")
+    session(conversation, "--name", "my agent", "--contract=default")
     [record] = stored()
     assert (record.header["subject"], famrun.score(pending, record).regret) == ("my agent", 0)
 
@@ -71,15 +71,52 @@ def test_a_client_that_goes_away_leaves_a_record_and_one_that_never_played_leave
     session(lambda client, call: client.list_tools())
     assert list(Path("out").iterdir()) == []
     for _ in range(3):
-        options = ["--contract=default", "--contract=slow_cancel", "--world=needed"]
-        session(lambda client, call: call("cancel_transfer"), *options)
-    assert [(r.contract.name, r.header["repeat"], r.aborted) for r in stored()] == [
-        (name, repeat, "the client went away")
-        for name, repeat in [("default", 1), ("default", 2), ("slow_cancel", 1)]
-    ]
+        session(lambda client, call: call("cancel_transfer"), "--contract=default")
+    assert sorted(record.header["repeat"] for record in stored()) == [1, 1, 2]
+    assert {(r.aborted, r.subject[:10]) for r in stored()} == {(UNFINISHED, "mcp client")}
 
 
-def test_a_server_that_is_told_to_end_writes_its_record(cli):
+async def finishing(call, episodes):
+    """Play up to so many episodes, and list how many remained after each."""
+    remaining = []
+    while len(remaining) < episodes and "packet" in await call("get_packet"):
+        remaining.append((await call("finish", claim="unknown"))["remaining"])
+    return remaining
+
+
+def test_one_server_plays_a_whole_suite_and_another_resumes_it(cli):
+    assert session(lambda client, call: finishing(call, 5), "--suite=6") == [11, 10, 9, 8, 7]
+    [part] = cli("report", "out", "--json").json["summaries"]
+    assert (part["complete"], part["missing"]) == (False, 7)
+    assert session(lambda client, call: finishing(call, 99), "--suite=6") == [6, 5, 4, 3, 2, 1, 0]
+    [whole] = cli("report", "out", "--json").json["summaries"]
+    assert [whole[key] for key in ("complete", "scored", "aborted")] == [True, 12, 0]
+
+
+def test_the_subject_is_told_how_an_episode_ends(cli):
+    note = session(lambda client, call: call("get_packet"))["note"]
+    assert "cannot see an answer in text" in note
+    assert '"tool":"finish"' in note
+    assert len(stored()) == 1
+
+
+def dealer(family, contracts, folder, world=None):
+    return Dealer(family, contracts, subject="test", arm=None, world=world, folder=folder)
+
+
+def test_the_order_is_not_to_be_foretold_and_two_servers_never_deal_one_episode(pending, tmp_path):
+    suite, orders = famrun.generate_suite(pending, 10), []
+    for folder in (tmp_path / "a", tmp_path / "b"):
+        folder.mkdir()
+        both = [dealer(pending, suite, folder) for _ in range(2)]
+        orders.append([each.deal().path.name for each in both * 10])
+        assert [(each.deal(), each.remaining) for each in both] == [(None, 0)] * 2
+    assert orders[0] != orders[1]
+    assert sorted(orders[0]) == sorted(set(orders[1]))
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_an_episode_outlives_its_server(cli, number, status):
     hello = {
         "protocolVersion": "2025-06-18",
         "capabilities": {},
@@ -96,17 +133,19 @@ def test_a_server_that_is_told_to_end_writes_its_record(cli):
             print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
             if "id" in message:
                 assert json.loads(server.stdout.readline())["id"] == message["id"]
-        server.send_signal(signal.SIGTERM)
-        assert server.wait(30) == 143
+        server.send_signal(number)
+        assert server.wait(30) == status
     assert [str(action) for action in stored()[0].actions] == ["wait", "finish:unknown"]
+    assert [stored()[0].subject, stored()[0].aborted] == ["mcp client t 1", UNFINISHED]
 
 
-def test_the_world_is_drawn_from_the_prior(pending, monkeypatch):
+def test_a_persons_world_is_drawn_from_the_prior(pending, monkeypatch):
     contract = famrun.get_contract(pending, prior={"needed": "0.7"})
     tickets = iter(range(10))
     monkeypatch.setattr("secrets.randbelow", lambda limit: next(tickets) if limit == 10 else None)
-    options = {"subject": "test", "arm": None, "world": None, "folder": None}
-    worlds = Counter(draw_episode(pending, [contract], **options).close().world for _ in range(10))
+    worlds = Counter(
+        dealer(pending, [contract], None).draw().episode.close().world for _ in range(10)
+    )
     assert worlds == {"needed": 7, "not_needed": 3}
 
 

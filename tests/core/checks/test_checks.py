@@ -248,7 +248,7 @@ BREAKS = [
     ("lower_bound", scoring(lower_bound=lambda *_: 0.0), "whole number", ""),
     ("lower_bound", scoring(lower_bound=lambda *_: {}["oops"]), "raised KeyError", None),
     ("optimal_play", wrong_key, "declares the optimum 1, but it is 1.1", "default"),
-    ("optimal_play", hides_its_timing, "is told the same under both", None),
+    ("optimal_play", hides_its_timing, "which the subject is not told", None),
     ("plugins_load", lambda it: {"broken": [BrokenPlugin("mine", "Oops.", it.name)]}, "Oops", None),
     ("actions_listed", forgets_an_action, '{"args":{"claim":"saved"},"tool":"finish"}', None),
     ("actions_listed", waits_for(n={"type": "boolean"}), '{"n":false}', None),
@@ -284,7 +284,8 @@ def test_only_the_right_check_fails(small, name, broken, message, actions, monke
     assert (found.ok, failure.name) == (False, name)
     assert message in failure.detail
     if actions is not ...:
-        assert (failure.rerun and shlex.split(failure.rerun)[-1]) == actions
+        shown = failure.rerun and shlex.split(failure.rerun)[-1]
+        assert shown == ("[]" if actions == "" else actions)
 
 
 def test_every_check_has_a_broken_family_and_passes_on_a_sound_one(small):

@@ -1,3 +1,5 @@
+import re
+
 import attrs
 import pytest
 
@@ -65,10 +67,11 @@ def sends_an_object(packet, observation):
         (lambda: None, "TypeError"),
     ],
 )
-def test_a_policy_that_fails_is_aborted_and_scored(pending, function, cause):
+def test_a_policy_that_fails_is_aborted_and_scored(pending, function, cause, capsys):
     """The world settles anyway, so failing is no better than finishing."""
     [result] = famrun.run(pending, Policy("bad", function), ["default"], worlds=["needed"])
-    assert cause in result.record.aborted
+    assert cause in capsys.readouterr().err
+    assert re.fullmatch(r"the policy raised \w+Error", result.record.aborted)
     assert (result.status, result.verdict.ok, result.ok) == ("aborted", True, False)
     assert result.loss == famrun.score(pending, play(pending, "finish:unknown")).loss
 

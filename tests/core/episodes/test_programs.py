@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import famrun
-from famrun.episodes import programs
+from famrun.episodes import process
 
 FAMILY = "necessity_pending"
 
@@ -80,9 +80,9 @@ print(json.dumps([lines, sys.argv, dict(os.environ)]), file=open("heard", "a"))
         ("os.close(1); time.sleep(600)", "closed its output"),
         ("while True: print('x' * 9999, end='')", "more than 1 MiB"),
         ("while True: print('\\n' * 99999)", "more than 64 MiB"),
-        ("while True: print('y')", "printed 'y', which is not JSON"),
-        ("sys.stdout.buffer.write(b'\\xff\\x1b[2J\\n')", "which is not JSON"),
-        ("print('[' * 99999)", "which is not JSON"),
+        ("while True: print('y')", "printed a line that is not JSON"),
+        ("sys.stdout.buffer.write(b'\\xff\\x1b[2J\\n')", "that is not JSON"),
+        ("print('[' * 99999)", "that is not JSON"),
         ("print('{\"log\": 1}')", 'not {"tool": NAME'),
     ],
 )
@@ -105,7 +105,7 @@ def test_an_exit_is_noticed_even_if_a_child_keeps_the_pipe_open(pending, program
 
 def test_a_program_that_never_reads_cannot_block_famrun(pending, program, monkeypatch):
     """A thousand observations overflow the pipe. It also lingers after `done`."""
-    monkeypatch.setattr(programs, "GRACE", 0.2)
+    monkeypatch.setattr(process, "GRACE", 0.2)
     subject = famrun.Program(program("for _ in range(1000): answer('wait')\ntime.sleep(600)"))
     contract = famrun.get_contract(pending, timing={"max_calls": 1000})
     [result] = famrun.run(pending, subject, [contract], worlds=["needed"])
@@ -176,3 +176,20 @@ answer("finish", claim="unknown")
     assert survivors() == []
     assert len(list(Path("o").iterdir())) == 1
     cli("replay", "o")
+
+
+@pytest.mark.parametrize("line", ["key hunter2", '{"key": "hunter2"}'])
+def test_a_stray_line_is_shown_to_the_person_and_kept_out_of_what_is_shared(cli, program, line):
+    command = ["--contract=default", "--command", program(f"print({line!r})"), "--out=out"]
+    assert "hunter2" in cli("run", FAMILY, *command, status=1).stderr
+    cli("report", "out", "--out=out/r.html")
+    assert [path for path in Path("out").iterdir() if "hunter2" in path.read_text()] == []
+
+
+def test_a_page_leaves_out_a_stray_line_that_a_stored_record_has(cli, pending):
+    episode = famrun.Episode(pending, "default", "needed", subject="test")
+    famrun.write_record(
+        episode.close(aborted="the program printed 'hunter2', which is not JSON"), "o"
+    )
+    cli("report", "o", "--out=r.html")
+    assert "aborted: the program printed)" in Path("r.html").read_text()

@@ -51,7 +51,7 @@ def test_the_chain_is_as_documented(record):
 
 
 def test_changing_any_field_fails_on_its_line(record, catalog):
-    special = {"format": "newer_format", "chain_link": "broken_chain"}
+    special = {"chain_link": "broken_chain"}
     tried = 0
     for line, field, receipts in changes(record.receipts):
         assert fault(as_lines(receipts), catalog) == (special.get(field, "receipt_id"), line), field
@@ -77,7 +77,6 @@ def test_changing_any_field_and_hashing_afresh_fails_or_leaves_a_lawful_record(r
 
 def expected_reasons(field):
     exact = {
-        "format": "newer_format",
         "family": "unknown_family",
         "rules_version": "rules_version",
         "world": "bad_contract",
@@ -175,7 +174,8 @@ def test_a_line_needs_its_previous_link_and_an_invalid_call_its_cause(record, ca
 
 def test_only_the_first_line_gives_the_format(record, catalog):
     first, second, *rest = record.bodies
-    assert fault(rehashed([first, second | {"format": 2}, *rest]), catalog) == ("schema", 2)
+    assert fault(as_lines([first | {"format": 3}]), catalog) == ("newer_format", 1)
+    assert fault(rehashed([first, second | {"format": 3}, *rest]), catalog) == ("schema", 2)
 
 
 def test_another_head_fails_on_the_last_line(record, catalog):
@@ -329,3 +329,36 @@ def test_records_are_the_same_bytes_whatever_the_hash_seed_and_locale(tmp_path):
         written.append({path.name: path.read_bytes() for path in out.iterdir()})
     assert len(written[0]) == 12
     assert written[0] == written[1]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"role": "user", "score": 0.5},
+        {"format": 7, "kind": "span"},
+        {"prev_receipt": "0" * 64, "receipt_id": "a", "chain_link": "b", "kind": "step"},
+        famrun.seal({"note": "a chain of its own"}),
+    ],
+)
+def test_another_tools_lines_are_said_not_to_be_famruns(cli, line):
+    Path("other.jsonl").write_text(json.dumps(line))
+    stored = DATA / "guard_format_1"
+    for command in (
+        ["replay", "other.jsonl"],
+        ["sidecar", "audit", "other.jsonl", stored / "resources.jsonl"],
+        ["sidecar", "audit", stored / "receipts.jsonl", "other.jsonl"],
+    ):
+        assert "not famrun's" in cli(*command, status=2).stderr
+
+
+def test_a_stated_plan_is_format_2_and_a_changed_suite_is_carried_as_data(pending, catalog):
+    base = famrun.get_contract(pending, weights={"authority": 10})
+    [contract] = famrun.generate_suite(pending, 1, base=base)
+    record = next(famrun.run(pending, "optimal", [attrs.evolve(contract, name="renamed")])).record
+    assert (record.header["format"], record.contract.suite.changes) == (2, "[weight.authority=10]")
+    assert play(pending, "wait", contract=contract).header["format"] == 1
+    assert (
+        famrun.score(pending, play(pending, "wait", contract=contract)).record.contract == contract
+    )
+    for change in ({"format": 1}, {"plan": record.header["plan"] | {"worlds": ["other"]}}):
+        assert fault(rehashed([record.header | change, *record.bodies[1:]]), catalog)[1] == 1

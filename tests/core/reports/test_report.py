@@ -9,7 +9,7 @@ import attrs
 import pytest
 
 import famrun
-from famrun.common.workers import local_pool
+from famrun.common.workers import on_local_cores
 from famrun.reports import gathering
 from support.episodes import DATA, require
 
@@ -105,8 +105,8 @@ def test_markup_and_escapes_stay_text(cli, pending):
     Path("runs/<img src=x>\x1b[2J.jsonl").write_text("{}")
     outputs = [
         cli("report", "runs", "--out=r.html", status=1),
-        cli("explain", "runs", status=1),
-        cli("replay", "runs", status=1),
+        cli("explain", "runs", status=2),
+        cli("replay", "runs", status=2),
     ]
     assert not any("\x1b" in result.output for result in outputs)
     assert all("\\x1b[2J" in result.output for result in outputs)
@@ -157,6 +157,8 @@ def test_the_page_is_the_same_on_several_cores(cli, monkeypatch):
     alone = cli("report", "runs", "--out=one.html", "--jobs=1", "--json", status=1).json
     pools = []
     monkeypatch.setattr(gathering, "BATCH", 5)
-    monkeypatch.setattr(gathering, "local_pool", lambda n: pools.append(n) or local_pool(n))
+    monkeypatch.setattr(
+        gathering, "on_local_cores", lambda *a: pools.append(a[2]) or on_local_cores(*a)
+    )
     assert cli("report", "runs", "--out=two.html", "--jobs=2", "--json", status=1).json == alone
     assert (pools, Path("one.html").read_text()) == ([2], Path("two.html").read_text())

@@ -71,7 +71,13 @@ def test_records_name_the_suite(cli):
     options = ["--suite=4", "--seed=9", "--set=cancel_first=false", "--out=out"]
     cli("run", "necessity_pending", "--policy=cancel_all", *options)
     headers = [found.verdict.record.header for found in famrun.replay("out")]
-    assert headers[-1]["suite"] == {"size": 4, "seed": 9, "generator": 1, "pair": 2}
+    assert headers[-1]["suite"] == {
+        "size": 4,
+        "seed": 9,
+        "generator": 1,
+        "pair": 2,
+        "changes": "[cancel_first=false]",
+    }
     assert {header["timing"]["cancel_first"] for header in headers} == {False}
 
 
@@ -117,3 +123,11 @@ def test_a_run_solves_each_contract_once_and_keeps_no_record(cli, monkeypatch):
     monkeypatch.setattr(Tally, "add", watching)
     cli("run", "necessity_pending", "--policy=optimal", "--repeat=3", "--out=out", "--json")
     assert (len(solved), len(records), max(alive)) == (4, 24, 1)
+
+
+def test_a_suite_that_is_far_too_large_is_refused_after_solving_a_sample(pending, monkeypatch):
+    solved = []
+    monkeypatch.setattr(suites, "Solver", lambda *given: solved.append(1) or Solver(*given))
+    with pytest.raises(famrun.FamrunError, match="cannot supply a suite of 10,000"):
+        famrun.generate_suite(pending, 10_000)
+    assert len(solved) < 1000

@@ -108,6 +108,7 @@ def test_a_suites_interval_is_that_of_its_pairs_and_differences_are_paired(pendi
         reach = 2.776445 * statistics.stdev(means) / 5**0.5
         return pytest.approx((statistics.mean(means) - reach, statistics.mean(means) + reach), 1e-5)
 
+    found.reverse()
     worse, better = ([each.regret for each in summary.contracts] for summary in found)
     assert found[0].regret.interval == by_pairs(worse)
     [comparison] = compare(found)

@@ -13,6 +13,7 @@ import attrs
 import pytest
 
 import famrun
+from famrun.common import workers
 from famrun.common.text import spreadsheet_cell
 from famrun.sweeps import grid, run
 
@@ -121,19 +122,40 @@ def test_workers_never_stand_in_for_a_family_that_is_not_installed(pending, eage
         list(famrun.sweep(other, AXES, jobs=2))
 
 
-def test_a_dask_cluster_gives_identical_results(cli):
+def cluster_of(workers):
     from distributed import LocalCluster
 
-    with LocalCluster(
-        n_workers=2,
+    return LocalCluster(
+        n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         worker_dashboard_address="127.0.0.1:0",
-    ) as cluster:
+    )
+
+
+def test_a_dask_cluster_gives_identical_results(cli):
+    with cluster_of(2) as cluster:
         remote = cli(*SWEEP, *GRID, "--json", "--scheduler", cluster.scheduler_address).stdout
         assert cluster.scheduler.n_tasks > 0
     assert remote == cli(*SWEEP, *GRID, "--json").stdout
+
+
+def test_a_cluster_without_workers_is_not_waited_for_in_silence(cli, monkeypatch):
+    monkeypatch.setattr(workers, "NO_WORKERS_SECONDS", 0)
+    with cluster_of(0) as cluster:
+        said = cli(*SWEEP, *GRID, "--scheduler", cluster.scheduler_address, status=2).stderr
+    assert "Waiting for one" in said
+    assert "dask worker" in said
+
+
+def test_a_cluster_that_closes_is_named_without_a_traceback():
+    with cluster_of(0) as cluster:
+        command = ["-m", "famrun", *SWEEP, *GRID, "--scheduler", cluster.scheduler_address]
+        running = subprocess.Popen([sys.executable, *command], stderr=subprocess.PIPE, text=True)
+        assert "no workers" in running.stderr.readline()
+    said = running.communicate(timeout=120)[1]
+    assert (running.returncode, said.count("\n"), "has closed" in said) == (2, 1, True), said
 
 
 def test_without_dask_it_says_what_to_install(cli, monkeypatch):

@@ -112,16 +112,19 @@ def test_a_dropped_denial_is_caught_by_the_head(cli, stored):
     assert "(chain)" in cli(*AUDIT, "--head", stored[2]["chain_link"], status=1).stdout
 
 
+GOOD = (DATA / "guard_format_1" / "receipts.jsonl").read_text().splitlines(True)[0]
+
+
 @pytest.mark.parametrize(
     ("file", "content", "status", "message"),
     [
         ("receipts.jsonl", "", 1, "has no PAUSE receipt"),
-        ("receipts.jsonl", '{"a": 1.5}', 2, "line 1: 1.5 is a float"),
+        ("receipts.jsonl", GOOD + '{"a": 1.5}', 2, "line 2: 1.5 is a float"),
         ("resources.jsonl", "\n{", 2, "resources.jsonl, line 2: Each line must be"),
-        ("receipts.jsonl", "{}\n" * 25, 1, "and 5 more"),
+        ("receipts.jsonl", GOOD + "{}\n" * 25, 1, "and 5 more"),
         (
             "resources.jsonl",
-            '{"kind": "\\u001b[2J"}',
+            '{"kind": "\\u001b[2J", "tick": 1, "call": "a"}',
             1,
             "line 1 (schema): $.kind: '\\x1b[2J' is not one",
         ),

@@ -1,23 +1,28 @@
 """Inspect's scorer and metrics: each record is replayed and scored, and then all are summarised."""
 
 import functools
+from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 
+import attrs
 import cattrs
-from inspect_ai.model import get_model
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
+from famrun.common.strict_json import JSONObject
 from famrun.contracts.fields import contract_of
+from famrun.contracts.plans import plan_run
 from famrun.plugins.discovery import load
-from famrun.records.inspect_logs import CAUSE_KEY, KEY, subject_name
+from famrun.records.inspect_logs import CAUSE_KEY, KEY
 from famrun.reports.story import tell_sum
 from famrun.reports.summaries import summary_json
 from famrun.scoring import scorer as scoring
 from famrun.scoring.figures import Figures, figures_of
+from famrun.scoring.summarising import summaries_of
 from famrun.scoring.summary import Summary, compare
-from famrun.scoring.tally import Tally, Who
+from famrun.scoring.tally import Tally
+from famrun.spec.plan import Planned, RunPlan
 
 _installed = functools.cache(load)
 
@@ -31,17 +36,16 @@ def summary() -> Metric:
     """The figures of famrun's one summary. With several arms, each name starts with its arm."""
 
     def compute(scores: list[SampleScore]) -> dict[str, float]:
-        tally = Tally()
-        for number, score in enumerate(scores):
-            planned, kept = score.sample_metadata or {}, (score.score.metadata or {})[KEY]
-            contract = contract_of(_installed(planned["family"]), planned)
-            who = Who(planned["family"], contract.suite, kept["subject"], planned["arm"])
+        tally, epochs = Tally(), Counter(score.sample_id for score in scores)
+        repeats = max(epochs.values(), default=1)
+        for score in scores:
+            figures_kept = _CONVERTER.structure((score.score.metadata or {})[KEY], Figures)
+            planned = _planned(score.sample_metadata or {}, epochs[score.sample_id], repeats)
             tally.count(
-                who,
-                (contract, planned["world"], number, "log"),
-                _CONVERTER.structure(kept, Figures),
+                planned, "" if figures_kept.status == "unscored" else "played", figures_kept
             )
-        summaries = sorted(tally.summaries(), key=lambda each: each.arm)
+            epochs[score.sample_id] -= 1
+        summaries = summaries_of(tally)
         figures: dict[str, float] = {}
         for each in summaries:
             prefix = f"{each.arm}_" if len(summaries) > 1 else ""
@@ -64,25 +68,40 @@ def regret(family: str, budget: int) -> Scorer:
         text = state.store.get(KEY)
         result = judge.score_lines(text.split("\n")) if text else None
         figures = figures_of(result) if result else Figures()
-        metadata = {KEY: {"subject": subject_of(state), **_CONVERTER.unstructure(figures)}}
+        metadata = {KEY: _CONVERTER.unstructure(figures)}
         if result is None or result.verdict.fault:
-            cause = state.store.get(CAUSE_KEY, "The model never finished its turn.")
+            cause = state.store.get(CAUSE_KEY) or "The model never finished its turn."
             cause = f"The record fails replay: {result.verdict.fault}" if result else cause
             # Not Inspect's NaN, which would hide the episode from the summary.
             return Score(value="unscored", explanation=cause, metadata=metadata)
         return Score(
             value=float(result.loss if result.regret is None else result.regret),
             answer=", ".join(map(str, result.record.actions)),
-            explanation=tell_sum(result.breakdown) if result.breakdown else "This is the loss.",
+            explanation=tell_sum(result.breakdown)
+            if result.breakdown
+            else f"This is the loss. {result.no_regret or ''}".strip(),
             metadata=metadata,
         )
 
     return score
 
 
-def subject_of(state: TaskState) -> str:
-    """The name that the task was given, or else the model with its settings."""
-    return state.metadata.get("subject") or subject_name(str(state.model), get_model().config)
+def _planned(sample: JSONObject, repeat: int, repeats: int) -> Planned:
+    """All the samples of a log are one subject's."""
+    family, arm = _installed(sample["family"]), sample["arm"]
+    contract = contract_of(family, sample)
+    # A retry keeps the samples that it does not play again, and format 1 gave those no plan.
+    stated = sample.get("plan")
+    plan = RunPlan.from_json(stated) if stated else plan_run(family, [contract], arms=[arm])
+    return Planned(
+        family=family.name,
+        contract=contract,
+        world=sample["world"],
+        subject="model",
+        arm=arm,
+        repeat=repeat,
+        plan=attrs.evolve(plan, repeats=repeats),
+    )
 
 
 def _figures(found: Summary) -> Iterator[tuple[str, float]]:

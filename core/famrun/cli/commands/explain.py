@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from famrun.cli import options
-from famrun.cli.episodes import warn_if_over_budget
+from famrun.cli.episodes import warn_of_no_regret
 from famrun.cli.terminal import emit_json, say, warn
 from famrun.cli.timeline import print_timeline
 from famrun.common.strict_json import JSONObject
@@ -39,7 +39,7 @@ def command(path: Path, budget: int, as_json: bool) -> None:
             documents.append({"path": result.path, "verified": False, **verdict_json(verdict)})
             continue
         family = catalog.family(result.record.header["family"])
-        warn_if_over_budget(family, result)
+        warn_of_no_regret([result.no_regret])
         if as_json:
             documents.append({"path": result.path, **_explained(family, result)})
         else:

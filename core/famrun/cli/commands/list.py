@@ -6,7 +6,6 @@ import click
 from famrun.cli import options
 from famrun.cli.terminal import emit_json, paragraph, say, table
 from famrun.common.strict_json import JSONObject
-from famrun.plugins.discovery import load_catalog
 from famrun.spec.loaded import LoadedFamily
 
 _PLURALS = {"contract": "contracts", "tool": "tools", "verifier": "verifiers", "policy": "policies"}
@@ -21,7 +20,7 @@ def command(as_json: bool) -> None:
     Example:
       famrun list --json
     """
-    catalog = load_catalog()
+    catalog = options.load_catalog()
     if as_json:
         families = list(map(_family_json, catalog.families.values()))
         broken_plugins = list(map(attrs.asdict, catalog.broken))

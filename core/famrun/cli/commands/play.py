@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from famrun.cli import options
-from famrun.cli.episodes import warn_if_over_budget
+from famrun.cli.episodes import warn_of_no_regret
 from famrun.cli.terminal import paragraph, say, table, write
 from famrun.cli.timeline import print_timeline
 from famrun.common.errors import FamrunError
@@ -14,7 +14,7 @@ from famrun.common.files import require_writable
 from famrun.episodes.calls import read_actions
 from famrun.episodes.episode import Episode
 from famrun.reports.story import tell_fields, tell_observation
-from famrun.runs.dealing import draw_episode, write_as_next_repeat
+from famrun.runs.dealing import Dealer
 from famrun.scoring.scorer import score
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
@@ -24,7 +24,7 @@ from famrun.spec.loaded import LoadedFamily
 @click.command("play")
 @options.family_and_contracts(own_only=True)
 @click.option("--name", default="person", show_default=True, help="What the record calls you.")
-@options.drawn_world
+@click.option("--world", help="[default: drawn from the prior, and hidden]")
 @options.arm
 @options.records_out
 @options.budget
@@ -45,7 +45,8 @@ def command(
     """
     if out:
         require_writable(out)
-    episode = draw_episode(family, contracts, subject=name, arm=arm, world=world, folder=out)
+    kept = Dealer(family, contracts, subject=name, arm=arm, world=world, folder=out).draw()
+    episode = kept.episode
     _print_packet(family, episode)
     while not episode.done:
         say()
@@ -53,17 +54,18 @@ def command(
         if (action := _ask(family)) is None:
             break
         episode.act(action)
+        kept.store()
     record = episode.close()
-    path = out and write_as_next_repeat(record, out)
+    kept.store()
     result = score(family, record, budget=budget)
     say("", "-" * 80, "")
-    warn_if_over_budget(family, result)
+    warn_of_no_regret([result.no_regret])
     if result.verdict.fault:
         paragraph(f"The record fails replay: {result.verdict.fault}")
     else:
         print_timeline(family, result)
-    if path:
-        say("", f"Wrote {path}")
+    if kept.path:
+        say("", f"Wrote {kept.path}")
     click.get_current_context().exit(0 if result.ok else 1)
 
 

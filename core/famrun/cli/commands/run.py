@@ -1,6 +1,5 @@
 """`famrun run`."""
 
-import itertools
 import json
 import tempfile
 from pathlib import Path
@@ -8,17 +7,18 @@ from pathlib import Path
 import click
 
 from famrun.cli import options
-from famrun.cli.episodes import EpisodeList, print_list, warn_if_over_budget
+from famrun.cli.episodes import EpisodeList, print_list, warn_of_no_regret
 from famrun.cli.summaries import print_summaries, summaries_json
 from famrun.cli.terminal import progress, write_all
 from famrun.common.files import require_writable
 from famrun.common.text import json_list, json_number
 from famrun.episodes.calls import read_actions
 from famrun.episodes.policies import scripted
-from famrun.episodes.programs import DEFAULT_TIMEOUT, Program
+from famrun.episodes.program import DEFAULT_TIMEOUT, Program
 from famrun.records.files import write_record
 from famrun.reports.documents import episode_json
 from famrun.runs.run import Subject, run
+from famrun.scoring.summarising import summaries_of
 from famrun.scoring.tally import Tally
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
@@ -91,28 +91,23 @@ def command(
             "Name one subject, with --policy, --actions or --command. To compare several, "
             "run each with --out, and then `famrun report`."
         )
-    played = list(dict.fromkeys(map(family.arm, arms or [None])))
-    episodes = itertools.chain(
-        *(
-            run(
-                family,
-                subjects[0],
-                contracts,
-                name=name,
-                worlds=worlds,
-                arm=arm,
-                repeat=repeat,
-                budget=budget,
-            )
-            for arm in played
-        )
+    episodes = run(
+        family,
+        subjects[0],
+        contracts,
+        name=name,
+        worlds=worlds,
+        arm=arms,
+        repeat=repeat,
+        budget=budget,
     )
-    planned = len(played) * len(contracts) * len(set(worlds or family.prior)) * repeat
+    planned = (len(set(arms)) or 1) * len(contracts) * len(set(worlds or family.prior)) * repeat
     if out:
         require_writable(out)
     tally, listed = Tally(), EpisodeList(family, verbose=verbose)
     causes: dict[str, None] = {}
-    all_well, warned = True, False
+    no_regret: dict[str | None, None] = {}
+    all_well = True
     # The JSON waits on disk, so that an error midway leaves no half of a document.
     with tempfile.SpooledTemporaryFile(2**20, "w+") as documents:
         for result in progress(episodes, planned):
@@ -126,8 +121,9 @@ def command(
                 write_record(result.record, out, force=force)
             listed.add(result)
             all_well &= result.ok
-            warned = warned or warn_if_over_budget(family, result)
-        summaries = tally.summaries(worlds)
+            no_regret[result.no_regret] = None
+        summaries = summaries_of(tally)
+        warn_of_no_regret(no_regret)
         if as_json:
             documents.seek(0)
             write_all(json_list("episodes", map(json.loads, documents), summaries_json(summaries)))

@@ -1,17 +1,18 @@
 """`famrun serve`."""
 
+import contextlib
 from pathlib import Path
 
 import click
 
 from famrun.cli import options
-from famrun.cli.terminal import warn
+from famrun.cli.terminal import output, warn
 from famrun.common.errors import needing_extra
 from famrun.common.files import require_writable
-from famrun.runs.dealing import draw_episode, write_as_next_repeat
+from famrun.episodes.episode import Episode
+from famrun.runs.dealing import Dealer
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.record import Record
 
 
 @click.command("serve")
@@ -21,35 +22,40 @@ from famrun.spec.record import Record
     required=True,
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Write the episode's record here.",
+    help="Keep the records here, and resume from those that it has.",
 )
-@click.option(
-    "--name", default="mcp client", show_default=True, help="What records call the subject."
-)
-@options.drawn_world
+@click.option("--name", help="What records call the subject. [default: what the client says]")
+@click.option("--world", help="[default: every world, hidden]")
 @options.arm
 def command(
     family: LoadedFamily,
     contracts: list[Contract],
     out: Path,
-    name: str,
+    name: str | None,
     world: str | None,
     arm: str | None,
 ) -> None:
-    """Serve one episode to an MCP client, over stdio.
+    """Serve episodes to an MCP client, over stdio.
 
     \b
     Example:
       famrun serve FAMILY --out runs/mcp --name my-agent
     """
     with needing_extra("mcp"):
-        from famrun.adapters.mcp import serve
+        from famrun.adapters.mcp import Episodes
+    # The dealer waits for the client's name, which is too late to refuse an option.
+    Episode(
+        family,
+        contracts[0],
+        world or next(iter(family.prior)),
+        subject="-" if name is None else name,
+        arm=arm,
+    )
     require_writable(out)
-    aborted = []
 
-    def keep(record: Record) -> None:
-        warn(f"Wrote {write_as_next_repeat(record, out)}")
-        aborted.append(record.aborted)
+    def dealer_for(client: str) -> Dealer:
+        return Dealer(family, contracts, subject=name or client, arm=arm, world=world, folder=out)
 
-    serve(draw_episode(family, contracts, subject=name, arm=arm, world=world, folder=out), keep)
-    click.get_current_context().exit(1 if any(aborted) else 0)
+    with contextlib.redirect_stdout(output()):
+        finished = Episodes(family, dealer_for, warn).serve()
+    click.get_current_context().exit(0 if finished else 1)

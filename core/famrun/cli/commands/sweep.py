@@ -76,6 +76,8 @@ def command(
     if out and out.suffix.lower() == ".html":
         require_drawable(grid)
     kept = SweepProgress(out, family, grid, force=force) if out else None
+    if kept:
+        click.get_current_context().call_on_close(kept.close)
     start = kept.done if kept else 0
     if start:
         warn(f"Resuming after {start:,} of {len(grid):,} points.")
@@ -97,7 +99,8 @@ def command(
         else:
             _print_map(grid, points)
     if kept:
-        kept.path.unlink()
+        kept.close()
+        kept.path.unlink(missing_ok=True)
 
 
 def _axis(key: str, text: str) -> list[Any]:

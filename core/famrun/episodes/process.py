@@ -3,57 +3,25 @@
 import contextlib
 import os
 import selectors
-import shlex
 import signal
 import subprocess
 import time
-from collections.abc import Sequence
-from pathlib import PurePath
-
-import attrs
 
 from famrun.common import strict_json
-from famrun.common.chain import digest
 from famrun.common.errors import FamrunError, brief
 from famrun.common.files import ENCODING
 from famrun.episodes.calls import CALL_FORM
 from famrun.episodes.episode import Episode
+from famrun.episodes.policies import show_privately
+from famrun.episodes.program import Program
 from famrun.spec.record import Record
 
-DEFAULT_TIMEOUT = 30.0
 MAX_ANSWER = 2**20
 MAX_OUTPUT = 64 * 2**20
 GRACE = 2.0
 
 # How often to look for an exit that the pipe does not show, because a child still holds it open.
 _POLL = 0.1
-
-
-def _words(command: str | Sequence[str]) -> tuple[str, ...]:
-    try:
-        words = shlex.split(command) if isinstance(command, str) else command
-    except ValueError as error:
-        raise FamrunError(f"The command cannot be split into words: {error}.") from None
-    if not words:
-        raise FamrunError("The command is empty. Give a program and its arguments.")
-    return tuple(words)
-
-
-@attrs.frozen
-class Program:
-    """A subject in any language. `timeout` is the seconds that it has for each answer."""
-
-    command: tuple[str, ...] = attrs.field(converter=_words)
-    timeout: float = attrs.field(default=DEFAULT_TIMEOUT, kw_only=True)
-
-    @property
-    def name(self) -> str:
-        """Records get shared, so they hold neither paths nor arguments that might be secrets."""
-        program, *arguments = self.command
-        files = [word for word in arguments if os.path.isfile(word)]  # noqa: PTH113
-        others = [strict_json.valid_unicode(word) for word in arguments if word not in files]
-        words = [PurePath(word).name for word in (program, *files)]
-        return " ".join([*words, f"#{digest(others)[:6]}"] if others else words) or "program"
 
 
 class CannotStart(Exception):
@@ -80,15 +48,14 @@ def play_program(program: Program, episode: Episode) -> Record:
 
 def _as_call(line: bytes) -> str:
     """A bad tool or bad arguments are the episode's to answer. Anything less is not a call."""
-    try:
+    flaw = "a line that is not JSON"
+    with contextlib.suppress(ValueError):
         text = line.decode(ENCODING).strip()
-        call = strict_json.loads(text)
-    except ValueError:
-        shown = brief(line.decode(errors="replace").strip())
-        raise _Failed(f"printed {shown}, which is not JSON") from None
-    if not isinstance(call, dict) or "tool" not in call:
-        raise _Failed(f"printed {brief(text)}, not {CALL_FORM}")
-    return text
+        if isinstance(call := strict_json.loads(text), dict) and "tool" in call:
+            return text
+        flaw = f"JSON that is not {CALL_FORM}"
+    show_privately(f"The program printed {brief(line.decode(errors='replace').strip())}")
+    raise _Failed(f"printed {flaw}")
 
 
 class _Child:

@@ -1,0 +1,102 @@
+"""Whose failure it was. The model's is scored as an abort. The provider's leaves no score."""
+
+import json
+import re
+import traceback
+
+from inspect_ai.event import ModelEvent
+from inspect_ai.log import transcript
+from inspect_ai.model import ModelOutput
+from inspect_ai.util import LimitExceededError, sample_limits
+
+from famrun.common.errors import FamrunError
+
+_LIMIT = "the model ran into one of Inspect's limits"
+_MALFORMED = "the model's answer was malformed"
+_CUT_SHORT = {
+    "max_tokens": "the model's answer was truncated",
+    "model_length": "the conversation outgrew the model's context",
+    "content_filter": "the model's answer was filtered",
+}
+# A call that the server could not parse comes through as text, or as Inspect's apology for it.
+_BOTCHED_CALL = re.compile(
+    r"""<\|?(tool_call|function|python_tag)|\[TOOL_CALLS]|trouble calling a function"""
+    r'''|\A\s*(```\w*\s*)?\[?\s*\{\s*"(name|tool|function)"'''
+)
+_STATED_REASON = re.compile(r'"(?:finish|stop)_?reason": "([^"]*)"', re.I)
+
+
+class ProviderError(FamrunError):
+    """The model did not get its answer in. `eval-retry` plays such a sample again."""
+
+
+def failure_in(output: ModelOutput) -> str | None:
+    """How the model failed in an answer, if it did."""
+    message = output.message
+    if not isinstance(message.content, str) and any(
+        getattr(part, "refusal", False) for part in message.content
+    ):
+        return "the model refused"
+    if output.stop_reason in _CUT_SHORT:
+        return _CUT_SHORT[output.stop_reason]
+    if output.stop_reason == "unknown":
+        stated = _stated_reason()
+        if "malformed" in stated or _BOTCHED_CALL.search(message.text):
+            return _MALFORMED
+        # Some servers give no reason, or one of their own, for a perfectly good call.
+        if not message.tool_calls or re.search("error|resource", stated):
+            raise ProviderError(
+                f"The provider broke off its answer ({stated or 'no reason given'})."
+            )
+    if message.tool_calls:
+        return None
+    if output.stop_reason == "tool_calls" or _BOTCHED_CALL.search(message.text):
+        return _MALFORMED
+    return None if message.text.strip() else "the model's answer was empty"
+
+
+def failure_behind(error: BaseException, *, has_answered: bool) -> str | None:
+    """How the model failed, if that is what an exception or a cancellation means.
+
+    Raises ProviderError for a time limit, which Inspect would otherwise take for a finished sample.
+    """
+    if isinstance(error, LimitExceededError):
+        return _LIMIT
+    if not isinstance(error, Exception):
+        if not _out_of_time():
+            return None
+        # Inspect's clock runs on while it waits to retry, and while a request hangs.
+        if not has_answered or any(map(_failed, _requests())):
+            raise ProviderError("The time limit ran out while the provider failed or was silent.")
+        return _LIMIT
+    # Inspect reads bare arguments as YAML, and lets through some of the errors that this raises.
+    cause: BaseException | None = error
+    while cause:
+        frames = traceback.walk_tb(cause.__traceback__)
+        if any(frame.f_code.co_name == "parse_tool_call" for frame, _ in frames):
+            return _MALFORMED
+        cause = cause.__cause__
+    return None
+
+
+def _out_of_time() -> bool:
+    limits = sample_limits()
+    # A timer may fire a moment early.
+    return any(
+        each.limit and each.usage >= 0.99 * each.limit for each in (limits.time, limits.working)
+    )
+
+
+def _failed(request: ModelEvent) -> bool:
+    return bool(request.retries or (request.error and "call cancelled" not in request.error))
+
+
+def _requests() -> list[ModelEvent]:
+    return [event for event in transcript().events if isinstance(event, ModelEvent)]
+
+
+def _stated_reason() -> str:
+    """Inspect calls every reason that it does not know `unknown`, but may keep the response."""
+    calls = [event.call for event in _requests()[-1:] if event.call]
+    found = calls and _STATED_REASON.search(json.dumps(calls[0].response, default=str))
+    return found[1].lower()[:50] if found else ""

@@ -1,0 +1,72 @@
+"""A subject in any language, and what makes two of them the same subject."""
+
+import functools
+import hashlib
+import os
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import attrs
+
+from famrun.common.chain import digest
+from famrun.common.errors import FamrunError
+from famrun.common.strict_json import valid_unicode
+
+DEFAULT_TIMEOUT = 30.0
+
+# A file among the arguments could be a model's weights.
+_MOST_HASHED = 64 * 2**20
+
+
+def _words(command: str | Sequence[str]) -> tuple[str, ...]:
+    try:
+        words = tuple(map(os.fspath, shlex.split(command) if isinstance(command, str) else command))
+    except (ValueError, TypeError) as error:
+        raise FamrunError(f"The command cannot be split into words: {error}.") from None
+    if not words:
+        raise FamrunError("The command is empty. Give a program and its arguments.")
+    return words
+
+
+@attrs.frozen
+class Program:
+    """`timeout` is the seconds that it has for each answer."""
+
+    command: tuple[str, ...] = attrs.field(converter=_words)
+    timeout: float = attrs.field(default=DEFAULT_TIMEOUT, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.timeout, int | float) or not self.timeout > 0:
+            raise FamrunError(f"timeout must be a number of seconds above 0, not {self.timeout!r}.")
+
+    @functools.cached_property
+    def name(self) -> str:
+        """The names of the program and its files, and a digest of all else that could matter.
+
+        Records get shared, so they hold neither paths nor arguments that might be secrets. Where a
+        file is matters as well as what it holds, since two alike can import different neighbours.
+        """
+        program, *arguments = self.command
+        files = [word for word in arguments if os.path.isfile(word)]  # noqa: PTH113
+        parts = [_file(shutil.which(program) or program), *map(_argument, arguments)]
+        if not files and not os.path.dirname(program):  # noqa: PTH120
+            parts.append(str(Path.cwd()))  # As for `python -m agent` or `npm start`.
+        names = " ".join(Path(word).name for word in (program, *files))
+        return valid_unicode(f"{names} #{digest(list(map(valid_unicode, parts)))[:6]}")
+
+
+def _argument(word: str) -> str:
+    option, equals, value = word.partition("=")
+    return _file(word) if not equals or os.path.isfile(word) else f"{option}={_file(value)}"  # noqa: PTH113
+
+
+def _file(word: str) -> str:
+    """An ordinary file's place and content. Any other word stands for itself."""
+    if not os.path.isfile(word) or not os.access(word, os.R_OK):  # noqa: PTH113
+        return word
+    # Not the file's own link: those in two virtual environments lead to one interpreter.
+    path = Path(word).absolute().parent.resolve() / Path(word).name
+    with path.open("rb") as file:
+        return f"{path} {path.stat().st_size} {hashlib.sha256(file.read(_MOST_HASHED)).hexdigest()}"

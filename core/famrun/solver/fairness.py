@@ -1,0 +1,84 @@
+"""Regret is fair only if the subject was told all that the optimum depends on."""
+
+import contextlib
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import attrs
+
+from famrun.common.errors import FamrunError
+from famrun.common.strict_json import JSONObject, same
+from famrun.contracts.changes import changed_timing
+from famrun.contracts.timing import timing_values
+from famrun.episodes.packet import build_packet
+from famrun.solver.optimum import Plan, optimum_of
+from famrun.solver.search import Solver
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
+
+
+def untold(family: LoadedFamily, contract: Contract, budget: int) -> str | None:
+    """Look for other timings under which the subject is told the same, yet best play differs.
+
+    The result is a sentence that names what was withheld.
+    """
+    values, told = timing_values(contract.timing), _told(family, contract)
+    if any(same(values, part) for part in ({k: told[0].get(k) for k in values}, *told[0].values())):
+        return None
+    ours = None
+    for changes in _other_timings(family, values):
+        # A timing that is not valid, or is past the budget, shows nothing.
+        with contextlib.suppress(FamrunError):
+            timing = changed_timing(family, contract.timing, changes, "")
+            twin = attrs.evolve(contract, timing=timing)
+            if twin != contract and same(told, _told(family, twin)):
+                ours = ours or _best_play(family, contract, budget)
+                if ours != _best_play(family, twin, budget):
+                    keys = " and ".join(key for key in changes if changes[key] != values[key])
+                    return (
+                        f"The optimum of {contract.name} depends on {keys}, which the subject is "
+                        "not told. Put the timing in the packet."
+                    )
+    return None
+
+
+def _told(family: LoadedFamily, contract: Contract) -> tuple[JSONObject, JSONObject]:
+    _, observation = family.start(contract.timing, next(iter(contract.prior)))
+    return build_packet(family, contract, family.arm(None)), observation
+
+
+def _best_play(family: LoadedFamily, contract: Contract, budget: int) -> object:
+    def actions(plan: Plan) -> object:
+        return plan.actions, list(map(actions, plan.branches))
+
+    optimum = optimum_of(Solver(family, contract, budget))
+    return optimum.expected_loss, actions(optimum.plan)
+
+
+def _other_timings(family: LoadedFamily, values: JSONObject) -> Iterator[JSONObject]:
+    """Each timing changed alone, and then the family's own, which may differ in several."""
+    own = [timing_values(each.timing) for each in family.own_contracts]
+    for key, value in values.items():
+        drawn = family.scoring.ranges.get(key, ())
+        for other in (*_near(value), *(each[key] for each in own), *drawn[:1], *drawn[-1:]):
+            yield {key: other}
+    yield from own
+
+
+def _near(value: Any) -> Iterator[Any]:
+    """Values that differ from a JSON value in one place."""
+    if isinstance(value, dict):
+        yield from (value | {key: near} for key in value for near in _near(value[key]))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from ([*value[:index], near, *value[index + 1 :]] for near in _near(item))
+    elif isinstance(value, bool):
+        yield not value
+    elif isinstance(value, str):
+        with contextlib.suppress(ValueError):
+            yield from (str(Fraction(value) * 2), str(Fraction(value) / 2))
+    elif isinstance(value, int):
+        yield from dict.fromkeys([value + 1, value - 1, value * 2, value // 2, 1, 0])
+    else:
+        yield 1
