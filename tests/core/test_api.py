@@ -38,6 +38,11 @@ BAD_CALLS = [
     "famrun.summarise([result.record])",
     "famrun.Program('a', timeout=-1)",
     "famrun.Program(None)",
+    "famrun.compare([result])",
+    "famrun.summarise(None)",
+    "famrun.write_record(result.record, None)",
+    "famrun.run(family, 'cancel_all', budget=None)",
+    "famrun.run(family, famrun.Policy('a', None))",
     "list(famrun.replay(5))",
 ]
 

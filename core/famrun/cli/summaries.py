@@ -42,7 +42,8 @@ def print_summaries(summaries: Sequence[Summary]) -> None:
     for each in comparisons:
         gap = figure(each.difference, signed=True)
         text = (
-            f"{title(each.first)} less {title(each.second)}: {gap}, on {each.contracts} contracts"
+            f"{title(each.first)} less {title(each.second)}: {gap}, on {each.contracts} contract"
+            + "s" * (each.contracts != 1)
         ) + ("" if each.first.basis == each.second.basis else " that both completed")
         paragraph(text, "  - ", "    ")
     if played_apart(summaries):

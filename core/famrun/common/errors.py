@@ -75,5 +75,6 @@ def needing_extra(extra: str) -> Iterator[None]:
 def require(value: T, kind: type, name: str, fix: str = "") -> T:
     """Hold an argument of the public API to its class."""
     if not isinstance(value, kind):
-        raise FamrunError(f"{name} must be a {kind.__name__}, not {brief(value)}. {fix}".strip())
+        wanted = f"{'an' if kind.__name__[0] in 'AEIOaeio' else 'a'} {kind.__name__}"
+        raise FamrunError(f"{name} must be {wanted}, not {brief(value)}. {fix}".strip())
     return value

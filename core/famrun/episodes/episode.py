@@ -38,6 +38,7 @@ class Episode:
         arm: str | None = None,
         repeat: int = 1,
         plan: RunPlan | None = None,
+        deal: str | None = None,
     ) -> None:
         contract = find_contract(family, contract)
         look_up(world, contract.prior, noun="world", owner=family.name)
@@ -62,6 +63,7 @@ class Episode:
                 "world": world,
                 "subject": strict_json.valid_unicode(subject),
                 "repeat": repeat,
+                **({"deal": deal} if plan and deal else {}),
                 "observation": observation,
             }
         ]

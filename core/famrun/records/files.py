@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from famrun.common.chain import digest
-from famrun.common.errors import FamrunError, require
+from famrun.common.errors import FamrunError, brief, require
 from famrun.common.files import explained, write_atomically
 from famrun.records.inspect_logs import is_log
 from famrun.spec.record import Record
@@ -17,7 +17,7 @@ SUFFIX = ".jsonl"
 def file_name(record: Record) -> str:
     """A readable name, ending in a digest that keeps it apart from every other episode's."""
     header = record.header
-    identity = {key: value for key, value in header.items() if key not in ("packet", "observation")}
+    identity = {key: header[key] for key in header.keys() - {"packet", "observation", "deal"}}
     parts = (header[key] for key in ("contract", "world", "subject", "arm", "repeat"))
     words = (re.sub(r"[^A-Za-z0-9_]+", "_", str(part)).strip("_")[:32] or "_" for part in parts)
     return "-".join([*words, digest(identity)[:16]]) + SUFFIX
@@ -26,6 +26,8 @@ def file_name(record: Record) -> str:
 def write_record(record: Record, folder: Path | str, *, force: bool = False) -> Path:
     """Store a record in a folder, and return its path."""
     require(record, Record, "The record", "A Result has one as `.record`.")
+    if not isinstance(folder, str | os.PathLike):
+        raise FamrunError(f"{brief(folder)} is no folder. Give its path.")
     path = Path(folder, file_name(record))
     write_atomically(path, record.lines(), force=force)
     return path
@@ -40,7 +42,7 @@ def find_records(paths: Iterable[Path | str]) -> Iterator[tuple[Path, str]]:
     for given in paths:
         with explained("read", str(given)):
             path, chosen = _split(str(given))
-            files = sorted(_beneath(path)) if path.is_dir() else [str(path)]
+            files = sorted(beneath(path)) if path.is_dir() else [str(path)]
         if chosen and not (files := [file for file in files if is_log(Path(file))]):
             raise FamrunError(f"{path} holds no Inspect log for #{chosen} to choose from.")
         if not files:
@@ -59,7 +61,9 @@ def _split(given: str) -> tuple[Path, str]:
     raise FamrunError(f"{given} does not exist. Give a record or a folder of records.")
 
 
-def _beneath(folder: Path) -> Iterator[str]:
+def beneath(folder: Path) -> Iterator[str]:
+    """Each record or log in a folder, or in one below it."""
+
     def fail(error: OSError) -> None:
         raise error
 

@@ -101,7 +101,9 @@ def read_log(path: Path, chosen: str, catalog: Catalog) -> Iterator[tuple[str, P
                 yield name, Planned(**fields, repeat=epoch), str(sample.store[KEY])
                 continue
             cause = "the evaluation ended before this episode did"
-            if sample:
+            if spec.config.log_samples is False:
+                cause = "the log was written with --no-log-samples, so it holds no record"
+            elif sample:
                 cause = sample.store.get(CAUSE_KEY, sample.error.message if sample.error else cause)
             yield name, Unscored(**fields, repeat=epoch, cause=str(cause)[:500]), ""
 

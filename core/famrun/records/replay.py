@@ -144,6 +144,7 @@ class _Rerun:
                 arm=header["arm"],
                 repeat=header["repeat"],
                 plan=RunPlan.from_json(header["plan"]) if "plan" in header else None,
+                deal=header.get("deal"),
             )
         except FamrunError as error:
             raise FaultFound(Reason.BAD_CONTRACT, line, "", str(error)) from None

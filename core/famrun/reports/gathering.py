@@ -82,7 +82,8 @@ def gather(paths: Iterable[Path], catalog: Catalog, *, budget: int, jobs: int) -
             for part in parts:
                 report.merge(part)
     if not (report.tally.plans or report.faults):
-        raise FamrunError("There is no famrun episode in those logs. Give the task's own log.")
+        fix = "Give the task's own log, and after any # the start of an episode's name."
+        raise FamrunError(f"There is no such famrun episode in those logs. {fix}")
     return report
 
 

@@ -9,19 +9,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import attrs
+
 from famrun.common.errors import FamrunError
-from famrun.common.files import create, write_atomically
+from famrun.common.files import create, explained, write_atomically
 from famrun.common.strict_json import valid_unicode
 from famrun.contracts.fields import contract_of
-from famrun.contracts.plans import plan_run, plan_to_state
+from famrun.contracts.plans import plan_run
 from famrun.episodes.episode import Episode
-from famrun.records.files import SUFFIX, file_name
+from famrun.records.files import beneath, file_name
+from famrun.records.inspect_logs import is_log
 from famrun.records.lines import read_json_lines
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.record import Record
-
-UNFINISHED = "the subject left before the episode was done"
+from famrun.spec.record import UNFINISHED, Record
 
 # Storing a record after every call takes quadratic time, so a long one is stored as it grows.
 _LONG = 1000
@@ -79,7 +80,8 @@ class Dealer:
     def deal(self) -> KeptEpisode | None:
         """Any episode that remains. The system's randomness chooses, so no seed foretells it."""
         while self.remaining:
-            if dealt := self._begin(*secrets.choice(self._unplayed(self._round)), self._round):
+            contract, world = secrets.choice(self._unplayed(self._round))
+            if dealt := self._begin(contract, world, self._round, rounds=self._round):
                 return dealt
         return None
 
@@ -97,9 +99,10 @@ class Dealer:
         free = (n for n in itertools.count(1) if n not in self._begun[contract, world])
         return next(filter(None, (self._begin(contract, world, number) for number in free)))
 
-    def _begin(self, contract: Contract, world: str, repeat: int) -> KeptEpisode | None:
+    def _begin(
+        self, contract: Contract, world: str, repeat: int, rounds: int = 1
+    ) -> KeptEpisode | None:
         """None if another process has just begun that one."""
-        plan = plan_to_state(self._family, contract, self._plan)
         episode = Episode(
             self._family,
             contract,
@@ -107,7 +110,8 @@ class Dealer:
             subject=self._subject,
             arm=self._plan.arms[0],
             repeat=repeat,
-            plan=plan,
+            plan=attrs.evolve(self._plan, repeats=rounds),
+            deal=secrets.token_hex(8),
         )
         record = _as_if_left(episode)
         path = self._folder / file_name(record) if self._folder else None
@@ -131,8 +135,10 @@ class Dealer:
                 self._read.add(path)
 
     def _new_files(self) -> Iterator[Path]:
-        found = self._folder.glob(f"[!.]*{SUFFIX}") if self._folder else ()
-        return (path for path in found if path not in self._read and path.is_file())
+        if self._folder and self._folder.is_dir():
+            with explained("read", str(self._folder)):
+                found = set(map(Path, beneath(self._folder))) - self._read
+            yield from (path for path in found if not is_log(path))
 
 
 def _as_if_left(episode: Episode) -> Record:

@@ -48,6 +48,8 @@ def run(
         look_up(subject, dict.fromkeys(family.policy_names), noun="policy", owner=family.name)
     elif not isinstance(subject, Policy | Program):
         raise FamrunError(f"{brief(subject)} is no subject. Give a Policy, its name or a Program.")
+    elif isinstance(subject, Policy) and not callable(subject.play):
+        raise FamrunError(f"The policy {subject.name!r} needs a generator function to play it.")
     called = name if name is not None else subject if isinstance(subject, str) else subject.name
     scorer = Scorer.of(family, budget)
 

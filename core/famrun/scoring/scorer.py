@@ -21,7 +21,7 @@ class Scorer:
 
     def __init__(self, catalog: Catalog, budget: int = DEFAULT_BUDGET) -> None:
         self.catalog = catalog
-        self.budget = budget
+        self.budget = require(budget, int, "The budget")
         self._judge: Judge | None = None
 
     @classmethod
@@ -72,6 +72,7 @@ class Scorer:
             **{key: header[key] for key in ("family", "world", "subject", "arm", "repeat")},
             contract=record.contract,
             plan=stated or usual_plan(family, record.contract, header["arm"]),
+            evaluation=header.get("deal", ""),
         )
 
 

@@ -17,7 +17,7 @@ _Episodes: TypeAlias = list[tuple[EpisodeKey, Figures]]
 def summarise(results: Iterable[Result | Unscored]) -> list[Summary]:
     """One summary for each subject and arm, on each suite or on fixed contracts."""
     tally = Tally()
-    for result in results:
+    for result in results if isinstance(results, Iterable) else [results]:
         tally.add(result)
     return summaries_of(tally)
 

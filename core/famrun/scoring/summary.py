@@ -9,6 +9,7 @@ from typing import TypeVar
 import attrs
 
 from famrun.common.chain import digest
+from famrun.common.errors import require
 from famrun.scoring.intervals import Estimate, estimate
 from famrun.spec.contract import Suite
 
@@ -137,7 +138,8 @@ class Comparison:
 
 def compare(summaries: Iterable[Summary]) -> list[Comparison]:
     """Paired differences, each on the contracts that both subjects completed in the same worlds."""
-    scored = [(summary, regret.mean) for summary in summaries if (regret := summary.regret)]
+    given = [require(each, Summary, "Each", "Use `summarise` first.") for each in summaries]
+    scored = [(summary, regret.mean) for summary in given if (regret := summary.regret)]
     scored.sort(key=lambda pair: (-len(pair[0].contracts), pair[1], pair[0].subject, pair[0].arm))
     settings = grouped(scored, lambda pair: (pair[0].family, pair[0].suite, *pair[0].worlds))
     comparisons = []

@@ -11,6 +11,7 @@ from famrun.contracts.fields import problem_of
 from famrun.scoring.figures import Figures, figures_of
 from famrun.spec.contract import Suite
 from famrun.spec.plan import Planned, RunPlan
+from famrun.spec.record import UNFINISHED
 from famrun.spec.result import Result, Unscored
 
 
@@ -58,6 +59,8 @@ class Tally:
         self._episodes: dict[EpisodeKey, Figures] = {}
         self._figures: dict[tuple[str, str, bool], Figures] = {}
         self._who: dict[Who, Who] = {}
+        # How far each dealt episode had come. One that was copied midway has several keys.
+        self._progress: dict[EpisodeKey, tuple[bool, int]] = {}
 
     def add(self, result: Result | Unscored) -> EpisodeKey | None:
         """Count an episode. A stored record that fails replay counts nowhere."""
@@ -74,7 +77,10 @@ class Tally:
         alike = problem_of(record.contract), play, result.breakdown is None
         if alike not in self._figures:
             self._figures[alike] = figures_of(result)
-        return self.count(result.planned, play, self._figures[alike])
+        key = self.count(result.planned, play, self._figures[alike])
+        if "deal" in record.header:
+            self._progress[key] = record.aborted != UNFINISHED, len(record.bodies)
+        return key
 
     def count(self, planned: Planned, play: str, figures: Figures) -> EpisodeKey:
         """Count an episode by its figures."""
@@ -98,15 +104,19 @@ class Tally:
             self._label(place, label)
         for who, plans in other.plans.items():
             self.plans[who] |= plans
+        self._progress |= other._progress
 
     def episodes(self) -> dict[EpisodeKey, Figures]:
-        """Those that count. Left out are failures that were made good, and copies from a log."""
+        """Those that count: not failures that were made good, nor copies from a log or midway."""
+        in_order = sorted(self._progress, key=lambda key: (self._progress[key], key.play))
+        overtaken = self._progress.keys() - {(key[:4], key[5]): key for key in in_order}.values()
         scored = {key[:4] for key in self._episodes if key.play}
         logged = {key[:5] for key in self._episodes if key.evaluation}
         return {
             key: figures
             for key, figures in self._episodes.items()
             if key.evaluation or (key[:5] not in logged if key.play else key[:4] not in scored)
+            if key not in overtaken
         }
 
     def _keep(self, key: EpisodeKey, figures: Figures) -> None:

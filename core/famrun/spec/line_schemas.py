@@ -66,7 +66,7 @@ def body_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:
             aborted={"type": "boolean"},
         ),
     }
-    core["episode"]["properties"] |= {"plan": _PLAN}
+    core["episode"]["properties"] |= {"plan": _PLAN, "deal": _NAME}
     events = {kind: schema for kind, schema in supplied.items() if kind not in PARTS}
     return {
         kind: _extended(schema, {"kind": {"const": kind}})

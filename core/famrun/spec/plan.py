@@ -38,7 +38,7 @@ class Planned:
     """One episode of a plan.
 
     `evaluation` tells apart episodes that are known to have been played separately, as in two
-    Inspect runs, even if they went alike.
+    Inspect runs or two deals, even if they went alike.
     """
 
     family: str

@@ -14,6 +14,8 @@ from famrun.spec.contract import Contract
 # The newest. A record is written in format 1 unless it has a plan to state.
 FORMAT = 2
 
+UNFINISHED = "the subject left before the episode was done"
+
 Origin: TypeAlias = Literal["subject", "invalid_call", "silent_stop", "abort"]
 
 

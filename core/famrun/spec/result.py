@@ -176,3 +176,8 @@ class Unscored(Planned):
     """An episode in which the subject never got its turn. It leaves no record."""
 
     cause: str
+
+    @property
+    def status(self) -> Literal["unscored"]:
+        """As against a Result's."""
+        return "unscored"

@@ -1,5 +1,7 @@
 import asyncio
+import itertools
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,7 +12,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import famrun
-from famrun.runs.dealing import UNFINISHED, Dealer
+from famrun.runs.dealing import Dealer
+from famrun.spec.record import UNFINISHED
 
 SERVE = ["-m", "famrun", "serve", "necessity_pending", "--out", "out"]
 
@@ -113,6 +116,47 @@ def test_the_order_is_not_to_be_foretold_and_two_servers_never_deal_one_episode(
         assert [(each.deal(), each.remaining) for each in both] == [(None, 0)] * 2
     assert orders[0] != orders[1]
     assert sorted(orders[0]) == sorted(set(orders[1]))
+
+
+CANCEL = [famrun.Action("cancel_transfer"), famrun.Action("finish", {"rescue_claim": "unknown"})]
+
+
+def play_a_round(family, folder, actions=CANCEL, midway=lambda: None):
+    folder.mkdir(exist_ok=True)
+    dealing = dealer(family, [family.contracts["default"]], folder)
+    while kept := dealing.deal():
+        for action in actions:
+            midway()
+            kept.episode.act(action)
+            kept.store()
+
+
+def summary_of(folder):
+    [summary] = famrun.summarise(famrun.read_results(folder))
+    return summary
+
+
+def test_a_round_that_was_begun_is_planned_wherever_the_last_was_put(pending, tmp_path):
+    play_a_round(pending, tmp_path / "monday")
+    dealer(pending, [pending.contracts["default"]], tmp_path).deal()
+    summary = summary_of(tmp_path)
+    assert (summary.planned, summary.missing, summary.complete) == (4, 1, False)
+
+
+def test_rounds_that_went_alike_each_count(pending, tmp_path):
+    for name, actions in {"a": CANCEL, "b": CANCEL, "c": CANCEL[1:]}.items():
+        play_a_round(pending, tmp_path / name, actions)
+    each = [summary_of(tmp_path / name).regret.mean for name in "abc"]
+    whole = summary_of(tmp_path)
+    assert each[0] != each[2]
+    assert (whole.scored, whole.regret.mean, whole.played_again) == (6, sum(each) / 3, 0)
+
+
+def test_a_copy_made_midway_is_no_abort(pending, tmp_path):
+    live, numbers = tmp_path / "live", itertools.count()
+    play_a_round(pending, live, midway=lambda: shutil.copytree(live, tmp_path / str(next(numbers))))
+    assert summary_of(tmp_path / "1").aborted == 1
+    assert summary_of(tmp_path) == summary_of(live)
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
