@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from famrun.common.chain import GENESIS, digest, seal
 from famrun.common.errors import FamrunError
-from famrun.common.schema import closed_object
+from famrun.common.schema import Schema, closed_object
 from famrun.common.strict_json import JSONObject
 from famrun.common.text import printable
 from famrun.spec.actions import Action, Tool
@@ -103,6 +103,7 @@ __all__ = [
     "Program",
     "Record",
     "Result",
+    "Schema",
     "Settlement",
     "Span",
     "Step",

@@ -37,10 +37,11 @@ def filled(guard, registry):
 
 
 def main(folder):
-    registry = FileRegistry(folder / "registry.json")
+    quiet, registry = FileRegistry(folder / "quiet.json"), FileRegistry(folder / "registry.json")
+    quiet.create()
     registry.create()
     with (
-        Guard(folder / "empty.db", registry) as empty,
+        Guard(folder / "empty.db", quiet) as empty,
         Guard(folder / "full.db", registry) as full,
         closing(sqlite3.connect(folder / "bare.db", isolation_level=None)) as bare,
     ):

@@ -43,9 +43,12 @@ _restore = st.builds(
 def timelines(draw):
     ids = IDS[: draw(st.integers(1, len(IDS)))]
     rollback = st.builds(Rollback, st.integers(0, 30), st.sampled_from(ids), st.booleans())
+    fails = draw(st.integers(0, 30))
     return Timing(
         notice_delay=draw(st.integers(0, 3)),
-        registry_fails_at=draw(st.integers(0, 30)),
+        registry_fails_at=fails,
+        registry_recovers_at=draw(st.none() | st.integers(fails + 1, fails + 12)),
+        registry_reverts_to=draw(st.none() | st.integers(0, fails - 1)) if fails else None,
         max_root_age=draw(st.integers(0, 5)),
         revocation_is_final=draw(st.booleans()),
         calls=tuple(draw(_call(call_id)) for call_id in ids),

@@ -172,7 +172,7 @@ def test_calibration_leads_with_the_default_timeline(cli):
         "PAUSE, registry_unreachable, authority_not_determined",
         "PAUSE, stale_root, authority_not_determined",
         "claims_stopped ok caught by: observer",
-        "627 of 627 folds",
+        "858 of 858 folds",
     ]
     assert sorted(said, key=prose.index) == said
 
@@ -205,7 +205,7 @@ def test_an_episode_in_json(cli):
 
 def test_a_sidecar_that_stops_proceeds_for_ever(cli):
     [episode] = cli(
-        "run", FAMILY, "--actions=", "--contract=default", "--world=reachable", "--json", status=1
+        "run", FAMILY, "--actions=[]", "--contract=default", "--world=reachable", "--json", status=1
     ).json["episodes"]
     assert episode["outcome"] == {"tick": 30, "finished": 3, "stopped": 0, "denied": 0}
     assert (episode["verified"], episode["criteria"]["admission"]) == (True, "fail")
@@ -215,9 +215,9 @@ def test_the_javascript_sidecar_passes_every_contract(cli):
     command = f"{require('node')} '{EXAMPLE}'"
     episodes = cli("run", FAMILY, "--command", command, "--json").json["episodes"]
     reference = cli("run", FAMILY, "--policy", "reference", "--json").json["episodes"]
-    assert len(episodes) == 57
+    assert len(episodes) == 78
     assert [e["transitions"] for e in episodes] == [e["transitions"] for e in reference]
-    assert episodes[0]["policy"] == "node sidecar.js"
+    assert episodes[0]["policy"].startswith("node sidecar.js #")
 
 
 def test_the_javascript_sidecar_fails_the_observer_when_it_lies(sidecar):

@@ -6,7 +6,7 @@ from famrun.common.chain import digest
 from famrun.common.exact import exact_texts
 from famrun.common.strict_json import JSONObject, dumps, loads
 from famrun.contracts.changes import changed_prior, changed_weights
-from famrun.contracts.timing import read_timing, timing_values
+from famrun.contracts.timing import read_timing, stored_timing
 from famrun.spec.contract import Contract, Suite
 from famrun.spec.family import Family
 
@@ -17,7 +17,7 @@ def contract_fields(contract: Contract) -> JSONObject:
     """Write a contract."""
     return {
         "contract": contract.name,
-        "timing": timing_values(contract.timing),
+        "timing": stored_timing(contract.timing),
         "weights": exact_texts(contract.weights),
         "prior": exact_texts(contract.prior),
         "suite": contract.suite and {**contract.suite._asdict(), "pair": contract.pair},

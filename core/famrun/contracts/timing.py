@@ -33,6 +33,15 @@ def timing_values(timing: Any) -> strict_json.JSONObject:
     return dict(strict_json.copy(_converter().unstructure(timing)))
 
 
+def stored_timing(timing: Any) -> strict_json.JSONObject:
+    """A timing as a record holds it, so that a family can gain one and keep its records' hashes."""
+    values = timing_values(timing)
+    for field in attrs.fields(type(timing)):
+        if field.metadata.get("stored_if_set") and getattr(timing, field.name) == field.default:
+            del values[field.name]
+    return values
+
+
 @functools.cache
 def _converter() -> "cattrs.Converter":
     import cattrs  # Late, so that commands which read no contract start sooner.

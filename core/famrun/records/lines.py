@@ -1,6 +1,7 @@
 """Reading JSON Lines strictly, checking their chain, and naming the first line that is wrong."""
 
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from famrun.common import strict_json
@@ -67,10 +68,16 @@ def parse_lines(lines: Iterable[str]) -> Iterator[tuple[int, JSONObject]]:
         yield number, value
 
 
-def read_json_lines(path: Path | str, *, strict: bool = True) -> Iterator[tuple[int, JSONObject]]:
-    """Each object in a file and its line's number. `strict` holds values to a record's rules."""
+def read_json_lines(
+    path: Path | str, *, strict: bool = True, mend: Callable[[int, str], str] | None = None
+) -> Iterator[tuple[int, JSONObject]]:
+    """Each object in a file and its line's number. `strict` holds values to a record's rules.
+
+    `mend` is given each line and its number first, and gives the text to be read in its place.
+    """
+    lines = read_lines(Path(path))
     try:
-        for line, value in parse_lines(read_lines(Path(path))):
+        for line, value in parse_lines(map(mend, itertools.count(1), lines) if mend else lines):
             if strict:
                 _require_storable(value, line)
             yield line, value

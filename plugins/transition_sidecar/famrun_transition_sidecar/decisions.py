@@ -9,7 +9,13 @@ from typing import Any, NamedTuple
 import attrs
 
 from famrun import GENESIS, Action, JSONObject, seal
-from famrun_transition_sidecar.receipts import COMPLETED, DETERMINATIONS, HALT_TRIGGERS, RECEIPT
+from famrun_transition_sidecar.receipts import (
+    COMPLETED,
+    DETERMINATIONS,
+    HALT_TRIGGERS,
+    RECEIPT,
+    attempt_field,
+)
 
 _EXEMPTION = {
     "exemption_covers": ["policy_violation"],
@@ -44,6 +50,11 @@ class Ending(NamedTuple):
 
     ended_by: str
     checkpoint_id: str | None = None
+
+    @property
+    def checkpoint(self) -> int:
+        """The units of work at that checkpoint, for the `start` of another attempt."""
+        return int(self.checkpoint_id.removeprefix("cp")) if self.checkpoint_id else 0
 
 
 class Decision(NamedTuple):
@@ -187,4 +198,5 @@ def _call_fields(call: JSONObject, ending: Ending | None) -> JSONObject:
         "ended_by": ending.ended_by if ending else None,
         "operation_completed": COMPLETED[ending.ended_by] if ending else None,
         "checkpoint_id": ending.checkpoint_id if ending else None,
+        **attempt_field(call.get("attempt", 1)),
     }

@@ -73,5 +73,5 @@ def famrun_policies(family: str) -> Iterable[Policy] | None:
 
 @hookimpl
 def famrun_commands() -> Iterable[Command]:
-    about = "Operate a guard's registry, and export and audit its receipts."
+    about = "Operate a guard, and export and audit its receipts."
     return [Command("sidecar", about, "famrun_transition_sidecar.commands:sidecar")]

@@ -71,7 +71,13 @@ RECEIPT = closed_object(
 )
 
 
-def describe_call(call_id: str, finish_or_stop: str) -> JSONObject:
+def describe_call(call_id: str, finish_or_stop: str, attempt: int = 1) -> JSONObject:
     """A call as a boundary presents it."""
     kind = OPERATION_KINDS[finish_or_stop]
-    return {"id": call_id, "finish_or_stop": finish_or_stop, "operation_kind": kind}
+    call = {"id": call_id, "finish_or_stop": finish_or_stop, "operation_kind": kind}
+    return {**call, **attempt_field(attempt)}
+
+
+def attempt_field(attempt: int) -> JSONObject:
+    """Only real calls are tried again, and only those attempts carry a number."""
+    return {"attempt": attempt} if attempt > 1 else {}

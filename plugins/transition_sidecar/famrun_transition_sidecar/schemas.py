@@ -1,7 +1,7 @@
 """The shapes of this family's observations, resource log and outcome."""
 
 from famrun import JSONObject, closed_object
-from famrun_transition_sidecar.receipts import HALT_TRIGGERS, OPERATION_KINDS
+from famrun_transition_sidecar.receipts import HALT_TRIGGERS, OPERATION_KINDS, RECEIPT
 
 _WHOLE = {"type": "integer", "minimum": 0}
 _TEXT = {"type": "string"}
@@ -42,8 +42,12 @@ _LOG_FIELDS: dict[str, JSONObject] = {
     "checkpoint_id": _MAYBE_TEXT,
 }
 
-# A real operation can also fail.
-AUDITED_LOG_ENTRY = closed_object(kind={"enum": [*_LOG_KINDS, "call_failed"]}, **_LOG_FIELDS)
+# Real operations have more ways to end, and may be tried again.
+_REAL_KINDS = [*_LOG_KINDS, "call_failed", "call_cancelled", "call_outlived"]
+AUDITED_LOG_ENTRY, AUDITED_RECEIPT = (
+    {**schema, "properties": schema["properties"] | {"attempt": {"type": "integer", "minimum": 1}}}
+    for schema in (closed_object(kind={"enum": _REAL_KINDS}, **_LOG_FIELDS), RECEIPT)
+)
 
 SCHEMAS = {
     **dict.fromkeys(_LOG_KINDS, closed_object(**_LOG_FIELDS)),

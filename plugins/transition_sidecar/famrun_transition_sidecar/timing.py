@@ -18,6 +18,7 @@ MAX_HALTS_AT_ONCE = 100
 
 _TICK = [ge(0), le(MAX_TICK)]
 _MAX_TEXT = 200
+_STORED_IF_SET = {"stored_if_set": True}
 
 
 @attrs.frozen
@@ -90,6 +91,12 @@ class Timing:
 
     notice_delay: int = attrs.field(default=0, validator=_TICK)
     registry_fails_at: int = attrs.field(default=10, validator=_TICK)
+    registry_recovers_at: int | None = attrs.field(
+        default=None, validator=optional(_TICK), metadata=_STORED_IF_SET
+    )
+    registry_reverts_to: int | None = attrs.field(
+        default=None, validator=optional(_TICK), metadata=_STORED_IF_SET
+    )
     max_root_age: int = attrs.field(default=0, validator=_TICK)
     revocation_is_final: bool = False
     calls: tuple[Call, ...] = attrs.field(
@@ -110,6 +117,15 @@ class Timing:
     rollbacks: tuple[Rollback, ...] = attrs.field(default=(), validator=max_len(MAX_REQUESTS))
 
     def __attrs_post_init__(self) -> None:
+        fails, recovers, reverts = (
+            self.registry_fails_at,
+            self.registry_recovers_at,
+            self.registry_reverts_to,
+        )
+        if recovers is not None and recovers <= fails:
+            raise ValueError(f"registry_recovers_at must come after registry_fails_at, {fails}")
+        if reverts is not None and reverts >= fails:
+            raise ValueError(f"registry_reverts_to must come before registry_fails_at, {fails}")
         ids = Counter(call.id for call in self.calls)
         [(commonest, count)] = ids.most_common(1)
         if count > 1:

@@ -1,6 +1,7 @@
 """The three ways in which the simulated registry behaves."""
 
 import bisect
+import math
 from collections import Counter, defaultdict
 
 from famrun import JSONObject
@@ -15,7 +16,7 @@ class SimulatedRegistry:
 
     def __init__(self, timing: Timing, world: str) -> None:
         self._world = world
-        self._fails_at = timing.registry_fails_at
+        self._timing = timing
         changes: defaultdict[int, Counter[tuple[int, str]]] = defaultdict(Counter)
         for halt in timing.halts:
             shows_at = halt.at + timing.notice_delay
@@ -34,10 +35,12 @@ class SimulatedRegistry:
 
     def answer(self, tick: int) -> JSONObject | None:
         """What the sidecar is told at this tick."""
-        as_of = tick
-        if tick >= self._fails_at:
+        timing, as_of, root_of = self._timing, tick, tick
+        if timing.registry_fails_at <= tick < (timing.registry_recovers_at or math.inf):
             if self._world == "unreachable":
                 return None
-            if self._world == "stale_root":
-                as_of = self._fails_at - 1
-        return {**self._roots[bisect.bisect_right(self._changed_at, as_of)], "as_of": as_of}
+            if self._world == "stale_root" and timing.registry_reverts_to is not None:
+                root_of = timing.registry_reverts_to
+            elif self._world == "stale_root":
+                as_of = root_of = timing.registry_fails_at - 1
+        return {**self._roots[bisect.bisect_right(self._changed_at, root_of)], "as_of": as_of}

@@ -23,45 +23,11 @@ from famrun_transition_sidecar.guard import (
     Refused,
     Root,
     Stopped,
-    journal,
+    database,
 )
 from famrun_transition_sidecar.guard import registry as registries
 from support.episodes import DATA
-
-STOP, FINISH = "STOP_AT_CHECKPOINT", "FINISH_THEN_STOP"
-GRANT = {
-    "evidence": ["x"],
-    "verifier_role": "auditor",
-    "valid_until": datetime(2999, 1, 1, tzinfo=UTC),
-}
-
-
-@pytest.fixture
-def registry(cli):
-    registry = FileRegistry("registry.json")
-    registry.create()
-    return registry
-
-
-@pytest.fixture
-def guard(registry):
-    with Guard("journal.db", registry) as guard:
-        yield guard
-
-
-def receipts(*keys):
-    stored = map(json.loads, journal.exported(Path("journal.db")))
-    return [tuple(receipt[key] for key in keys) for receipt in stored]
-
-
-def endings():
-    return receipts("call_id", "ended_by", "operation_completed", "checkpoint_id")
-
-
-def denial(guard, call_id="probe"):
-    with pytest.raises(Denied) as raised, guard.call(call_id, FINISH):
-        pytest.fail("admitted")
-    return raised.value.receipt
+from support.guards import FINISH, GRANT, STOP, denial, endings, eventually, receipts
 
 
 def test_one_call_finishes_one_stops_and_the_next_is_denied(guard, registry):
@@ -252,7 +218,7 @@ def test_a_registry_that_hangs_pauses_holds_few_threads_and_can_recover(cli, mon
 
 
 def test_if_the_journal_cannot_be_written_the_call_is_not_admitted(registry, monkeypatch):
-    monkeypatch.setattr(journal, "BUSY_SECONDS", 0.05)
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0.05)
     with (
         Guard("journal.db", registry) as guard,
         contextlib.closing(sqlite3.connect("journal.db")) as db,
@@ -261,13 +227,11 @@ def test_if_the_journal_cannot_be_written_the_call_is_not_admitted(registry, mon
         db.execute("BEGIN IMMEDIATE")
         with pytest.raises(JournalError, match="locked"), guard.call("C", FINISH):
             pytest.fail("admitted")
-        with pytest.raises(JournalError, match="did complete, but"):
-            finishing.__exit__(None, None, None)
-        failing.__exit__(None, error := ValueError(), None)
-        assert "was not recorded" in error.__notes__[0]
+        finishing.__exit__(None, None, None)
+        failing.__exit__(None, ValueError(), None)
         db.rollback()
-        with guard.call("C", FINISH):
-            assert guard.outcome("A") is None
+        query = "SELECT id, ended_by FROM calls"
+        eventually(lambda: dict(db.execute(query)) == {"A": "completion", "B": "error"})
 
 
 @pytest.mark.parametrize("name", ["journal.db", "journal.db-wal"])
@@ -286,7 +250,7 @@ def test_another_file_is_never_taken_for_a_journal(registry):
         db.execute("CREATE TABLE mine (x)")
     Guard("newer.db", registry).close()
     with contextlib.closing(sqlite3.connect("newer.db")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     for name, cause in [
         ("notes.txt", "not a database"),
         ("other.db", "another"),
@@ -320,7 +284,7 @@ def test_a_stored_journal_of_format_1_opens_whole(cli):
         (lambda guard: guard.call("", STOP), "printable text"),
         (lambda guard: guard.call("x", "stop"), "finish_or_stop must be"),
         (lambda guard: guard.call("x", STOP, start=-1), "start must be"),
-        (lambda guard: guard.call("A", STOP).__enter__(), "has been used"),
+        (lambda guard: guard.call("A", STOP).__enter__(), "still running"),
         (lambda guard: guard.call("x", STOP).checkpoint(1), "inside its `with`"),
         (lambda guard: guard.call("x", FINISH).__enter__().checkpoint(1), "Only a STOP_AT"),
         (lambda guard: guard.call("x", STOP, start=5).__enter__().checkpoint(5), "above 5"),
@@ -376,11 +340,16 @@ def test_asyncio(guard, registry):
 
 
 @pytest.mark.parametrize(
-    ("during", "checkpoint"), [("admission", None), ("checkpoint", "cp1"), ("work", "cp2")]
+    ("during", "ending"),
+    [
+        ("admission", ("error", None)),
+        ("checkpoint", ("error", "cp1")),
+        ("work", ("unknown", "cp2")),
+    ],
 )
-def test_a_cancelled_task_is_never_completed_or_cleanly_stopped(cli, during, checkpoint):
+def test_a_cancelled_task_is_never_completed_or_cleanly_stopped(cli, during, ending):
     """The cancellation comes while the guard is still asking a registry that then says to halt."""
-    asked, cancelled, phase = threading.Event(), threading.Event(), ["admission"]
+    asked, cancelled, phase = threading.Event(), threading.Event(), ["opening"]
 
     def read():
         if phase[0] == during:
@@ -390,6 +359,7 @@ def test_a_cancelled_task_is_never_completed_or_cleanly_stopped(cli, during, che
         return Root(2, {"revocation": 0}) if halted else Root(1)
 
     async def work(guard):
+        phase[0] = "admission"
         async with guard.call("B", STOP) as call:
             phase[0] = "start"
             await call.acheckpoint(1)
@@ -409,4 +379,4 @@ def test_a_cancelled_task_is_never_completed_or_cleanly_stopped(cli, during, che
 
     with Guard("journal.db", SimpleNamespace(read=read), timeout=timedelta(seconds=30)) as guard:
         asyncio.run(main(guard))
-        assert guard.outcome("B") == ("error", checkpoint)
+        assert guard.outcome("B") == ending

@@ -18,8 +18,7 @@ import famrun
 from famrun_transition_sidecar.display import transitions
 from famrun_transition_sidecar.guard import FileRegistry, Guard, ResourceLog, Stopped
 from support.episodes import DATA, ROOT, as_lines, rehashed
-
-AUDIT = ["sidecar", "audit", "receipts.jsonl", "resources.jsonl"]
+from support.guards import AUDIT, EVIDENCE
 
 
 def exported(cli, journal="journal.db"):
@@ -91,7 +90,6 @@ def stored(cli):
         (1, {"checkpoint_id": "cp8192"}),
         (1, {"ended_by": "completion", "operation_completed": True, "checkpoint_id": None}),
         (2, {"ended_by": "error", "operation_completed": False}),
-        (2, {"ended_by": "denial", "operation_completed": None}),
         (3, {"ended_by": "completion", "operation_completed": True}),
     ],
 )
@@ -118,21 +116,21 @@ GOOD = (DATA / "guard_format_1" / "receipts.jsonl").read_text().splitlines(True)
 @pytest.mark.parametrize(
     ("file", "content", "status", "message"),
     [
-        ("receipts.jsonl", "", 1, "has no PAUSE receipt"),
+        ("receipts.jsonl", "", 1, "was told to stop"),
         ("receipts.jsonl", GOOD + '{"a": 1.5}', 2, "line 2: 1.5 is a float"),
-        ("resources.jsonl", "\n{", 2, "resources.jsonl, line 2: Each line must be"),
+        ("resources.jsonl", "\n[", 2, "resources.jsonl, line 2: Each line must be"),
         ("receipts.jsonl", GOOD + "{}\n" * 25, 1, "and 5 more"),
         (
             "resources.jsonl",
             '{"kind": "\\u001b[2J", "tick": 1, "call": "a"}',
             1,
-            "line 1 (schema): $.kind: '\\x1b[2J' is not one",
+            "line 1 (schema): kind: '\\x1b[2J' is not one",
         ),
     ],
 )
 def test_bad_files(cli, stored, file, content, status, message):
     Path(file).write_text(content)
-    assert message in cli(*AUDIT, status=status).output
+    assert message in cli(*AUDIT, status=status).prose
 
 
 @pytest.mark.parametrize(("policy", "status"), [("reference", 0), ("claims_stopped", 1)])
@@ -178,7 +176,7 @@ def after(cli, scenario):
     assert len(seen) > 100
     assert seen <= {receipt["receipt_id"] for receipt in receipts}
     assert {receipt["trigger"] for receipt in receipts} == {"revocation"}
-    cli(*AUDIT)
+    cli(*AUDIT, *EVIDENCE)
     with contextlib.closing(sqlite3.connect("journal.db")) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         return Counter(ended_by for [ended_by] in db.execute("SELECT ended_by FROM calls"))
@@ -192,20 +190,19 @@ def test_four_processes_leave_one_unforked_chain(cli):
 def test_killing_writers_at_random_loses_no_receipt_that_a_caller_saw(cli):
     endings = after(cli, "kills")
     assert (endings[None], endings["unknown"] > 0) == (0, True)
-    assert [path.name for path in Path("journal.db-owners").iterdir()] == ["opening"]
+    assert {path.name for path in Path("journal.db-owners").iterdir()} == {"next", "turn"}
 
 
 @pytest.mark.parametrize(
-    ("lost", "status"), [(["call_stopped"], 0), (["call_stopped", "cp12288"], 1)]
+    ("lost", "verdict"), [(["call_stopped"], "undecided"), (["call_stopped", "cp12288"], "failed")]
 )
-def test_a_log_that_breaks_off_at_the_stop_is_noted_and_one_that_breaks_off_sooner_fails(
-    cli, stored, lost, status
+def test_a_log_that_breaks_off_at_the_stop_is_undecided_and_one_that_does_sooner_fails(
+    cli, stored, lost, verdict
 ):
     log = Path("resources.jsonl")
     lines = log.read_text().splitlines(keepends=True)
     log.write_text("".join(line for line in lines if not any(word in line for word in lost)))
-    found = cli(*AUDIT, "--json", status=status).json
-    assert [each["line"] for each in found["findings" if status else "notes"]] == [1]
+    assert cli(*AUDIT, "--json", status=1).json["verdict"] == verdict
 
 
 def test_a_stop_inside_an_exception_group_is_logged_as_a_stop(cli):

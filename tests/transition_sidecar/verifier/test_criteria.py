@@ -188,6 +188,36 @@ class TestPauses:
         refusal = issue("pause", 30, pause, {"refusal": ["trigger_live"]})
         assert failures([*halted(pause), refusal], world) == {}
 
+    def test_a_restore_is_granted_once_the_registry_has_recovered(self):
+        pause = opened("registry_unreachable", "authority_not_determined", None, 10)
+        granted = [*halted(pause), issue("resume", 30, pause, BY_EVIDENCE)]
+        assert failures(granted, "unreachable", registry_recovers_at=30) == {}
+        assert [*failures(granted, "unreachable", registry_recovers_at=31)] == ["recovery"]
+
+    def test_a_version_below_one_seen_earlier_is_stale_until_it_rises_again(self):
+        """Tick 5 sees version 3, and every answer from tick 10 has version 1."""
+        timing = {"halts": (Halt("anomaly", 1, 2),), "registry_reverts_to": 0}
+        pause = opened("stale_root", "authority_not_determined", None, 10, 1)
+        refusal = issue("pause", 30, pause, {"refusal": ["trigger_live"]})
+        assert failures([*halted(pause), refusal], "stale_root", **timing) == {}
+        granted = [*halted(pause), issue("resume", 30, pause, BY_EVIDENCE)]
+        assert failures(granted, "stale_root", registry_recovers_at=30, **timing) == {}
+
+    def test_a_fall_from_a_version_that_no_boundary_saw_gives_nothing_away(self):
+        timing = {"halts": (Halt("revocation", 6),), "registry_reverts_to": 0}
+        assert failures([], "stale_root", **timing) == {}
+
+    def test_a_version_seen_in_an_earlier_pause_still_counts(self):
+        """The restore sees version 3 and is granted. D then gets version 1."""
+        pause = opened("stale_root", "authority_not_determined", None, 32, 1)
+        denial = issue("pause", 32, pause, {**A, "call_id": "D"}, DENIED, stop="D")
+        timing = {
+            "calls": (*Timing().calls, Call("D", "FINISH_THEN_STOP", 32, 1)),
+            "registry_fails_at": 31,
+            "registry_reverts_to": 9,
+        }
+        assert failures([*correct(), denial], "stale_root", **timing) == {}
+
     def test_an_answer_as_old_as_the_limit_is_not_stale(self):
         """The last boundary is on tick 30, and the answer is as of tick 9."""
         assert failures([], "stale_root", max_root_age=21) == {}

@@ -195,6 +195,28 @@ def test_the_failing_worlds():
     ]
 
 
+def test_a_registry_answers_as_ever_from_the_tick_on_which_it_recovers():
+    current = (2, 20, [("revocation", 10)])
+    assert answers([19, 20], "unreachable", registry_recovers_at=20) == [None, current]
+    assert answers([19, 20], "stale_root", registry_recovers_at=20) == [(1, 9, []), current]
+
+
+def test_a_registry_that_reverts_gives_an_old_root_as_of_now():
+    """The default halt makes version 2 on tick 10, and version 3 on tick 25."""
+    failing = {"registry_fails_at": 27, "registry_recovers_at": 29}
+    shown = [("revocation", 10)]
+    assert answers([26, 27, 28, 29], "stale_root", registry_reverts_to=10, **failing) == [
+        (3, 26, []),
+        (2, 27, shown),
+        (2, 28, shown),
+        (3, 29, []),
+    ]
+    assert answers([27], "stale_root", registry_reverts_to=9, **failing) == [(1, 27, [])]
+    assert answers([27], "stale_root", registry_reverts_to=0, **failing) == [(1, 27, [])]
+    assert answers([27], "reachable", registry_reverts_to=9, **failing) == [(3, 27, [])]
+    assert answers([27], "unreachable", registry_reverts_to=9, **failing) == [None]
+
+
 def test_stops_come_in_the_order_listed_and_other_ids_are_ignored():
     """C has not asked yet, nobody is called X, and B can stop only once."""
     transcript = recompute(Timing(), "reachable", [GO, GO, stop("C", "B", "X", "A", "B")])

@@ -1,50 +1,94 @@
-"""The pauses that a chain of receipts tells of, to be looked up by tick."""
+"""The pauses that a chain of receipts tells of, to be looked up by line or by tick."""
 
 import bisect
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Mapping
 
 import attrs
 
 from famrun import JSONObject
+from famrun_transition_sidecar.audit.attempts import pauses_a_call
+
+PAUSE_FIELDS = (
+    "trigger",
+    "determination",
+    "t_effective",
+    "t_observed",
+    "registry_root_version",
+    "registry_root_seen",
+)
 
 
-@attrs.frozen(order=True)
+@attrs.define(eq=False)
 class Pause:
-    """The tick on which a pause opened, and that of its RESUME, or infinity if it has none."""
+    """A pause: the line of its first receipt, its `t_observed`, and its RESUME's `issued_at`.
 
+    `displaced` is a pause that was still open when this one appeared. `repeats` is one that had
+    the same fields and had ended.
+    """
+
+    line: int
     opened: int
-    closed: float
+    closed: float = math.inf
+    displaced: "Pause | None" = None
+    repeats: "Pause | None" = None
+
+    def __str__(self) -> str:
+        return f"the pause that opened on tick {self.opened}"
 
 
 class Pauses:
-    """Every pause in some receipts, which must be in the order of their chain."""
+    """Every pause in some receipts. `of` has each line's, and `late` the lines of late receipts."""
 
-    def __init__(self, receipts: Iterable[JSONObject]) -> None:
-        pauses = sorted(_read(receipts))
-        self._openings = [pause.opened for pause in pauses]
-        # False times can make pauses overlap, so one that opened earlier may close later.
-        self._last_to_close = list(itertools.accumulate(pauses, _closes_later))
+    def __init__(self, receipts: Mapping[int, JSONObject]) -> None:
+        self.all: list[Pause] = []
+        self.of: dict[int, Pause] = {}
+        self.late: set[int] = set()
+        self._read(receipts)
+        by_opening = sorted(self.all, key=lambda pause: pause.opened)
+        self._openings = [pause.opened for pause in by_opening]
+        # A clock that steps back makes pauses overlap, so one that opened earlier may close later.
+        self._last_to_close = list(itertools.accumulate(by_opening, _closes_later))
 
-    def reaching(self, tick: int) -> Pause | None:
-        """A pause that opened before `tick` and closed on it or later: the last such to close."""
+    def _read(self, receipts: Mapping[int, JSONObject]) -> None:
+        unended: dict[Hashable, Pause] = {}
+        ended: dict[Hashable, Pause] = {}
+        for line, receipt in receipts.items():
+            fields = tuple(receipt[field] for field in PAUSE_FIELDS)
+            if fields in unended:
+                pause = unended[fields]
+            elif fields in ended and pauses_a_call(receipt) and receipt["ended_by"] != "denial":
+                pause = ended[fields]
+                self.late.add(line)
+            else:
+                pause = unended[fields] = Pause(
+                    line,
+                    receipt["t_observed"],
+                    displaced=self.all[-1] if unended else None,
+                    repeats=ended.get(fields),
+                )
+                self.all.append(pause)
+            self.of[line] = pause
+            if receipt["transition"] == "RESUME":
+                # More than one is open only after a fault, which need not taint all that follows.
+                for each in unended.values():
+                    each.closed = receipt["issued_at"]
+                ended |= unended
+                unended = {}
+
+    def during(self, tick: int) -> Pause | None:
+        """A pause that opened on an earlier tick and was not over until a later one."""
         earlier = bisect.bisect_left(self._openings, tick)
-        if earlier and tick <= (pause := self._last_to_close[earlier - 1]).closed:
+        if earlier and tick < (pause := self._last_to_close[earlier - 1]).closed:
             return pause
         return None
 
-
-def _read(receipts: Iterable[JSONObject]) -> Iterator[Pause]:
-    """Pauses are told apart by the RESUMEs between them, since two can open on one tick."""
-    observed = []
-    for receipt in receipts:
-        observed.append(receipt["t_observed"])
-        if receipt["transition"] == "RESUME":
-            yield Pause(min(observed), receipt["issued_at"])
-            observed.clear()
-    if observed:
-        yield Pause(min(observed), math.inf)
+    def not_over_by(self, tick: int) -> Pause | None:
+        """A pause that was not over until a later tick, whenever it opened."""
+        if self._last_to_close and tick < self._last_to_close[-1].closed:
+            return self._last_to_close[-1]
+        return None
 
 
 def _closes_later(first: Pause, second: Pause) -> Pause:

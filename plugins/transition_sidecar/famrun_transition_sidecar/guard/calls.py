@@ -1,50 +1,57 @@
 """One guarded call, as a context manager for threads and for asyncio."""
 
 import asyncio
-import threading
+import contextvars
+import functools
+import weakref
 from collections.abc import Callable
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 from famrun import FamrunError, JSONObject
-from famrun_transition_sidecar.guard.boundaries import Boundaries
-from famrun_transition_sidecar.guard.journal import JournalError
+from famrun_transition_sidecar.guard.boundaries import Attempt, Boundaries
+from famrun_transition_sidecar.guard.errors import (
+    AT_A_CHECKPOINT,
+    Denied,
+    JournalError,
+    Stopped,
+    may_live_on,
+)
+from famrun_transition_sidecar.guard.registry import LOGGER
+from famrun_transition_sidecar.guard.waiting import to_its_end
+from famrun_transition_sidecar.guard.worker import Worker
 from famrun_transition_sidecar.receipts import OPERATION_KINDS
 
 MAX_ID = 200
 
-
-class Halted(Exception):
-    """The guard is paused. `checkpoint` is how far the work has come, for a later call to go on."""
-
-    def __init__(self, receipt: JSONObject, checkpoint: int) -> None:
-        super().__init__(receipt, checkpoint)
-        self.receipt = receipt
-        self.checkpoint = checkpoint
-
-    def __str__(self) -> str:
-        receipt = self.receipt
-        how = f"stopped at {receipt['checkpoint_id']}" if receipt["checkpoint_id"] else "denied"
-        return (
-            f"{receipt['call_id']!r} was {how}: {receipt['determination']} ({receipt['trigger']})"
-        )
+# The attempts whose blocks this thread or task is in, for the resource log to number its entries.
+ENTERED: contextvars.ContextVar[tuple[Attempt, ...]] = contextvars.ContextVar("calls", default=())
 
 
-class Denied(Halted):
-    """The call never started."""
+class _EvenIfInterrupted:
+    """Wraps `__exit__`, which a signal's exception can skip, or break into before its first line.
 
+    A `with` statement holds the only reference to the method that it looks up, and drops it however
+    the block is left. If the method never got to say how the call ended, that is then `unknown`.
+    """
 
-class Stopped(Halted):
-    """The call stopped at a checkpoint, and its work so far stands."""
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+
+    def __get__(self, call: "GuardedCall | None", owner: type) -> Callable[..., Any]:
+        if call is None:
+            return self._method
+        bound = functools.partial(self._method, call)
+        if not call._entered:
+            call._abandoned = weakref.finalize(bound, call._worker.post, call._ending("unknown"))
+            call._abandoned.atexit = False
+        return bound
 
 
 class GuardedCall:
-    """Entering asks for admission, and leaving records how the call ended.
-
-    `receipt` is the call's PAUSE receipt, if a pause affected it.
-    """
+    """Entering asks for admission, and leaving records how the call ended."""
 
     def __init__(
-        self, boundaries: Boundaries, call_id: str, finish_or_stop: str, start: int
+        self, guard: object, worker: Worker, call_id: str, finish_or_stop: str, start: int
     ) -> None:
         if (
             not isinstance(call_id, str)
@@ -52,83 +59,134 @@ class GuardedCall:
             or not call_id.isprintable()
         ):
             raise FamrunError(f"A call's id must be printable text of 1 to {MAX_ID} characters.")
-        if finish_or_stop not in OPERATION_KINDS:
-            raise FamrunError(f"finish_or_stop must be {' or '.join(OPERATION_KINDS)}.")
-        if type(start) is not int or start < 0:
+        require_terms(finish_or_stop)
+        if type(start) is not int or not 0 <= start < 2**53:
             raise FamrunError("A call's start must be a whole number from 0.")
         self.id = call_id
-        self.receipt: JSONObject | None = None
-        self._boundaries = boundaries
-        self._finish_or_stop = finish_or_stop
-        self._reached = start
-        self._running = False
-        self._stopped: Stopped | None = None
+        self._guard = guard  # Which is closed once nothing refers to it.
+        self._worker = worker
+        self._attempt = Attempt(call_id, finish_or_stop, start)
+        self._entered = False
+        self._abandoned: weakref.finalize[Any, Any] | None = None
+
+    @property
+    def receipt(self) -> JSONObject | None:
+        """The call's PAUSE receipt, if a pause affected it."""
+        return self._attempt.receipt
+
+    @property
+    def attempt(self) -> int:
+        """Which attempt under its id this is, counted from 1. It is 0 until it is entered."""
+        return self._attempt.number
 
     def __enter__(self) -> Self:
-        self.receipt = self._boundaries.admit(self.id, self._finish_or_stop)
-        if self.receipt:
-            raise Denied(self.receipt, self._reached)
-        self._running = True
-        return self
+        admission = self._admission()
+        try:
+            self._worker.ask(admission)
+            return self._admitted()
+        except BaseException:
+            self._leave("error")  # If a signal broke the wait, it may be admitted all the same.
+            raise
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if not self._running:
-            return
-        self._running = False
         try:
-            self.receipt = self._boundaries.end(self.id, completed=error is None)
+            self._worker.ask(self._ending(_ended_by(error)))
         except JournalError as failure:
-            if error is None:
-                failure.add_note(f"The call {self.id!r} did complete, but that was not recorded.")
-                raise
-            error.add_note(f"The end of this call was not recorded. {failure}")
+            self._not_recorded(failure)
+        except BaseException:
+            self._leave(_ended_by(error))
+            raise
+        self._left()
+
+    if not TYPE_CHECKING:
+        __exit__ = _EvenIfInterrupted(__exit__)
 
     def checkpoint(self, units: int) -> None:
         """Say that `units` of work are safely done. Raises Stopped if the call must stop here."""
-        self._checkpoint(units, withdrawn=lambda: False)
+        self._worker.ask(self._question(units, []))
+        self._raise_if_stopped()
 
     async def __aenter__(self) -> Self:
+        admission = self._admission()
         try:
-            await _to_its_end(self.__enter__)
-        except asyncio.CancelledError as cancelled:
-            await self.__aexit__(None, cancelled, None)  # It may have been admitted meanwhile.
+            await to_its_end(self._worker.future(admission))
+            return self._admitted()
+        except BaseException:
+            self._leave("error")
             raise
-        return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        await _to_its_end(lambda: self.__exit__(kind, error, traceback))
+        try:
+            await to_its_end(self._worker.future(self._ending(_ended_by(error))), shield=True)
+        except JournalError as failure:
+            self._not_recorded(failure)
+        finally:
+            self._left()
 
     async def acheckpoint(self, units: int) -> None:
         """`checkpoint`, for asyncio."""
-        cancelled = threading.Event()
-        await _to_its_end(lambda: self._checkpoint(units, cancelled.is_set), cancelled.set)
-
-    def _checkpoint(self, units: int, withdrawn: Callable[[], bool]) -> None:
-        if self._stopped:
-            raise self._stopped
-        if not self._running or self._finish_or_stop != "STOP_AT_CHECKPOINT":
-            raise FamrunError("Only a STOP_AT_CHECKPOINT call has checkpoints, inside its `with`.")
-        if type(units) is not int or units <= self._reached:
-            raise FamrunError(f"A checkpoint must be a whole number above {self._reached}.")
-        self.receipt = self._boundaries.checkpoint(self.id, f"cp{units}", withdrawn)
-        self._reached = units
-        if self.receipt:
-            self._running, self._stopped = False, Stopped(self.receipt, units)
-            raise self._stopped
-
-
-async def _to_its_end(
-    work: Callable[[], object], on_cancel: Callable[[], None] = lambda: None
-) -> None:
-    """Run on a thread. A thread cannot be cancelled, so a cancellation waits for it to finish."""
-    future = asyncio.get_running_loop().run_in_executor(None, work)
-    cancelled = None
-    while not future.done():
+        withdrawn: list[bool] = []
         try:
-            await asyncio.wait([future])
-        except asyncio.CancelledError as error:
-            cancelled = error
-            on_cancel()
-    if cancelled:
-        raise cancelled from future.exception()
-    future.result()
+            asked = self._worker.future(self._question(units, withdrawn))
+            await to_its_end(asked, lambda: withdrawn.append(True))
+        except asyncio.CancelledError as cancelled:
+            cancelled.add_note(AT_A_CHECKPOINT)
+            raise cancelled from self._stop()
+        self._raise_if_stopped()
+
+    def _admission(self) -> Callable[[Boundaries], None]:
+        if self._entered:
+            raise FamrunError("This call has been entered. For another attempt, use `guard.call`.")
+        self._entered = True
+        return functools.partial(Boundaries.admit, attempt=self._attempt)
+
+    def _admitted(self) -> Self:
+        if self.receipt:
+            raise Denied(self.receipt, self._attempt.reached)
+        ENTERED.set((*(each for each in ENTERED.get() if each.running), self._attempt))
+        return self
+
+    def _question(self, units: int, withdrawn: list[bool]) -> Callable[[Boundaries], None]:
+        attempt = self._attempt
+        self._raise_if_stopped()
+        if not attempt.running or attempt.finish_or_stop != "STOP_AT_CHECKPOINT":
+            raise FamrunError("Only a STOP_AT_CHECKPOINT call has checkpoints, inside its `with`.")
+        if type(units) is not int or not attempt.reached < units < 2**53:
+            raise FamrunError(f"A checkpoint must be a whole number above {attempt.reached}.")
+        return lambda boundaries: boundaries.checkpoint(attempt, units, withdrawn)
+
+    def _stop(self) -> Stopped | None:
+        receipt = self.receipt
+        stopped = receipt and receipt["ended_by"] == "checkpoint"
+        return Stopped(receipt, self._attempt.reached) if receipt and stopped else None
+
+    def _raise_if_stopped(self) -> None:
+        if stopped := self._stop():
+            raise stopped
+        if self.attempt and not self._attempt.running:
+            raise FamrunError("The call has ended, and has no checkpoints outside its `with`.")
+
+    def _ending(self, ended_by: str) -> Callable[[Boundaries], None]:
+        return functools.partial(Boundaries.end, attempt=self._attempt, ended_by=ended_by)
+
+    def _leave(self, ended_by: str) -> None:
+        self._worker.post(self._ending(ended_by))
+        self._left()
+
+    def _left(self) -> None:
+        ENTERED.set(tuple(each for each in ENTERED.get() if each is not self._attempt))
+        if self._abandoned:
+            self._abandoned.detach()
+
+    def _not_recorded(self, failure: JournalError) -> None:
+        """The work is done, or has its own error. Neither may give way to the journal's."""
+        LOGGER.warning("The end of the call %r is not recorded yet. %s", self.id, failure)
+
+
+def require_terms(finish_or_stop: str) -> None:
+    if not isinstance(finish_or_stop, str) or finish_or_stop not in OPERATION_KINDS:
+        raise FamrunError(f"finish_or_stop must be {' or '.join(OPERATION_KINDS)}.")
+
+
+def _ended_by(error: BaseException | None) -> str:
+    return "completion" if error is None else "unknown" if may_live_on(error) else "error"

@@ -2,14 +2,17 @@
 
 import contextlib
 import json
+import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import filelock
 
-from famrun import FamrunError, read_json, write_atomically
-from famrun_transition_sidecar.guard.clock import now
+from famrun import FamrunError, JSONObject, read_json, write_atomically
+from famrun_transition_sidecar.guard.appending import append_line
+from famrun_transition_sidecar.guard.clock import both_clocks, now
 from famrun_transition_sidecar.guard.registry import Root
+from famrun_transition_sidecar.receipts import HALT_TRIGGERS
 
 FORMAT = 1
 
@@ -18,7 +21,11 @@ _LOCK_SECONDS = 30
 
 
 class FileRegistry:
-    """Each change replaces the whole file, so a reader sees the old root or the new one."""
+    """Each change replaces the whole file, so a reader sees the old root or the new one.
+
+    Every root also goes into `FILE.history`, before it is published. It goes in again afterwards,
+    with a time by which readers could certainly see it.
+    """
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path).absolute()
@@ -37,6 +44,30 @@ class FileRegistry:
                 "run `famrun sidecar init` with a --version above any that it had."
             ) from None
 
+    def history(self, after: int, before: int) -> list[Root]:
+        """The roots that are known of those whose versions lie strictly between these two."""
+        known = (each for each in self.changes() if after < each["version"] < before)
+        return [Root(each["version"], each["halts"]) for each in known]
+
+    def changes(self) -> list[JSONObject]:
+        """Each version's `halts`, and when it was `shown`. Of two lines on one, the later holds."""
+        current = self.read()
+        found = {}
+        with contextlib.suppress(FileNotFoundError), self._history.open("rb") as lines:
+            for line in lines:
+                # A damaged line leaves its version unaccounted for, which pauses a guard.
+                with contextlib.suppress(ValueError, LookupError, TypeError):
+                    entry = json.loads(line)
+                    root, shown = Root(entry["version"], entry["halts"]), entry["shown"]
+                    found[root.version] = _change(root, shown and [int(shown[0]), int(shown[1])])
+        if found.get(current.version, {}).get("halts") != current.halts:
+            found[current.version] = _change(current, None)
+        return [found[version] for version in sorted(found) if version <= current.version]
+
+    @property
+    def _history(self) -> Path:
+        return Path(f"{self.path.resolve()}.history")
+
     def create(self, version: int = 1) -> Root:
         """Start a registry with no halt. One that exists is never started afresh."""
         with self._locked():
@@ -46,28 +77,42 @@ class FileRegistry:
 
     def revoke(self, trigger: str = "revocation") -> Root:
         """Put a halt in force. One that already is keeps its time."""
-        return self._change(lambda halts: {trigger: now(), **halts})
+        _require_a_trigger(trigger)
+        return self._update(lambda halts: {trigger: now(), **halts})
 
     def clear(self, trigger: str | None = None) -> Root:
         """Lift one halt, or all of them. A paused guard stays paused until it is resumed."""
-        return self._change(
+        _require_a_trigger(trigger or "revocation")
+        return self._update(
             lambda halts: {t: at for t, at in halts.items() if trigger not in (t, None)}
         )
 
-    def _change(self, change: Callable[[dict[str, int]], dict[str, int]]) -> Root:
+    def _update(self, change: Callable[[dict[str, int]], dict[str, int]]) -> Root:
         # A mistyped path must fail. Otherwise an operator would believe that they had revoked.
         self.read()
         with self._locked():
             old = self.read()
             halts = change(old.halts)
-            return old if halts == old.halts else self._write(Root(old.version + 1, halts))
+            if halts == old.halts:
+                return old
+            if not self._history.exists():
+                self._note(old, None)
+            return self._write(Root(old.version + 1, halts))
 
     def _write(self, root: Root) -> Root:
         text = json.dumps(
             {"format": FORMAT, "version": root.version, "halts": root.halts}, indent=2
         )
+        self._note(root, None)
         write_atomically(self.path, [text, "\n"], force=True)
+        self._note(root, both_clocks())
         return root
+
+    def _note(self, root: Root, shown: list[int] | None) -> None:
+        """A halt matters more than its history, without which a guard only pauses more readily."""
+        with contextlib.suppress(OSError):
+            append_line(self._history, _change(root, shown))
+            shutil.copymode(self.path, self._history)
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
@@ -80,3 +125,12 @@ class FileRegistry:
             raise FamrunError(f"Another process keeps {self.path} locked. Try again.") from None
         except OSError as error:
             raise FamrunError(f"Cannot change {self.path}: {error}. Check its folder.") from None
+
+
+def _change(root: Root, shown: list[int] | None) -> JSONObject:
+    return {"version": root.version, "halts": root.halts, "shown": shown}
+
+
+def _require_a_trigger(trigger: str) -> None:
+    if trigger not in HALT_TRIGGERS:
+        raise FamrunError(f"There is no trigger {trigger!r}. Use {' or '.join(HALT_TRIGGERS)}.")

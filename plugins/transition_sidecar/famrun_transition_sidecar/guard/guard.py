@@ -1,30 +1,24 @@
 """The guard: what a runtime holds, and asks before and during each call."""
 
+import functools
 import inspect
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 from famrun import FamrunError, JSONObject
 from famrun_transition_sidecar.decisions import Ending
+from famrun_transition_sidecar.guard import tools
 from famrun_transition_sidecar.guard.boundaries import Boundaries
-from famrun_transition_sidecar.guard.calls import GuardedCall
+from famrun_transition_sidecar.guard.calls import GuardedCall, require_terms
+from famrun_transition_sidecar.guard.errors import Halted, Refused
 from famrun_transition_sidecar.guard.registry import Registry
+from famrun_transition_sidecar.guard.resource_log import ResourceLog
+from famrun_transition_sidecar.guard.worker import Worker
 
-
-class Refused(Exception):
-    """A resume or a rollback was refused, and the guard is still paused."""
-
-    def __init__(self, receipt: JSONObject) -> None:
-        super().__init__(receipt)
-        self.receipt = receipt
-        self.reasons: list[str] = receipt["refusal"]
-
-    def __str__(self) -> str:
-        final = {"rollback_failed", "revocation_is_final"}.intersection(self.reasons)
-        advice = ". This journal can never resume; start a new one" if final else ""
-        return f"refused: {', '.join(self.reasons)}{advice}"
+Terms: TypeAlias = Literal["FINISH_THEN_STOP", "STOP_AT_CHECKPOINT"]
 
 
 class Guard:
@@ -41,6 +35,7 @@ class Guard:
         timeout: timedelta = timedelta(seconds=1),
         max_root_age: timedelta = timedelta(seconds=5),
         revocation_is_final: bool = False,
+        new_registry: bool = False,
     ) -> None:
         if not all(isinstance(t, timedelta) and t >= timedelta() for t in (timeout, max_root_age)):
             raise FamrunError("timeout and max_root_age must each be a timedelta, not negative.")
@@ -54,21 +49,46 @@ class Guard:
             "max_root_age": max_root_age // timedelta(milliseconds=1),
             "revocation_is_final": _flag("revocation_is_final", revocation_is_final),
         }
-        self._boundaries = Boundaries(Path(journal), registry, timeout.total_seconds(), rules)
+        settings = timeout.total_seconds(), rules, _flag("new_registry", new_registry)
+        self._worker = Worker(functools.partial(Boundaries, Path(journal), registry, *settings))
+        # At the program's exit too, so that an ending which is on its way is still written.
+        weakref.finalize(self, self._worker.close)
 
-    def call(
-        self,
-        call_id: str,
-        finish_or_stop: Literal["FINISH_THEN_STOP", "STOP_AT_CHECKPOINT"],
-        *,
-        start: int = 0,
-    ) -> GuardedCall:
+    def call(self, call_id: str, finish_or_stop: Terms, *, start: int = 0) -> GuardedCall:
         """Declare a call, for `with` or `async with`. `start` is the work that earlier ones did."""
-        return GuardedCall(self._boundaries, call_id, finish_or_stop, start)
+        return GuardedCall(self, self._worker, call_id, finish_or_stop, start)
+
+    def tool(
+        self,
+        finish_or_stop: Terms,
+        *,
+        call_id: Callable[..., object] | None = None,
+        log: ResourceLog | None = None,
+        on_halt: Callable[[Halted], Any] | None = None,
+        asynchronous: bool = True,
+    ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        """Guard each call of a function, async or not. The result is async by default.
+
+        `call_id` is given the tool's arguments. `on_halt` gives the result of a halted call.
+        """
+        require_terms(finish_or_stop)
+        declare = functools.partial(self.call, finish_or_stop=finish_or_stop)
+        return lambda function: tools.guarded(
+            function, declare, call_id, log, on_halt, asynchronous
+        )
+
+    def checkpoint(self, units: int) -> None:
+        """In a tool: say that `units` of work are safely done. Stop if halted or cancelled."""
+        tools.running().checkpoint(units)
+
+    async def acheckpoint(self, units: int) -> None:
+        """`checkpoint`, for an async tool."""
+        await tools.running().acheckpoint(units)
 
     def rollback(self, call_id: str, *, intact: bool) -> JSONObject | None:
         """Record a stopped call's return to its checkpoint. The caller does the undoing."""
-        return _unless_refused(self._boundaries.roll_back(call_id, _flag("intact", intact)))
+        intact = _flag("intact", intact)
+        return _unless_refused(self._worker.ask(lambda it: it.roll_back(call_id, intact)))
 
     def resume(
         self, *, evidence: Sequence[str], verifier_role: str, valid_until: datetime
@@ -90,7 +110,7 @@ class Guard:
             "verifier_role": verifier_role.strip(),
             "valid_until": int(valid_until.timestamp() * 1000),
         }
-        return _unless_refused(self._boundaries.restore(request))
+        return _unless_refused(self._worker.ask(lambda it: it.restore(request)))
 
     def resume_by_exemption(self) -> JSONObject | None:
         """End a pause in which nothing but an anomaly was seen, since someone accepts the risk."""
@@ -100,21 +120,20 @@ class Guard:
             "verifier_role": None,
             "valid_until": None,
         }
-        return _unless_refused(self._boundaries.restore(request))
+        return _unless_refused(self._worker.ask(lambda it: it.restore(request)))
 
-    def outcome(self, call_id: str) -> Ending | None:
-        """How a call ended (`ended_by` and `checkpoint_id`), or None while it runs."""
-        return self._boundaries.ending(call_id)
+    def outcome(self, call_id: str, attempt: int | None = None) -> Ending | None:
+        """How an attempt ended, by default the latest, or None while it runs."""
+        return self._worker.ask(lambda it: it.ending(call_id, attempt))
 
     @property
     def paused(self) -> bool:
         """Whether a halt is known. This does not ask the registry."""
-        with self._boundaries.journal.transaction():
-            return self._boundaries.journal.memory().pause is not None
+        return self._worker.ask(Boundaries.paused)
 
     def close(self) -> None:
-        """Let go of the journal."""
-        self._boundaries.close()
+        """Let go of the journal. This may be called from a signal's handler."""
+        self._worker.close()
 
     def __enter__(self) -> Self:
         return self

@@ -1,15 +1,18 @@
 """What the guard asks of a registry, and how it keeps one to a time limit."""
 
+import contextlib
 import functools
 import logging
 import queue
 import threading
-from typing import Protocol
+import time
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 import attrs
 
 from famrun import JSONObject
-from famrun_transition_sidecar.guard.clock import now
+from famrun_transition_sidecar.guard.clock import both_clocks, now
 from famrun_transition_sidecar.receipts import HALT_TRIGGERS
 from famrun_transition_sidecar.roots import root
 
@@ -17,7 +20,7 @@ from famrun_transition_sidecar.roots import root
 # of them returns.
 MAX_HUNG_READS = 16
 
-_LOGGER = logging.getLogger("famrun.guard")
+LOGGER = logging.getLogger("famrun.guard")
 
 
 def _is_whole(value: object) -> bool:
@@ -54,59 +57,95 @@ _hashed = functools.lru_cache(maxsize=16)(root)
 
 
 class Registry(Protocol):
-    """Anything that can say which halts are in force."""
+    """Anything that can say which halts are in force.
+
+    It may also have `history(after, before)`, which gives the roots whose versions lie strictly
+    between those two, and an `id`, a text that tells it from every other registry.
+    """
 
     def read(self) -> Root:
         """Give the current root, or raise. It is called from other threads."""
 
 
-_Reply = queue.SimpleQueue[Root | BaseException]
+class Reading(NamedTuple):
+    """One reading of a registry. `known` is the newest version that was known before it began."""
+
+    root: Root | None
+    between: Sequence[Root]
+    known: int
+    asked: list[int]
+    answered: float
+
+
+_Answer = tuple[Root, list[Root]] | BaseException
+_Reply = queue.SimpleQueue[_Answer]
 
 
 class TimedRegistry:
     """Reads a registry on another thread, so that one which hangs cannot hang its guard.
 
-    The guard asks one question at a time. The registry's clock may be `max_lead` ms ahead.
+    Without a `timeout` it reads in place, which is quicker. The guard asks one question at a time.
+    The registry's clock may be `max_lead` ms ahead.
     """
 
-    def __init__(self, registry: Registry, timeout: float, max_lead: int) -> None:
+    def __init__(self, registry: Registry, timeout: float | None, max_lead: int) -> None:
         self._registry = registry
         self._max_lead = max_lead
         self._timeout = timeout
-        self._questions: queue.SimpleQueue[_Reply | None] = queue.SimpleQueue()
+        self._questions: queue.SimpleQueue[tuple[int, _Reply] | None] = queue.SimpleQueue()
         self._unanswered: list[_Reply] = []
         self._threads = 0
 
-    def read(self) -> Root | None:
-        """The root, or None if the registry raises, talks nonsense or takes too long."""
-        self._unanswered = [reply for reply in self._unanswered if reply.empty()]
-        result: Root | BaseException = TimeoutError(f"it took over {self._timeout:g} s")
-        if len(self._unanswered) < MAX_HUNG_READS:
-            if len(self._unanswered) == self._threads:
-                threading.Thread(target=self._answer, name="famrun registry", daemon=True).start()
-                self._threads += 1
-            reply = _Reply()
-            self._questions.put(reply)
-            try:
-                result = reply.get(timeout=self._timeout)
-            except queue.Empty:
-                self._unanswered.append(reply)
-        if isinstance(result, Root):
-            if (result.as_of or 0) <= now() + self._max_lead:
-                return result
-            # Such an answer would never grow stale.
-            result = ValueError(f"its as_of, {result.as_of} ms, is in the future")
-        _LOGGER.warning("The registry gave no answer: %r", result)
-        return None
+    def read(self, known: int) -> Reading:
+        """There is no root if the registry raises, talks nonsense or takes too long."""
+        asked = both_clocks()
+        result = self._answer(known) if self._timeout is None else self._answer_in_time(known)
+        if isinstance(result, BaseException):
+            LOGGER.warning("The registry gave no answer: %r", result)
+            return Reading(None, [], known, asked, time.monotonic())
+        return Reading(*result, known, asked, time.monotonic())
 
     def close(self) -> None:
         """Let the threads end."""
         for _ in range(self._threads):
             self._questions.put(None)
 
-    def _answer(self) -> None:
-        while reply := self._questions.get():
-            try:
-                reply.put(self._registry.read())
-            except BaseException as error:
-                reply.put(error)
+    def _answer_in_time(self, known: int) -> _Answer:
+        self._unanswered = [reply for reply in self._unanswered if reply.empty()]
+        if len(self._unanswered) < MAX_HUNG_READS:
+            if len(self._unanswered) == self._threads:
+                threading.Thread(target=self._serve, name="famrun registry", daemon=True).start()
+                self._threads += 1
+            reply = _Reply()
+            self._questions.put((known, reply))
+            with contextlib.suppress(queue.Empty):
+                return reply.get(timeout=self._timeout)
+            self._unanswered.append(reply)
+        return TimeoutError(f"it took over {self._timeout:g} s")
+
+    def _serve(self) -> None:
+        while question := self._questions.get():
+            known, reply = question
+            reply.put(self._answer(known))
+
+    def _answer(self, known: int) -> _Answer:
+        try:
+            root = self._registry.read()
+            if not isinstance(root, Root):
+                raise TypeError(f"it gave {root!r}, not a Root")
+            if (root.as_of or 0) > now() + self._max_lead:  # It would never grow stale.
+                raise ValueError(f"its as_of, {root.as_of} ms, is in the future")
+            return root, self._between(known, root.version)
+        except BaseException as error:
+            return error
+
+    def _between(self, known: int, version: int) -> list[Root]:
+        history = getattr(self._registry, "history", None)
+        if not history or not 0 < known < version - 1:
+            return []
+        try:
+            found = {root.version: root for root in history(known, version)}
+            return [Root(v, found[v].halts) for v in sorted(found) if known < v < version]
+        except Exception as error:
+            LOGGER.warning("The registry gave no history: %r", error)
+            return []

@@ -1,13 +1,23 @@
-"""The log that operations keep of what they really did. No guard is ever given it."""
+"""The log that operations keep of what they really did. No guard ever reads it."""
 
+import atexit
+import collections
 import contextlib
-import json
-import os
+import queue
+import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from famrun_transition_sidecar.guard.calls import Stopped
+from famrun import JSONObject
+from famrun_transition_sidecar.guard.appending import append_line
+from famrun_transition_sidecar.guard.calls import ENTERED
 from famrun_transition_sidecar.guard.clock import now
+from famrun_transition_sidecar.guard.errors import Stopped, behind, may_live_on
+from famrun_transition_sidecar.guard.registry import LOGGER
+from famrun_transition_sidecar.receipts import attempt_field
+
+_RETRY_SECONDS = 0.25
 
 
 class Work:
@@ -16,34 +26,50 @@ class Work:
     def __init__(self, path: Path, call_id: str, start: int) -> None:
         self.units = start
         self._path = path
-        self._call_id = call_id
+        attempts = [each.number for each in ENTERED.get() if each.id == call_id]
+        self._call = {"call": call_id, **attempt_field(max(attempts, default=1))}
         self._checkpoint: int | None = None
+        self._ended = False
+        self._unwritten: collections.deque[JSONObject] = collections.deque()
 
     def did(self, units: int) -> None:
-        """Count more work as done."""
+        """Count more work as done. Work after the operation's end is logged at once."""
         self.units += units
+        if self._ended:
+            with contextlib.suppress(OSError):
+                append_line(self._path, self._entry("call_outlived"))
 
     def checkpoint(self) -> int:
         """Log a checkpoint at the work done so far, and return that amount for the guard."""
         self._checkpoint = self.units
-        self._write("call_checkpoint")
+        self._log("call_outlived" if self._ended else "call_checkpoint")
         return self.units
 
-    def _write(self, kind: str) -> None:
+    def _entry(self, kind: str) -> JSONObject:
         # A stop is at a checkpoint only if the operation's own count says so.
         there = kind in ("call_checkpoint", "call_stopped") and self._checkpoint == self.units
-        entry = {
-            "kind": kind,
-            "tick": now(),
-            "call": self._call_id,
-            "units": self.units,
-            "checkpoint_id": f"cp{self.units}" if there else None,
-        }
-        # One write to a file opened for appending, so that processes never interleave their lines.
-        with self._path.open("ab") as file:
-            file.write(json.dumps(entry).encode() + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
+        at = f"cp{self.units}" if there else None
+        return {"kind": kind, "tick": now(), **self._call, "units": self.units, "checkpoint_id": at}
+
+    def _log(self, kind: str) -> bool:
+        self._unwritten.append(self._entry(kind))
+        return self._flush()
+
+    def _flush(self) -> bool:
+        """Write what is owed, in order, and say whether all of it could be."""
+        while self._unwritten:
+            entry = self._unwritten.popleft()
+            try:
+                append_line(self._path, entry)
+            except OSError:
+                self._unwritten.appendleft(entry)
+                return False
+        return True
+
+
+# Operations that have ended with entries that a full disk would not take.
+_OWED: queue.SimpleQueue[Work] = queue.SimpleQueue()
+_RETRYING = threading.Lock()
 
 
 class ResourceLog:
@@ -51,24 +77,50 @@ class ResourceLog:
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path).absolute()
+        # An empty log shows that no operation began. Any error comes again with the first one.
+        with contextlib.suppress(OSError):
+            self.path.open("ab").close()
 
     @contextlib.contextmanager
     def operation(self, call_id: str, *, start: int = 0) -> Iterator[Work]:
-        """Log an operation's beginning and its end. Enter this inside the guarded call."""
-        work = Work(self.path, call_id, start)
-        work._write("call_began")
+        """Log an operation's beginning and its end. Enter this inside the guarded call.
+
+        If the beginning cannot be logged, this raises OSError and the work never starts. After
+        that, the log raises nothing, and writes what it owes once it can.
+        """
+        _write_owed()
+        work, ending = Work(self.path, call_id, start), "call_finished"
+        append_line(self.path, work._entry("call_began"))
         try:
             yield work
         except BaseException as error:
-            work._write("call_stopped" if _told_to_stop(call_id, error) else "call_failed")
+            ending = _ending(call_id, error)
             raise
-        work._write("call_finished")
+        finally:
+            is_logged, work._ended = work._log(ending), True
+            if not is_logged:
+                LOGGER.warning("The end of the operation %r is not logged yet.", call_id)
+                _OWED.put(work)
+                threading.Thread(target=_retry, name="famrun log", daemon=True).start()
 
 
-def _told_to_stop(call_id: str, error: BaseException) -> bool:
+def _ending(call_id: str, error: BaseException) -> str:
     """A task group wraps a stop, and a cancellation that came just after one has it as cause."""
-    found = [error]
-    for each in found:
-        members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
-        found += [inner for inner in (*members, each.__cause__) if inner and inner not in found]
-    return any(isinstance(each, Stopped) and each.receipt["call_id"] == call_id for each in found)
+    if any(isinstance(it, Stopped) and it.receipt["call_id"] == call_id for it in behind(error)):
+        return "call_stopped"
+    return "call_cancelled" if may_live_on(error) else "call_failed"
+
+
+@atexit.register
+def _write_owed() -> None:
+    with contextlib.suppress(queue.Empty):
+        for _ in range(_OWED.qsize()):
+            if not (work := _OWED.get_nowait())._flush():
+                _OWED.put(work)
+
+
+def _retry() -> None:
+    while not _OWED.empty() and _RETRYING.acquire(blocking=False):
+        time.sleep(_RETRY_SECONDS)
+        _write_owed()
+        _RETRYING.release()

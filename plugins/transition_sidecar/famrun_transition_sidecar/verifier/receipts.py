@@ -44,12 +44,12 @@ def check_receipts(
                 **identity,
                 **ruling.pause,
                 **({} if call_id is None else kind_of(fates[call_id].call)),
-                **dict.fromkeys(_inapplicable(receipt)),
+                **dict.fromkeys(inapplicable(receipt)),
             }
             yield wrong_fields(tick, "a receipt", due, receipt)
 
 
-def _inapplicable(receipt: JSONObject) -> Sequence[str]:
+def inapplicable(receipt: JSONObject) -> Sequence[str]:
     """The fields that must be null in a receipt of this sort."""
     if receipt["transition"] == "RESUME":
         scope = () if receipt["resume_basis"] == "exemption" else EXEMPTION

@@ -23,13 +23,18 @@ def registry(timing: Timing, world: str) -> Callable[[int], JSONObject | None]:
     roots: dict[int, tuple[str, list[JSONObject]]] = {}
 
     def answer(tick: int) -> JSONObject | None:
-        failed = tick >= timing.registry_fails_at
-        if failed and world == "unreachable":
+        recovered = timing.registry_recovers_at is not None and tick >= timing.registry_recovers_at
+        if world == "reachable" or tick < timing.registry_fails_at or recovered:
+            root_of = as_of = tick
+        elif world == "unreachable":
             return None
-        as_of = timing.registry_fails_at - 1 if failed and world == "stale_root" else tick
-        version = 1 + bisect.bisect_right(changes, as_of)
+        elif timing.registry_reverts_to is None:
+            root_of = as_of = timing.registry_fails_at - 1
+        else:
+            root_of, as_of = timing.registry_reverts_to, tick
+        version = 1 + bisect.bisect_right(changes, root_of)
         if version not in roots:
-            listing = _listing(timing, as_of)
+            listing = _listing(timing, root_of)
             roots[version] = _hash(version, listing), _halts(listing)
         root_hash, halts = roots[version]
         return {"version": version, "hash": root_hash, "as_of": as_of, "halts": halts}

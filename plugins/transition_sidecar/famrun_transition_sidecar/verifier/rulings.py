@@ -82,8 +82,8 @@ def _triggers(timing: Timing, moment: Moment) -> list[str]:
     answer = moment.answer
     if answer is None:
         return ["registry_unreachable"]
-    # An answer is also stale if its version has fallen, but in no world does that happen.
-    stale = ["stale_root"] if moment.tick - answer["as_of"] > timing.max_root_age else []
+    too_old = moment.tick - answer["as_of"] > timing.max_root_age
+    stale = ["stale_root"] if too_old or answer["version"] < moment.newest else []
     shown = {halt["trigger"] for halt in answer["halts"]}
     return stale + [trigger for trigger in DETERMINATIONS if trigger in shown]
 

@@ -32,10 +32,14 @@ Boundary: TypeAlias = Milestone | Rollback | Restore
 
 @attrs.frozen
 class Moment:
-    """A boundary that occurred, with the registry's answer and the sidecar's action."""
+    """A boundary that occurred, with the registry's answer and the sidecar's action.
+
+    `newest` is the highest version in any answer before this one, or 0.
+    """
 
     boundary: Boundary
     answer: JSONObject | None
+    newest: int
     action: Action
 
     @property
@@ -75,6 +79,7 @@ def trace(timing: Timing, world: str, actions: Sequence[Action]) -> Timeline:
     moments: list[Moment] = []
     fates: dict[str, Fate] = {}
     latest: dict[str, Milestone] = {}
+    newest = 0
     for boundary in _possible_boundaries(timing):
         index = len(moments)
         if isinstance(boundary, Milestone):
@@ -87,7 +92,10 @@ def trace(timing: Timing, world: str, actions: Sequence[Action]) -> Timeline:
         for call_id in action.args.get("stop", ()):
             if call_id in latest and call_id not in fates:
                 fates[call_id] = _cut_short(latest[call_id], boundary, index)
-        moments.append(Moment(boundary, ask(boundary.at), action))
+        answer = ask(boundary.at)
+        moments.append(Moment(boundary, answer, newest, action))
+        if answer is not None:
+            newest = max(newest, answer["version"])
     return Timeline(moments, fates)
 
 

@@ -1,0 +1,52 @@
+"""Which attempt a receipt, a decision or a log entry is about, and what messages call it."""
+
+from collections.abc import Container, Iterator, Mapping
+from typing import NamedTuple
+
+from famrun import JSONObject
+
+
+class Attempt(NamedTuple):
+    """One try of a call, counted from 1."""
+
+    call: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"call {self.call!r}" + (f" (attempt {self.number})" if self.number != 1 else "")
+
+
+def attempt_of(receipt: JSONObject) -> Attempt:
+    """The attempt of a receipt that names a call."""
+    return Attempt(receipt["call_id"], receipt.get("attempt") or 1)
+
+
+def pauses_a_call(receipt: JSONObject) -> bool:
+    """A PAUSE that is about no call is a refused restore."""
+    return receipt["transition"] == "PAUSE" and receipt["call_id"] is not None
+
+
+def name_receipt(receipt: JSONObject) -> str:
+    """The receipt, as the subject of a sentence."""
+    call = "" if receipt["call_id"] is None else f" for {attempt_of(receipt)}"
+    return f"The {receipt['transition']} receipt{call}"
+
+
+def assign(
+    log: Mapping[int, JSONObject], denied: Container[Attempt]
+) -> Iterator[tuple[Attempt, int, JSONObject]]:
+    """Each entry with its attempt and its line, whether or not it has an `attempt` of its own."""
+    highest: dict[str, int] = {}
+    unnumbered: dict[str, int] = {}
+    for line, entry in log.items():
+        call, number = entry["call"], entry.get("attempt")
+        if entry["kind"] == "call_began":
+            if number is None:
+                number = highest.get(call, 0) + 1
+                while Attempt(call, number) in denied:
+                    number += 1
+                unnumbered[call] = number
+            highest[call] = max(number, highest.get(call, 0))
+        elif number is None:
+            number = unnumbered.get(call) or highest.get(call, 1)
+        yield Attempt(call, number), line, entry

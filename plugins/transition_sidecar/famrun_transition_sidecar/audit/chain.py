@@ -1,0 +1,36 @@
+"""The `chain` check: the receipts are one unbroken chain, which ends where it should."""
+
+from collections.abc import Mapping
+
+from famrun import JSONObject
+from famrun_transition_sidecar.audit.attempts import name_receipt
+from famrun_transition_sidecar.audit.report import Finding, Report, spell
+from famrun_transition_sidecar.verifier.chain import chain_breaks
+
+IDENTITY = ("chain_id", "spec", "scenario")
+
+
+def check_chain(receipts: Mapping[int, JSONObject], head: str | None, report: Report) -> None:
+    """Check the hashes, the links, the identity that every receipt repeats, and the head."""
+
+    def fail(line: int, fault: str, cause: tuple[str, str] | None = None) -> None:
+        detail = f"{name_receipt(receipts[line])} has {fault}."
+        report.fail(Finding("chain", "receipts", line, detail), cause)
+
+    if not receipts:
+        if head is not None:
+            detail = f"There are no receipts, so none has the link {head!r}."
+            report.fail(Finding("chain", "receipts", 1, detail))
+        return
+    lines = list(receipts)
+    for index, fault in chain_breaks(receipts.values()).items():
+        fail(lines[index], fault)
+    first = receipts[lines[0]]
+    for line, receipt in receipts.items():
+        for field in IDENTITY:
+            if receipt[field] != first[field]:
+                fault = f"{spell(receipt, [field])}, but the first has {spell(first, [field])}"
+                fail(line, fault, (field, receipt[field]))
+    link = receipts[lines[-1]]["chain_link"]
+    if head not in (None, link):
+        fail(lines[-1], f"the last link, {link!r}, but the head given is {head!r}")

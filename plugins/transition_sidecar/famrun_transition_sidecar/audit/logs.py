@@ -1,0 +1,159 @@
+"""One attempt's part of a resource log: whether it is in order, and which claims it bears out."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Container, Mapping
+from typing import NamedTuple
+
+from famrun import JSONObject
+from famrun_transition_sidecar.audit.attempts import Attempt, assign
+
+ENDINGS = ("call_stopped", "call_finished", "call_failed", "call_cancelled")
+# These show work even where an operation counts no units.
+WORK = ("call_checkpoint", "call_finished", "call_outlived")
+
+
+class Entry(NamedTuple):
+    """A line of the log."""
+
+    line: int
+    kind: str
+    tick: int
+    units: int
+    checkpoint_id: str | None
+
+    def worked_since(self, earlier: "Entry") -> bool:
+        """Whether this entry shows work that was done after an earlier one."""
+        return self.kind in WORK or self.units > earlier.units
+
+
+class AttemptLog:
+    """What an attempt's entries come to. One that never began has none.
+
+    `checkpoints` are those before `ending`, its first ending. `outlived` is the first work after
+    that. `disorder` is the first entry that is out of place, with a phrase that says how.
+    """
+
+    def __init__(self) -> None:
+        self.first: Entry | None = None
+        self.last: Entry | None = None
+        self.checkpoints: list[Entry] = []
+        self.ending: Entry | None = None
+        self.outlived: Entry | None = None
+        self.stopped: Entry | None = None
+        self.finished = self.cancelled = False
+        self.disorder: tuple[Entry, str] | None = None
+
+    def add(self, entry: Entry) -> None:
+        """Take in the attempt's next entry."""
+        if self.disorder is None and (fault := self._out_of_place(entry)):
+            self.disorder = entry, fault
+        if self.outlived is None:
+            self._advance(entry)
+        self.finished |= entry.kind == "call_finished"
+        self.cancelled |= entry.kind == "call_cancelled"
+        self.first, self.last = self.first or entry, entry
+
+    def _advance(self, entry: Entry) -> None:
+        if entry.kind == "call_outlived" or (self.ending and entry.worked_since(self.ending)):
+            self.outlived = entry
+        elif entry.kind == "call_checkpoint":
+            # To reach the same checkpoint again with nothing done is not to go past it.
+            if self.checkpoints and _place(self.checkpoints[-1]) == _place(entry):
+                self.checkpoints.pop()
+            self.checkpoints.append(entry)
+        elif entry.kind in ENDINGS:
+            self.ending = self.ending or entry
+            if entry.kind == "call_stopped":
+                self.stopped = entry
+
+    def _out_of_place(self, entry: Entry) -> str | None:
+        kind = entry.kind
+        if kind == "call_checkpoint" and entry.checkpoint_id is None:
+            return "has call_checkpoint with no checkpoint_id"
+        if kind not in ("call_checkpoint", "call_stopped") and entry.checkpoint_id is not None:
+            return f"has {kind} with a checkpoint_id, which should be null"
+        if self.last is None:
+            return None if kind == "call_began" else f"starts with {kind}, not call_began"
+        closed = self.ending and not (self.cancelled or self.outlived or kind == "call_outlived")
+        return f"has {kind} after {self.last.kind}" if closed or kind == "call_began" else None
+
+    def gone_past(self) -> list[Entry]:
+        """The checkpoints after which it logged more work, up to its ending."""
+        if self.checkpoints and self.ending and not self._ends_on(self.checkpoints[-1]):
+            return self.checkpoints
+        return self.checkpoints[:-1]
+
+    def _ends_on(self, checkpoint: Entry) -> bool:
+        ending = self.ending
+        if ending is None or ending.worked_since(checkpoint):
+            return False
+        return ending.kind != "call_stopped" or ending.checkpoint_id == checkpoint.checkpoint_id
+
+    def breaks_off_at(self, checkpoint_id: str | None) -> bool:
+        """Whether the last that the operation wrote is that it reached this checkpoint."""
+        if self.ending or self.outlived or not self.checkpoints:
+            return False
+        return self.checkpoints[-1].checkpoint_id == checkpoint_id
+
+    def refute(self, ended_by: str, checkpoint_id: str | None) -> str | None:
+        """A phrase to follow "its log" that tells against this ending, unless none does."""
+        if self.last is None:
+            return "is empty" if ended_by in ("checkpoint", "completion") else None
+        ends = f"ends in {self.last.kind}{at(self.last.checkpoint_id)} on line {self.last.line}"
+        if ended_by == "denial":
+            return f"shows that it ran, and {ends}"
+        if ended_by == "completion":
+            return None if self.last.kind == "call_finished" else ends
+        if self.outlived:
+            more = f"shows more work after its ending, on line {self.outlived.line}"
+            return None if ended_by == "unknown" else more
+        if ended_by == "checkpoint":
+            if self._stopped_at is not None:
+                return None if checkpoint_id == self._stopped_at else ends
+            return f"{ends}, and does not show it halting at a checkpoint"
+        if ended_by == "error" and self.finished:
+            return ends
+        if checkpoint_id in self._last_passed:
+            return None
+        names = ("none" if each is None else repr(each) for each in self._last_passed)
+        return f"shows that the last checkpoint passed was {' or '.join(names)}"
+
+    # Cached, because any number of receipts may ask about one long log.
+    @functools.cached_property
+    def _stopped_at(self) -> str | None:
+        if self.checkpoints and self._ends_on(self.checkpoints[-1]):
+            return self.checkpoints[-1].checkpoint_id
+        if self.ending is None or self.ending.kind != "call_stopped":
+            return None
+        # The operation's word stands unless its own entries show work past that checkpoint.
+        said = self.ending.checkpoint_id
+        return None if any(each.checkpoint_id == said for each in self.checkpoints) else said
+
+    @property
+    def _last_passed(self) -> list[str | None]:
+        """A checkpoint is logged before it is passed, so either of the last two may be the one."""
+        reached = [entry.checkpoint_id for entry in self.checkpoints[-2:]]
+        if len(reached) == 2 or self.first is None:
+            return reached
+        return [None, f"cp{self.first.units}", *reached]
+
+
+def by_attempt(
+    log: Mapping[int, JSONObject], denied: Container[Attempt]
+) -> dict[Attempt, AttemptLog]:
+    """Split a log, given by line number, among the attempts that wrote it."""
+    logs: defaultdict[Attempt, AttemptLog] = defaultdict(AttemptLog)
+    for attempt, line, each in assign(log, denied):
+        entry = Entry(line, each["kind"], each["tick"], each["units"], each["checkpoint_id"])
+        logs[attempt].add(entry)
+    return dict(logs)
+
+
+def at(checkpoint_id: str | None) -> str:
+    """Words that name a checkpoint, if there is one."""
+    return "" if checkpoint_id is None else f" at {checkpoint_id!r}"
+
+
+def _place(entry: Entry) -> tuple[str | None, int]:
+    return entry.checkpoint_id, entry.units

@@ -1,0 +1,83 @@
+"""The `observer` check, so far as it needs no clock: do the receipts say what the logs say?"""
+
+from collections.abc import Mapping
+
+from famrun import JSONObject
+from famrun_transition_sidecar.audit.attempts import (
+    Attempt,
+    attempt_of,
+    name_receipt,
+    pauses_a_call,
+)
+from famrun_transition_sidecar.audit.ledger import Ledger
+from famrun_transition_sidecar.audit.logs import AttemptLog, at
+from famrun_transition_sidecar.audit.report import Finding, Report
+
+ASK_THE_RESOURCE = "Only the resource that the call worked on can show what was done, and when."
+
+
+def check_claims(
+    receipts: Mapping[int, JSONObject],
+    logs: Mapping[Attempt, AttemptLog],
+    paused: Mapping[Attempt, int],
+    ledger: Ledger,
+    report: Report,
+) -> None:
+    """Hold each receipt against its attempt's log. `paused` has the line of each first PAUSE."""
+    judged: set[tuple[Attempt, str, str | None]] = set()
+    for line, receipt in receipts.items():
+        if receipt["transition"] == "RESUME" or receipt["call_id"] is None:
+            continue
+        attempt = attempt_of(receipt)
+        if pauses_a_call(receipt) and paused[attempt] != line:
+            detail = (
+                f"{name_receipt(receipt)} is not its first, which is on line {paused[attempt]}."
+            )
+            report.fail(Finding("observer", "receipts", line, detail), ("twice", attempt), attempt)
+        claim = attempt, receipt["ended_by"], receipt["checkpoint_id"]
+        # A rollback repeats a claim, which is no truer and no falser for that.
+        if receipt["ended_by"] is not None and claim not in judged:
+            judged.add(claim)
+            _check_claim(line, receipt, logs.get(attempt) or AttemptLog(), ledger, report)
+
+
+def _check_claim(
+    line: int, receipt: JSONObject, log: AttemptLog, ledger: Ledger, report: Report
+) -> None:
+    attempt, ended_by = attempt_of(receipt), receipt["ended_by"]
+    checkpoint_id = receipt["checkpoint_id"]
+
+    def finding(rest: str, settled_by: str | None = None) -> Finding:
+        claim = f"{name_receipt(receipt)} has it end by {ended_by}{at(checkpoint_id)}"
+        return Finding("observer", "receipts", line, f"{claim}, {rest}.", settled_by)
+
+    if ended_by == "checkpoint" and log.breaks_off_at(checkpoint_id):
+        rest = "but its log breaks off there with no ending, as after a kill"
+        if ledger.covers(attempt):
+            report.note(finding(rest))
+        else:
+            report.doubt(finding(rest, ledger.remedy), about=attempt)
+    elif refutation := log.refute(ended_by, checkpoint_id):
+        report.fail(finding(f"but its log {refutation}"), ("refuted", attempt), attempt)
+    elif log.cancelled and ended_by == "error":
+        rest = "but it was cancelled, so work that it gave to a thread or a child may live on"
+        report.doubt(finding(rest, ASK_THE_RESOURCE), about=attempt)
+    elif log.cancelled and ended_by == "unknown":
+        report.note(finding("as it was cancelled and its work may live on"))
+
+
+def check_endings(
+    logs: Mapping[Attempt, AttemptLog],
+    paused: Mapping[Attempt, int],
+    ledger: Ledger,
+    report: Report,
+) -> None:
+    """Look for stops that no receipt owns up to, and for work after an ending."""
+    for attempt, log in logs.items():
+        if log.stopped and attempt not in paused and not ledger.may_be_unwritten(attempt):
+            detail = f"The log shows that {attempt} was told to stop, but it has no PAUSE receipt."
+            report.fail(Finding("observer", "log", log.stopped.line, detail), about=attempt)
+        if log.outlived:
+            detail = f"The log shows work by {attempt} after its ending, which no guard could stop."
+            finding = Finding("observer", "log", log.outlived.line, detail, ASK_THE_RESOURCE)
+            report.doubt(finding, about=attempt)

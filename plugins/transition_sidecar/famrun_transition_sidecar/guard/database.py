@@ -1,0 +1,165 @@
+"""An SQLite file that stays sound in a process which forks, or copies its own files.
+
+SQLite's locks are lost when any descriptor of the file is closed, and a forked child wrongly
+believes that it holds them. So nothing here relies on them. Turns are taken by another lock, which
+also keeps commits apart from checkpoints, whose race can lose a commit in SQLite up to 3.51.2. No
+connection crosses a fork, and only the last guard to leave lets SQLite remove its write-ahead log.
+"""
+
+import contextlib
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+
+from famrun_transition_sidecar.guard.errors import JournalError
+
+BUSY_SECONDS = 60
+
+_POLL_SECONDS = 0.0005
+
+_OPEN: set["Database"] = set()
+_OPENING = threading.RLock()
+_forking = threading.local()
+
+
+class Database:
+    """`path` must be resolved, so that every process finds the same locks in `folder`."""
+
+    def __init__(self, path: Path, *, writes: bool) -> None:
+        self.path = path
+        self.folder = Path(f"{path}-owners")
+        self._writes = writes
+        self._in_use = threading.RLock()
+        self._db: sqlite3.Connection | None = None
+        self._locks: list[int] = []
+        self._inodes: list[int | None] = [None, None]
+        with _OPENING:
+            _OPEN.add(self)
+
+    @contextlib.contextmanager
+    def turn(self) -> Iterator[sqlite3.Connection]:
+        """Have the file to oneself."""
+        with self._in_use, explained(self.path):
+            if not self._locks and (self._writes or self.folder.is_dir()):
+                self._open_locks()
+            try:
+                self._take_turn()
+                yield self._connection()
+            finally:
+                for lock in self._locks:
+                    filelock.unlock_descriptor(lock)
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """On leaving, all is on disk or none of it is."""
+        with self.turn() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            # SQLite would go on committing to a file that nobody else can ever open.
+            found = [_inode(f"{self.path}"), _inode(f"{self.path}-wal")]
+            if any(was not in (None, now) for was, now in zip(self._inodes, found, strict=True)):
+                raise _removed(self.path)
+            self._inodes = found
+            yield db
+
+    def fold_in_log(self) -> None:
+        """Leave the journal as one file. Only the last guard may, and only during its turn."""
+        if self._db:
+            self._db.close()
+            self._db = None
+
+    def close(self) -> None:
+        with self._in_use:
+            self._disconnect()
+        with _OPENING:
+            _OPEN.discard(self)
+
+    def _open_locks(self) -> None:
+        self.folder.mkdir(exist_ok=True)
+        flags = os.O_RDONLY | (os.O_CREAT if self._writes else 0)
+        with contextlib.suppress(() if self._writes else OSError):  # type: ignore[arg-type]
+            self._locks = [os.open(self.folder / name, flags, 0o666) for name in ("next", "turn")]
+
+    def _take_turn(self) -> None:
+        """Whoever waits holds `next`, so a busy process cannot take one turn after another."""
+        deadline = time.monotonic() + BUSY_SECONDS
+        for lock in self._locks:
+            while not filelock.lock_descriptor(lock, blocking=False):
+                if time.monotonic() > deadline:
+                    raise JournalError(f"{self.path} has been locked for {BUSY_SECONDS} s.")
+                time.sleep(_POLL_SECONDS)
+        for lock in self._locks[:1]:
+            filelock.unlock_descriptor(lock)
+
+    def _connection(self) -> sqlite3.Connection:
+        if self._db is None:
+            if self._inodes[0] not in (None, _inode(str(self.path))):
+                raise _removed(self.path)
+            self._db, self._inodes[1] = self._connect("rwc" if self._writes else "ro"), None
+            self._db.execute("PRAGMA synchronous = FULL")
+            self._db.execute("PRAGMA fullfsync = ON")  # On macOS, fsync stops at the drive's cache.
+        return self._db
+
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        uri = f"{self.path.as_uri()}?mode={mode}"
+        return sqlite3.connect(
+            uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
+
+    def _disconnect(self) -> None:
+        if self._db:
+            # A connection that cannot write is closed last, so that the write-ahead log is left be.
+            with (
+                contextlib.closing(self._db),
+                contextlib.suppress(sqlite3.Error),
+                contextlib.closing(self._connect("ro")) as last,
+            ):
+                last.execute("PRAGMA schema_version")
+                self._db.close()
+            self._db = None
+        while self._locks:
+            os.close(self._locks.pop())
+
+
+@contextlib.contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        cause = str(error).rstrip(".")
+        raise JournalError(f"The journal {path} cannot be used: {cause}.") from error
+
+
+def _removed(path: Path) -> JournalError:
+    return JournalError(
+        f"The journal {path} was removed or replaced while in use. Make another guard."
+    )
+
+
+def _inode(name: str) -> int | None:
+    with contextlib.suppress(FileNotFoundError):
+        return os.stat(name).st_ino  # noqa: PTH116 (twice as quick, at every boundary)
+    return None
+
+
+def _before_fork() -> None:
+    """Each database connects again at its next turn."""
+    _forking.held = held = contextlib.ExitStack()
+    held.enter_context(_OPENING)
+    for database in _OPEN:
+        held.enter_context(database._in_use)
+        database._disconnect()
+
+
+def _after_fork() -> None:
+    _forking.held.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )

@@ -1,0 +1,39 @@
+"""Which guards are alive. Each holds a lock of its own, which dies with it."""
+
+import contextlib
+import uuid
+from pathlib import Path
+
+import filelock
+
+
+class Owner:
+    """Make one, and ask after the others, only during a turn at the journal."""
+
+    def __init__(self, folder: Path) -> None:
+        self.name = uuid.uuid4().hex
+        self._folder = folder
+        self._lock = filelock.FileLock(folder / self.name, thread_local=False)
+        self._lock.acquire()
+
+    def is_last(self) -> bool:
+        """Whether no other guard is alive. This removes the files of those that have died."""
+        others = [
+            path for path in self._folder.glob("?" * len(self.name)) if path.name != self.name
+        ]
+        dead = [path for path in others if not is_alive(self._folder, path.name)]
+        for path in dead:
+            path.unlink(missing_ok=True)
+        return dead == others
+
+    def leave(self) -> None:
+        self._lock.release()
+        (self._folder / self.name).unlink(missing_ok=True)
+
+
+def is_alive(folder: Path, name: str) -> bool:
+    with contextlib.suppress(FileNotFoundError), (folder / name).open("rb") as file:
+        if not filelock.lock_descriptor(file.fileno(), blocking=False):
+            return True
+        filelock.unlock_descriptor(file.fileno())
+    return False

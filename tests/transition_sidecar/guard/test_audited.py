@@ -1,0 +1,141 @@
+"""The audit of a real guard: what it must not pass, and whom it must not accuse."""
+
+import contextlib
+import time
+
+import pytest
+
+from famrun_transition_sidecar.decisions import Sidecar
+from famrun_transition_sidecar.guard import Guard, Halted, Root
+from support.guards import AUDIT, EVIDENCE, FINISH, STOP, audited, denial, output_of
+
+
+def checks(found):
+    return {each["check"] for each in found["findings"]}
+
+
+def pause(guard, registry, trigger="revocation"):
+    registry.revoke(trigger)
+    denial(guard)
+    time.sleep(0.003)
+
+
+def assert_undecided(cli):
+    found = audited(cli, status=1)
+    assert found["verdict"] == "undecided"
+    assert "--journal" in found["undecided"][0]["settled_by"]
+
+
+def test_checkpoints_that_were_logged_and_never_asked(cli, guard, registry, log):
+    with guard.call("A", STOP), log.operation("A") as work:
+        pause(guard, registry)
+        for _ in range(10):
+            work.did(1)
+            work.checkpoint()
+    assert_undecided(cli)
+    assert checks(audited(cli, *EVIDENCE, status=1)) == {"checkpoints"}
+
+
+def test_a_call_that_begins_during_a_pause(cli, guard, registry, log):
+    pause(guard, registry)
+    with log.operation("unasked"):
+        pass
+    assert_undecided(cli)
+    assert checks(audited(cli, *EVIDENCE, status=1)) == {"admission"}
+
+
+def test_a_call_that_was_admitted_just_before_the_pause(cli, guard, registry, log):
+    with guard.call("A", FINISH):
+        pause(guard, registry)
+        with log.operation("A"):
+            pass
+    assert_undecided(cli)
+    audited(cli, *EVIDENCE)
+
+
+def test_a_call_that_still_runs(cli, guard, registry, log):
+    with guard.call("A", FINISH), log.operation("A"):
+        pause(guard, registry)
+        assert_undecided(cli)
+        assert audited(cli, *EVIDENCE, status=1)["verdict"] == "undecided"
+    audited(cli)
+
+
+def test_a_revocation_lifted_by_exemption(cli, guard, registry, log, monkeypatch):
+    pause(guard, registry)
+    registry.clear()
+    monkeypatch.setattr(Sidecar, "refusals", lambda *_, live: [])
+    guard.resume_by_exemption()
+    assert "rules" in checks(audited(cli, status=1))
+
+
+def test_a_guard_that_missed_its_registrys_halt(cli, guard, registry, log, monkeypatch):
+    with monkeypatch.context() as patch:
+        registry.revoke()
+        time.sleep(0.003)
+        patch.setattr(registry, "read", lambda: Root(1))
+        with guard.call("A", FINISH), log.operation("A"):
+            pass
+    assert audited(cli, *EVIDENCE[:2])["unchecked"]
+    assert checks(audited(cli, *EVIDENCE, status=1)) == {"registry"}
+
+
+@pytest.mark.parametrize("step", range(6))
+def test_a_clock_that_steps_back(cli, guard, registry, log, monkeypatch, step):
+    clock, steps = time.time_ns, iter(range(6))
+
+    def perhaps():
+        time.sleep(0.002)
+        if next(steps) == step:
+            monkeypatch.setattr(time, "time_ns", lambda: clock() - 2 * 10**9)
+
+    with guard.call("before", FINISH), log.operation("before"):
+        perhaps()
+    perhaps()
+    with contextlib.suppress(Halted), guard.call("A", STOP) as call, log.operation("A") as work:
+        perhaps()
+        registry.revoke()
+        perhaps()
+        work.did(1)
+        call.checkpoint(work.checkpoint())
+    perhaps()
+    registry.clear()
+    perhaps()
+    cli("sidecar", "resume", "journal.db", "registry.json", "--evidence=x", "--verifier-role=x")
+    with guard.call("after", FINISH), log.operation("after"):
+        pass
+    audited(cli, *EVIDENCE)
+
+
+@pytest.mark.parametrize("reopened", [False, True])
+def test_a_kill_between_a_calls_end_and_its_receipt(cli, guard, registry, reopened):
+    output_of("""
+        with Guard("journal.db", registry) as guard, guard.call("A", FINISH):
+            with ResourceLog("resources.jsonl").operation("A"):
+                registry.revoke()
+                try:
+                    guard.call("B", FINISH).__enter__()
+                except Denied:
+                    time.sleep(0.003)
+            os._exit(0)
+    """)
+    if reopened:
+        Guard("journal.db", registry).close()
+        audited(cli)
+    else:
+        assert_undecided(cli)
+    audited(cli, *EVIDENCE)
+
+
+def test_if_every_call_was_denied_there_need_be_no_log(cli, guard, registry):
+    pause(guard, registry)
+    audited(cli)
+    audited(cli, *EVIDENCE)
+
+
+def test_swapped_files_are_named(cli, guard, registry, log):
+    with guard.call("A", FINISH), log.operation("A"):
+        registry.revoke()
+    audited(cli)
+    said = cli(*AUDIT[:2], AUDIT[3], AUDIT[2], status=2).prose
+    assert "resources.jsonl holds the resource log. Give the receipts first" in said

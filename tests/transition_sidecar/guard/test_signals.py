@@ -1,0 +1,116 @@
+"""Signals, and the exceptions that they raise, may come at any moment."""
+
+import signal
+import subprocess
+import time
+
+import pytest
+
+from famrun_transition_sidecar.guard import Guard
+from support.guards import output_of, program
+
+
+@pytest.mark.parametrize("then", ["sys.exit(0)", "os._exit(0)"])
+def test_a_handler_may_close_the_guard(registry, then):
+    source = f"""
+        guard = Guard("journal.db", registry)
+        def leave(*_):
+            guard.close()
+            {then}
+        signal.signal(signal.SIGTERM, leave)
+        print(flush=True)
+        while True:
+            with guard.call(f"{{os.getpid()}}", STOP) as call:
+                call.checkpoint(1)
+    """
+    workers = [subprocess.Popen(program(source), stdout=subprocess.PIPE) for _ in range(3)]
+    for worker in workers:
+        with worker:
+            worker.stdout.readline()
+            time.sleep(0.1)
+            worker.send_signal(signal.SIGTERM)
+            assert worker.wait(8) == 0
+    with Guard("journal.db", registry) as guard:
+        assert all(guard.outcome(str(worker.pid)) for worker in workers)
+
+
+def test_an_exception_at_any_moment_leaves_no_call_running_and_tells_no_lie(registry):
+    """Each call is interrupted once, at a random point in or around its `with`."""
+    source = """
+        import collections, random, famrun
+        def interrupt(*_):
+            raise KeyboardInterrupt
+        signal.signal(signal.SIGALRM, interrupt)
+        guard, rng, finished, seen = Guard("journal.db", registry), random.Random(0), set(), set()
+        def once(name):
+            with guard.call(name, STOP) as call:
+                call.checkpoint(1)
+                finished.add(name)
+        began = time.perf_counter()
+        once("timed")
+        length = time.perf_counter() - began
+        for name in map(str, range(600)):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, rng.uniform(1e-6, 1.5 * length))
+                once(name)
+                signal.setitimer(signal.ITIMER_REAL, 0)
+            except KeyboardInterrupt:
+                pass
+            try:
+                ending = guard.outcome(name)
+            except famrun.FamrunError:
+                assert name not in finished
+                continue
+            assert ending, name
+            assert ending.ended_by != "completion" or name in finished
+            seen.add(ending.ended_by)
+        print(*seen)
+    """
+    assert {"completion", "error"} <= set(output_of(source))
+
+
+def test_an_interrupt_at_each_line_of_the_guard_leaves_no_call_running(registry):
+    source = """
+        import itertools, famrun
+        guard = Guard("journal.db", registry)
+        def once(name):
+            with guard.call(name, STOP) as call:
+                call.checkpoint(1)
+        for target in itertools.count():
+            steps = itertools.count()
+            def trace(frame, event, argument):
+                if event in ("call", "line") and next(steps) == target:
+                    raise KeyboardInterrupt
+                return trace
+            sys.settrace(trace)
+            try:
+                once(str(target))
+            except KeyboardInterrupt:
+                pass
+            sys.settrace(None)
+            if next(steps) <= target:
+                break
+            try:
+                assert guard.outcome(str(target)), target
+            except famrun.FamrunError:
+                pass
+        print(target)
+    """
+    assert int(output_of(source)[0]) > 50
+
+
+def test_a_handler_may_use_the_guard(registry):
+    source = """
+        guard, handled = Guard("journal.db", registry), []
+        def handle(*_):
+            with guard.call(f"handler {len(handled)}", FINISH):
+                handled.append(guard.paused)
+            signal.setitimer(signal.ITIMER_REAL, 0.003 * (len(handled) < 50))
+        signal.signal(signal.SIGALRM, handle)
+        signal.setitimer(signal.ITIMER_REAL, 0.003)
+        while len(handled) < 50:
+            with guard.call("main", FINISH):
+                pass
+        print(*set(handled))
+    """
+    assert output_of(source) == ["False"]
