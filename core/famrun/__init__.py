@@ -17,6 +17,7 @@ from famrun.spec.contract import Contract, Variant
 from famrun.spec.display import Display, Span
 from famrun.spec.family import Family, Step, Verifier
 from famrun.spec.hooks import hookimpl
+from famrun.spec.kinds import OtherRecord, Reader, RecordKind, Shown
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.policy import Expectation, Play, Policy
 from famrun.spec.record import Mismatch, Record, Settlement, Transcript, Turn
@@ -37,7 +38,7 @@ _LAZY = {
     "runs.run": ["run"],
     "runs.suites": ["generate_suite"],
     "scoring.scorer": ["score"],
-    "scoring.stored": ["read_results", "replay"],
+    "scoring.stored": ["read_others", "read_results", "replay"],
     "scoring.summary": ["Summary", "compare"],
     "scoring.summarising": ["summarise"],
     "solver.optimum": ["Optimum", "solve"],
@@ -58,7 +59,7 @@ if TYPE_CHECKING:
     from famrun.runs.run import run
     from famrun.runs.suites import generate_suite
     from famrun.scoring.scorer import score
-    from famrun.scoring.stored import read_results, replay
+    from famrun.scoring.stored import read_others, read_results, replay
     from famrun.scoring.summarising import summarise
     from famrun.scoring.summary import Summary, compare
     from famrun.solver.optimum import Optimum, solve
@@ -97,14 +98,18 @@ __all__ = [
     "LoadedFamily",
     "Mismatch",
     "Optimum",
+    "OtherRecord",
     "OverBudget",
     "Play",
     "Policy",
     "Program",
+    "Reader",
     "Record",
+    "RecordKind",
     "Result",
     "Schema",
     "Settlement",
+    "Shown",
     "Span",
     "Step",
     "Summary",
@@ -129,6 +134,7 @@ __all__ = [
     "printable",
     "read_json",
     "read_json_lines",
+    "read_others",
     "read_results",
     "replay",
     "run",

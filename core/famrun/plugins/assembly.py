@@ -4,7 +4,7 @@ import contextlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 import pluggy
@@ -14,14 +14,17 @@ from famrun.common.strict_json import JSONObject
 from famrun.contracts.changes import DEFAULT, changed_prior, changed_weights, resolve
 from famrun.contracts.files import read_contract
 from famrun.spec.actions import Tool
-from famrun.spec.command import BUILT_IN_COMMANDS, Command
+from famrun.spec.command import Command
 from famrun.spec.contract import Variant
 from famrun.spec.family import Family, Verifier
+from famrun.spec.kinds import RecordKind
 from famrun.spec.line_schemas import CORE_KINDS, PARTS
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.policy import OPTIMAL, Policy
 from famrun.spec.result import BrokenPlugin
 from famrun.spec.scoring import Costs, Criteria
+
+Named = TypeVar("Named", Command, RecordKind)
 
 
 class PluginError(Exception):
@@ -99,17 +102,19 @@ def assemble(plugins: Sequence[Plugin]) -> list[LoadedFamily]:
     return [drafts[name].loaded() for name in sorted(drafts)]
 
 
-def gather_commands(plugins: Sequence[Plugin]) -> dict[str, Command]:
-    """Ask every plugin for its commands. Raises PluginError for the first that is broken."""
-    owners = dict.fromkeys(BUILT_IN_COMMANDS, "famrun")
-    commands = {}
+def gather(
+    plugins: Sequence[Plugin], hook: str, kind: type[Named], noun: str, taken: Iterable[str]
+) -> dict[str, Named]:
+    """Ask every plugin for what belongs to no family. Raises PluginError for the first to fail."""
+    owners = dict.fromkeys(taken, "famrun")
+    found = {}
     for plugin in plugins:
         with blamed_on(plugin.name):
-            for command in plugin.ask("famrun_commands", Command):
-                if command.name in owners:
-                    raise _taken("command", command.name, owners[command.name])
-                owners[command.name], commands[command.name] = plugin.name, command
-    return commands
+            for each in plugin.ask(hook, kind):
+                if each.name in owners:
+                    raise _taken(noun, each.name, owners[each.name])
+                owners[each.name], found[each.name] = plugin.name, each
+    return found
 
 
 class _Draft:

@@ -10,9 +10,11 @@ import attrs
 import pluggy
 
 from famrun.common.errors import FamrunError, look_up, suggest
-from famrun.plugins.assembly import Plugin, PluginError, assemble, blamed_on, gather_commands
+from famrun.plugins.assembly import Plugin, PluginError, assemble, blamed_on, gather
 from famrun.plugins.tool_rules import with_sound_tools
 from famrun.spec import hooks
+from famrun.spec.command import BUILT_IN_COMMANDS, Command
+from famrun.spec.kinds import RecordKind
 from famrun.spec.loaded import Catalog, LoadedFamily
 
 GROUP = "famrun"
@@ -42,14 +44,15 @@ def load_catalog(plugins: Mapping[str, object] | None = None) -> Catalog:
     while True:
         # A broken plugin adds nothing at all, so assembly starts again without it.
         try:
-            families = assemble(list(working.values()))
-            commands = gather_commands(list(working.values()))
+            families = assemble(each := list(working.values()))
+            commands = gather(each, "famrun_commands", Command, "command", BUILT_IN_COMMANDS)
+            kinds = gather(each, "famrun_record_kinds", RecordKind, "record kind", ["episode"])
         except PluginError as error:
             broken.append(error.broken)
             del working[error.broken.plugin]
         else:
             loaded = {family.name: attrs.evolve(family, broken=broken) for family in families}
-            return Catalog(loaded, broken, commands)
+            return Catalog(loaded, broken, commands, kinds)
 
 
 def _given(plugins: Mapping[str, object]) -> list[tuple[str, Callable[[], object]]]:

@@ -109,3 +109,9 @@ def check_link(found: JSONObject, previous_link: str, line: int) -> str:
         detail = "The link is not the hash of prev_receipt and receipt_id."
         raise FaultFound(Reason.BROKEN_CHAIN, line, "chain_link", detail)
     return link
+
+
+def require_head(head: str | None, link: str, line: int) -> None:
+    if head is not None and head != link:
+        detail = f"The record is lawful, but it is not the one whose head is {head}."
+        raise FaultFound(Reason.HEAD, line, "chain_link", detail)

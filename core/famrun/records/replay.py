@@ -11,7 +11,7 @@ from famrun.common.strict_json import JSONObject
 from famrun.contracts.fields import contract_of
 from famrun.episodes.episode import Episode
 from famrun.episodes.packet import without_prose
-from famrun.records.lines import FaultFound, check_link, parse_lines
+from famrun.records.lines import FaultFound, check_link, parse_lines, require_head
 from famrun.spec.actions import Action
 from famrun.spec.family import Verifier
 from famrun.spec.loaded import Catalog, LoadedFamily
@@ -74,9 +74,7 @@ class _Replay:
         record = rerun.finished()
         self.head = link
         self._verify(rerun.family, record, rerun.lines)
-        if head is not None and head != link:
-            detail = f"The record is lawful, but it is not the one whose head is {head}."
-            raise FaultFound(Reason.HEAD, rerun.lines[-1], "chain_link", detail)
+        require_head(head, link, rerun.lines[-1])
         return record
 
     def _family(self, header: JSONObject, line: int) -> LoadedFamily:

@@ -12,12 +12,15 @@ from famrun.common.strict_json import JSONObject
 from famrun.common.workers import on_local_cores
 from famrun.plugins.discovery import load_catalog
 from famrun.records.files import find_records
+from famrun.records.kinds import reader_of
 from famrun.reports.timelines import episode_row
 from famrun.scoring.scorer import Scorer
-from famrun.scoring.stored import results_in
+from famrun.scoring.stored import Stored, results_in
+from famrun.scoring.summary import grouped
 from famrun.scoring.tally import EpisodeKey, Tally
+from famrun.spec.kinds import OtherRecord, Shown
 from famrun.spec.loaded import Catalog
-from famrun.spec.result import Fault, Result, Unscored
+from famrun.spec.result import Fault, Unscored
 
 # Files go to workers in batches of this size, and starting a worker costs about as much as one.
 BATCH = 200
@@ -33,6 +36,7 @@ class Report:
     faults: list[tuple[str, Fault]] = attrs.Factory(list)
     verifiers: set[str] = attrs.Factory(set)
     no_regret: set[str] = attrs.Factory(set)
+    others: dict[str, OtherRecord] = attrs.Factory(dict)
     _rows: dict[EpisodeKey, JSONObject] = attrs.Factory(dict)
 
     def rows(self) -> list[JSONObject]:
@@ -41,7 +45,14 @@ class Report:
         rows = [self._rows[key] for key in keys]
         return sorted(rows, key=lambda row: [row.get(k, "") for k in ("contract", "subject")])
 
-    def add(self, catalog: Catalog, result: Result | Unscored) -> None:
+    def add(self, catalog: Catalog, result: Stored) -> None:
+        if isinstance(result, OtherRecord):
+            if result.verdict.fault:
+                self.faults.append((result.path, result.verdict.fault))
+            else:
+                self.others[str(result.verdict.head)] = result
+            self.verifiers.update(result.verdict.verifiers)
+            return
         key = self.tally.add(result)
         if isinstance(result, Unscored):
             self._keep(key, {"unscored": result.cause})
@@ -52,10 +63,16 @@ class Report:
             self.verifiers.update(result.verdict.verifiers)
             self.no_regret.update(filter(None, [result.no_regret]))
 
+    def others_shown(self, catalog: Catalog) -> list[Shown]:
+        """What each plugin makes of the records of its own kind."""
+        kinds = grouped(map(self.others.__getitem__, sorted(self.others)), lambda each: each.kind)
+        return [reader_of(catalog.record_kinds[k]).summarise(kinds[k]) for k in sorted(kinds)]
+
     def merge(self, other: "Report") -> None:
         self.tally.merge(other.tally)
         for key, row in other._rows.items():
             self._keep(key, row)
+        self.others |= other.others
         self.faults += other.faults
         self.verifiers |= other.verifiers
         self.no_regret |= other.no_regret
@@ -81,7 +98,7 @@ def gather(paths: Iterable[Path], catalog: Catalog, *, budget: int, jobs: int) -
         with contextlib.closing(on_local_cores(work, batches, workers)) as parts:
             for part in parts:
                 report.merge(part)
-    if not (report.tally.plans or report.faults):
+    if not (report.tally.plans or report.faults or report.others):
         fix = "Give the task's own log, and after any # the start of an episode's name."
         raise FamrunError(f"There is no such famrun episode in those logs. {fix}")
     return report

@@ -10,10 +10,13 @@ from famrun.reports.gathering import Report
 from famrun.reports.pages import render
 from famrun.scoring.intervals import Estimate
 from famrun.scoring.summary import Summary, compare, grouped
+from famrun.spec.kinds import Shown
 from famrun.spec.loaded import Catalog
 
 
-def report_html(report: Report, summaries: list[Summary], catalog: Catalog) -> Iterator[str]:
+def report_html(
+    report: Report, summaries: list[Summary], others: list[Shown], catalog: Catalog
+) -> Iterator[str]:
     """The page. It names files without their folders, since it is made to be shared."""
     # Episodes that went the same way share a timeline, which keeps pages small.
     timelines: dict[str, int] = {}
@@ -32,6 +35,8 @@ def report_html(report: Report, summaries: list[Summary], catalog: Catalog) -> I
         faults=[(PurePath(path).name, fault) for path, fault in report.faults],
         data={"episodes": rows, "timelines": list(timelines)},
         summaries=summaries,
+        others=others,
+        replayed=len(rows) + len(report.others),
         broken_plugins=catalog.broken,
     )
 

@@ -10,6 +10,7 @@ from famrun.spec.actions import Tool
 from famrun.spec.command import Command
 from famrun.spec.contract import Variant
 from famrun.spec.family import Family, Verifier
+from famrun.spec.kinds import RecordKind
 from famrun.spec.policy import Policy
 
 hookspec = pluggy.HookspecMarker("famrun")
@@ -52,3 +53,8 @@ def famrun_policies(family: str) -> Iterable[Policy] | None:
 @hookspec
 def famrun_commands() -> Iterable[Command] | None:
     """Commands to add to the command line."""
+
+
+@hookspec
+def famrun_record_kinds() -> Iterable[RecordKind] | None:
+    """Records other than episodes, for `replay`, `explain` and `report` to read."""

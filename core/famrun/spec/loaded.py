@@ -12,6 +12,7 @@ from famrun.spec.actions import Tool
 from famrun.spec.command import Command
 from famrun.spec.contract import Contract
 from famrun.spec.family import Family, Verifier
+from famrun.spec.kinds import RecordKind
 from famrun.spec.line_schemas import body_schemas
 from famrun.spec.policy import OPTIMAL, Policy
 from famrun.spec.result import BrokenPlugin
@@ -74,6 +75,7 @@ class Catalog:
     families: Mapping[str, LoadedFamily]
     broken: Sequence[BrokenPlugin] = ()
     commands: Mapping[str, Command] = attrs.field(factory=dict)
+    record_kinds: Mapping[str, RecordKind] = attrs.field(factory=dict)
 
     def family(self, name: str) -> LoadedFamily:
         """Look up a family. If it is missing, the error names any plugin that may be why."""

@@ -9,8 +9,10 @@ from famrun.cli.episodes import warn_of_no_regret
 from famrun.cli.terminal import emit_json, say, warn
 from famrun.cli.timeline import print_timeline
 from famrun.common.strict_json import JSONObject
+from famrun.records.kinds import reader_of
 from famrun.reports.documents import episode_json, verdict_json
-from famrun.scoring.stored import BAD_INPUT, replay
+from famrun.scoring.stored import BAD_INPUT, replay_all
+from famrun.spec.kinds import OtherRecord
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.result import Result
 
@@ -31,20 +33,27 @@ def command(path: Path, budget: int, as_json: bool) -> None:
     catalog = options.catalog_with_warnings()
     documents = []
     status = 0
-    for number, result in enumerate(replay(path, catalog=catalog, budget=budget)):
+    for number, result in enumerate(replay_all(path, None, catalog, budget)):
         verdict = result.verdict
         if verdict.fault:
             warn(f"Error: {result.path} fails replay: {verdict.fault}")
             status = max(status, 2 if verdict.fault.reason in BAD_INPUT else 1)
             documents.append({"path": result.path, "verified": False, **verdict_json(verdict)})
             continue
+        if number and not as_json:
+            say("", "-" * 80, "")
+        if isinstance(result, OtherRecord):
+            shown = reader_of(catalog.record_kinds[result.kind]).explain(result)
+            if as_json:
+                documents.append({"path": result.path, "verified": True, **shown.json})
+            else:
+                say(*shown.lines)
+            continue
         family = catalog.family(result.record.header["family"])
         warn_of_no_regret([result.no_regret])
         if as_json:
             documents.append({"path": result.path, **_explained(family, result)})
         else:
-            if number:
-                say("", "-" * 80, "")
             print_timeline(family, result)
     if as_json:
         emit_json(documents[0] if len(documents) == 1 else {"episodes": documents})

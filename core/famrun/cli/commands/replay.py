@@ -14,7 +14,8 @@ from famrun.common.errors import FamrunError, brief
 from famrun.common.strict_json import JSONObject
 from famrun.common.text import json_list
 from famrun.reports.documents import criteria_json, verdict_json
-from famrun.scoring.stored import BAD_INPUT, replay
+from famrun.scoring.stored import BAD_INPUT, replay_all
+from famrun.spec.kinds import OtherRecord
 from famrun.spec.result import Reason, Result
 
 
@@ -42,8 +43,8 @@ def command(paths: tuple[Path, ...], head: str | None, verbose: bool, as_json: b
     verifiers: dict[str, None] = {}
     summary: dict[str, object] = {"ok": True, "broken": list(map(attrs.asdict, catalog.broken))}
 
-    def results() -> Iterator[Result]:
-        for result in replay(paths, head=head, catalog=catalog):
+    def results() -> Iterator[Result | OtherRecord]:
+        for result in replay_all(paths, head, catalog, 0):
             fault = result.verdict.fault
             reasons[fault.reason if fault else None] += 1
             verifiers.update(dict.fromkeys(result.verdict.verifiers))
@@ -66,8 +67,8 @@ def command(paths: tuple[Path, ...], head: str | None, verbose: bool, as_json: b
     click.get_current_context().exit(status)
 
 
-def _record_json(result: Result) -> JSONObject:
-    criteria = criteria_json(result) if result.criteria else {}
+def _record_json(result: Result | OtherRecord) -> JSONObject:
+    criteria = criteria_json(result) if isinstance(result, Result) and result.criteria else {}
     return {
         "path": result.path,
         "ok": result.verdict.ok,
@@ -76,13 +77,14 @@ def _record_json(result: Result) -> JSONObject:
     }
 
 
-def _print_record(result: Result, even_if_ok: bool) -> None:
+def _print_record(result: Result | OtherRecord, even_if_ok: bool) -> None:
+    failed = result.failed if isinstance(result, Result) else ()
     if result.verdict.fault:
         say(f"FAIL  {result.path}")
         paragraph(str(result.verdict.fault), "      ")
-    elif even_if_ok or result.failed:
+    elif even_if_ok or failed:
         say(f"ok    {result.path}")
         if even_if_ok:
             say(f"      head {result.verdict.head}")
-        if result.failed:
-            paragraph(f"a faithful record; its subject fails {', '.join(result.failed)}", "      ")
+        if failed:
+            paragraph(f"a faithful record; its subject fails {', '.join(failed)}", "      ")

@@ -50,12 +50,16 @@ def command(
     report = gather(paths, catalog, budget=budget, jobs=jobs or usable_cores())
     summaries = summaries_of(report.tally)
     warn_of_no_regret(sorted(report.no_regret))
+    others = report.others_shown(catalog)
     if out:
-        write_atomically(out, report_html(report, summaries, catalog), force=force)
+        write_atomically(out, report_html(report, summaries, others, catalog), force=force)
     if as_json:
         failed = [{"path": path, "reason": fault.reason} for path, fault in report.faults]
-        emit_json({"ok": not failed, "failed": failed, **summaries_json(summaries)})
+        added = {key: value for shown in others for key, value in shown.json.items()}
+        emit_json(added | {"ok": not failed, "failed": failed, **summaries_json(summaries)})
     else:
+        for shown in others:
+            say(*shown.lines, *[""] * bool(summaries))
         print_summaries(summaries)
         causes = Counter(
             f"{how}: {row[how]}"

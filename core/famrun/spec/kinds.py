@@ -1,0 +1,56 @@
+"""Records that are not episodes. famrun checks their chain, and a plugin says what they mean."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import attrs
+
+from famrun.common.strict_json import JSONObject
+from famrun.spec.record import Mismatch
+from famrun.spec.result import Verdict
+
+
+@attrs.frozen
+class RecordKind:
+    """Records whose first line has the `kind` `name`, and a `format` of at most this one.
+
+    `target` names a Reader as `module:attribute`. It is imported only when it is used.
+    """
+
+    name: str
+    format: int
+    target: str
+
+
+@attrs.frozen(kw_only=True)
+class OtherRecord:
+    """A stored record of a plugin's kind. If it fails replay, it has no `bodies`."""
+
+    kind: str
+    path: str
+    verdict: Verdict
+    bodies: Sequence[JSONObject] = ()
+
+
+class Shown(NamedTuple):
+    """One thing for the terminal, for `--json` and for a page. `html` is trusted, so escape it."""
+
+    lines: Sequence[str]
+    json: JSONObject
+    html: str = ""
+
+
+class Reader(Protocol):
+    """What a plugin knows of its own kind of record."""
+
+    # The schema of each kind of line, without the fields of the chain. The last closes a record.
+    schemas: Mapping[str, JSONObject]
+
+    def verify(self, bodies: Sequence[JSONObject]) -> Mismatch | None:
+        """Work out afresh whatever the record concludes."""
+
+    def explain(self, record: OtherRecord) -> Shown:
+        """One record, for `famrun explain`."""
+
+    def summarise(self, records: Sequence[OtherRecord]) -> Shown:
+        """Several, with no copy among them, for `famrun report`."""

@@ -1,0 +1,46 @@
+// An adapter for the MCP TypeScript SDK: famrun probe --command 'node adapter.js'
+import { readFileSync } from "node:fs";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+
+const here = (name) => fileURLToPath(new URL(name, import.meta.url));
+const client = new Client({ name: "famrun probe", version: "1" });
+const calls = new Map();
+
+const methods = {
+  describe: () => ({
+    runtime: "mcp-typescript",
+    description: "The call's `AbortSignal` is fired, which sends `notifications/cancelled`.",
+    version: JSON.parse(readFileSync(here("node_modules/@modelcontextprotocol/sdk/package.json")))
+      .version,
+    promise: "requested",
+    source: "The SDK documents that the signal cancels a request by raising an error in the client.",
+  }),
+  start: () =>
+    client.connect(new StdioClientTransport({ command: process.execPath, args: [here("server.js")] })),
+  submit({ id, operations: [operation] }) {
+    const call = { status: "running", controller: new AbortController() };
+    const { signal } = call.controller;
+    calls.set(id, call);
+    client.callTool({ name: "work", arguments: { operation } }, undefined, { signal }).then(
+      (result) => (call.status = result.isError ? "failed" : "completed"),
+      () => (call.status = signal.aborted ? "cancelled" : "failed"),
+    );
+  },
+  cancel: ({ handle }) => calls.get(handle).controller.abort(),
+  status: ({ handle }) => calls.get(handle).status,
+};
+
+// Requests are answered as they finish, since a cancel may take longer than the next status.
+createInterface({ input: process.stdin })
+  .on("close", () => client.close())
+  .on("line", async (line) => {
+    const request = JSON.parse(line);
+    try {
+      console.log(JSON.stringify({ id: request.id, result: await methods[request.method](request) }));
+    } catch (error) {
+      console.log(JSON.stringify({ id: request.id, error: String(error) }));
+    }
+  });

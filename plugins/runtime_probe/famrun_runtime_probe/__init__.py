@@ -1,0 +1,42 @@
+"""Does a real runtime stop when it says "cancelled"?
+
+An adapter's half of this package imports only the standard library, since it runs in other people's
+workers. The other half is imported when it is asked for.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from famrun_runtime_probe.operation import arun_operation, is_blocking, run_operation
+from famrun_runtime_probe.runtime import Runtime, TaskRuntime
+
+_LAZY = {
+    "Trial": "trial",
+    "assert_keeps_promise": "probing",
+    "probe": "probing",
+    "read_trials": "reader",
+}
+
+if TYPE_CHECKING:
+    from famrun_runtime_probe.probing import assert_keeps_promise, probe
+    from famrun_runtime_probe.reader import read_trials
+    from famrun_runtime_probe.trial import Trial
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+__all__ = [
+    "Runtime",
+    "TaskRuntime",
+    "Trial",
+    "arun_operation",
+    "assert_keeps_promise",
+    "is_blocking",
+    "probe",
+    "read_trials",
+    "run_operation",
+]

@@ -1,0 +1,165 @@
+"""Finding adapters, and asking each which configurations it has."""
+
+import difflib
+import inspect
+import re
+import shlex
+import shutil
+import sys
+import threading
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+import attrs
+
+from famrun import FamrunError, Schema, digest, printable
+from famrun_runtime_probe.connection import Connection, Failure
+from famrun_runtime_probe.runtime import OPTIONAL_METHODS, Promise, Runtime
+from famrun_runtime_probe.trial import Setting
+
+GROUP = "famrun_runtimes"
+
+_TEXTS = ("runtime", "configuration", "description", "version", "source", "mends")
+_DESCRIPTION = {
+    "type": "object",
+    "properties": {
+        **{key: {"type": "string", "maxLength": 1000} for key in _TEXTS},
+        "promise": {"enum": list(get_args(Promise))},
+        "methods": {"type": "array", "items": {"enum": list(OPTIONAL_METHODS)}},
+    },
+}
+
+
+class Missing(FamrunError):
+    """A runtime cannot run here. The message says what to install."""
+
+
+class Configuration(NamedTuple):
+    """One that could not even describe itself has a `failure`."""
+
+    setting: Setting
+    command: Sequence[str]
+    methods: Sequence[str] = OPTIONAL_METHODS
+    failure: Failure | None = None
+
+
+@attrs.frozen
+class Adapter:
+    """A Python module or file, which is a `place`, or else a program."""
+
+    name: str
+    place: str = ""
+    kind: str = ""
+    program: Sequence[str] = ()
+    only: str = ""
+    # What pip must be given to get its packages, if it is installed and not the user's own.
+    requirement: str | None = None
+
+    def configurations(self, interrupted: threading.Event, seconds: float) -> list[Configuration]:
+        try:
+            with Connection(self._command(self.kind), interrupted, 1) as connection:
+                described = connection.ask("describe", seconds)
+            found = list(map(self._configuration, described if self.place else [described]))
+        except OSError as error:
+            raise FamrunError(f"Cannot run {self.name}: {error.strerror}.") from None
+        except Failure as failure:
+            if failure.missing and self.requirement is not None:
+                wanted = shlex.quote(self.requirement or failure.missing)
+                raise Missing(f"{self.name} needs a package: pip install {wanted}") from None
+            if self.place and self.requirement is None:
+                raise FamrunError(
+                    f"{self.place} cannot be probed: {failure.detail or failure}"
+                ) from None
+            return [Configuration(Setting(runtime=self.name), (), failure=failure)]
+        names = [each.setting.name for each in found]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise FamrunError(f"Two classes are {twice[0]}. Give each its own `configuration`.")
+        chosen = [each for each in found if self.only in ("", each.setting.configuration)]
+        if not chosen:
+            known = ", ".join(each.setting.configuration for each in found)
+            raise FamrunError(f"{self.name} has no configuration {self.only!r}. It has {known}.")
+        return chosen
+
+    def _configuration(self, described: Any) -> Configuration:
+        if violation := Schema(_DESCRIPTION).violation(described):
+            raise Failure("`describe` gave the wrong shape", str(violation))
+        texts = {key: printable(described[key]) for key in _TEXTS if described.get(key)}
+        promise = described.get("promise", "ended")
+        fields: dict[str, Any] = {"runtime": self.name, **texts}
+        setting = Setting(**fields, promise=promise, declared_promise=promise)
+        if not self.place:
+            return Configuration(setting, self.program, described.get("methods", ()))
+        for program, how in described["lacks"].items():
+            raise Missing(f"{self.name} needs the program {program}: {how}")
+        return Configuration(setting, self._command(described["class"]), described["methods"])
+
+    def _command(self, kind: str) -> Sequence[str]:
+        # With -P, a file in the current folder cannot stand in for a package.
+        host = [sys.executable, "-P", "-m", "famrun_runtime_probe.host"]
+        return self.program or [*host, self.place, kind, *filter(None, sys.path)]
+
+
+def installed() -> list[Adapter]:
+    """Those that plugins register. The standard library's, which need no extra, come first."""
+    adapters = {}
+    for point in sorted(metadata.entry_points(group=GROUP), key=lambda point: point.name):
+        extras = point.dist.metadata.get_all("Provides-Extra", []) if point.dist else []
+        extra = f"{point.dist.name}[{point.name}]" if point.dist and point.name in extras else ""
+        adapters[point.name] = Adapter(
+            point.name, point.module, point.attr or "", requirement=extra
+        )
+    return sorted(adapters.values(), key=lambda adapter: bool(adapter.requirement))
+
+
+def find(target: str | type[Runtime]) -> Adapter:
+    """`NAME`, `NAME/CONFIGURATION`, `FILE.py`, `FILE.py:CLASS`, or a class."""
+    if not isinstance(target, str):
+        return _of_class(target)
+    if match := re.fullmatch(r"(.*\.py)(?::(\w*))?", target, re.S):
+        if not (path := Path(match[1])).is_file():
+            raise FamrunError(f"{path} does not exist.")
+        return Adapter(match[2] or printable(path.stem), str(path.resolve()), match[2] or "")
+    name, _, only = target.partition("/")
+    known = {_plain(adapter.name): adapter for adapter in installed()}
+    if _plain(name) in known:
+        return attrs.evolve(known[_plain(name)], only=only)
+    names = [adapter.name for adapter in known.values()]
+    near = "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(name, names, 1, 0.5))
+    raise FamrunError(
+        f"There is no runtime {name!r}.{near} Give FILE.py:CLASS, or one of {', '.join(names)}."
+    )
+
+
+def of_command(command: str) -> Adapter:
+    """Unless it names itself, it is named without its arguments, which could hold a secret."""
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise FamrunError(f"--command cannot be read: {error}.") from None
+    if not words or not shutil.which(words[0]):
+        raise FamrunError(f"--command names no program that can be found: {words[:1]}.")
+    name = f"{printable(Path(words[0]).name)} #{digest(list(map(printable, words)))[:6]}"
+    return Adapter(name, program=words)
+
+
+def _of_class(kind: object) -> Adapter:
+    if not (isinstance(kind, type) and issubclass(kind, Runtime)):
+        raise FamrunError(f"{kind!r} is no runtime. Give a name, or a subclass of Runtime.")
+    module = inspect.getmodule(kind)
+    file = getattr(module, "__file__", None)
+    if not module or not file or kind.__qualname__ != kind.__name__:
+        raise FamrunError(
+            f"{kind.__name__} is run in another process, so define it at the top level of a file."
+        )
+    # A module of a package may import its neighbours, and so must be imported by name.
+    top = sys.modules.get(module.__name__.partition(".")[0])
+    folders = [str(Path(folder).parent) for folder in getattr(top, "__path__", ())]
+    by_name = "." in module.__name__ and not set(folders).isdisjoint(sys.path)
+    place = module.__name__ if by_name else str(Path(file).resolve())
+    return Adapter(kind.__name__, place, kind.__name__)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[-_.]", "", name).lower()

@@ -1,0 +1,157 @@
+"""The process in which a Python adapter runs, apart from the driver and the observer.
+
+It speaks the same protocol as an adapter in any other language. Its arguments are the adapter's
+module or file, a class's name or nothing, and the folders to import from.
+"""
+
+import asyncio
+import contextlib
+import importlib
+import importlib.metadata
+import importlib.util
+import inspect
+import json
+import os
+import platform
+import shutil
+import signal
+import sys
+import threading
+import time
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from famrun_runtime_probe.runtime import OPTIONAL_METHODS, Runtime
+
+# If famrun has been killed, nobody else will end a runtime that hangs.
+_ORPHAN_SECONDS = 30
+
+
+def _module(place: str) -> ModuleType:
+    if not place.endswith(".py"):
+        return importlib.import_module(place)
+    # A worker that the runtime starts must find the file under the same name.
+    path = Path(place)
+    sys.path.append(str(path.parent))
+    found = (
+        None
+        if path.stem in sys.modules or "." in path.stem
+        else importlib.util.find_spec(path.stem)
+    )
+    if found and found.origin == place:
+        return importlib.import_module(path.stem)
+    spec = importlib.util.spec_from_file_location("famrun_adapter", path)
+    assert spec
+    assert spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _classes(place: str, name: str) -> list[type[Runtime]]:
+    module = _module(place)
+    known = {
+        key: value
+        for key, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, Runtime)
+    }
+    own = [key for key, value in known.items() if value.__module__ == module.__name__]
+    own = [key for key in own if not key.startswith("_")]
+    if name not in known if name else not own:
+        has = f" It has {', '.join(own)}." if own else ""
+        raise LookupError(f"there is no subclass of Runtime {name and f'named {name} '}in it.{has}")
+    for key in [name] if name else own:
+        if lacks := sorted(known[key].__abstractmethods__):
+            raise TypeError(f"{key} lacks {' and '.join(lacks)}.")
+    return [known[key] for key in ([name] if name else own)]
+
+
+def _description(kind: type[Runtime]) -> dict[str, Any]:
+    package = kind.package
+    version = platform.python_version() if package == "python" else ""
+    return {
+        "class": kind.__name__,
+        "configuration": kind.configuration,
+        "description": " ".join(inspect.cleandoc(kind.__doc__ or "").split("\n\n")[0].split()),
+        "version": version or (package and importlib.metadata.version(package)),
+        "promise": kind.promise,
+        "source": kind.source,
+        "mends": kind.mends,
+        "methods": [name for name in OPTIONAL_METHODS if getattr(kind, name, None)],
+        "lacks": {name: how for name, how in kind.programs.items() if not shutil.which(name)},
+    }
+
+
+class _Host:
+    def __init__(self, place: str, name: str) -> None:
+        self._place, self._name = place, name
+        # What the adapter or its children read or print must not be taken for the protocol.
+        self._requests, self._replies = os.fdopen(os.dup(0), "rb"), os.dup(1)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._handles: dict[int, Any] = {}
+        self._runtime: Any = None
+
+    async def serve(self) -> None:
+        requests: asyncio.Queue[bytes] = asyncio.Queue()
+        arguments = [asyncio.get_running_loop(), requests]
+        threading.Thread(target=self._read, args=arguments, daemon=True).start()
+        tasks: list[asyncio.Task[None]] = []
+        # AnyIO needs the task that entered a block to leave it, so this one starts the runtime.
+        async with contextlib.AsyncExitStack() as stack:
+            while line := await requests.get():
+                request = json.loads(line)
+                if request["method"] in ("describe", "start"):
+                    await self._answer(request, stack)
+                else:
+                    tasks = [task for task in tasks if not task.done()]
+                    tasks.append(asyncio.create_task(self._answer(request, stack)))
+
+    def _read(self, loop: asyncio.AbstractEventLoop, requests: asyncio.Queue[bytes]) -> None:
+        with contextlib.suppress(RuntimeError):
+            for line in self._requests:
+                loop.call_soon_threadsafe(requests.put_nowait, line)
+            loop.call_soon_threadsafe(requests.put_nowait, b"")
+        time.sleep(_ORPHAN_SECONDS)
+        os.killpg(os.getpid(), signal.SIGKILL)
+
+    async def _answer(self, request: dict[str, Any], stack: contextlib.AsyncExitStack) -> None:
+        reply: dict[str, Any]
+        try:
+            reply = {"result": await self._call(request, stack)}
+        except BaseException as error:
+            traceback.print_exc()
+            reply = {"error": str(error)[:1000], "type": type(error).__name__}
+            if isinstance(error, ModuleNotFoundError):
+                reply["missing"] = error.name
+        with contextlib.suppress(BrokenPipeError):
+            os.write(self._replies, json.dumps({"id": request["id"], **reply}).encode() + b"\n")
+
+    async def _call(self, request: dict[str, Any], stack: contextlib.AsyncExitStack) -> Any:
+        method = request["method"]
+        if method == "describe":
+            return list(map(_description, _classes(self._place, self._name)))
+        if method == "start":
+            [kind] = _classes(self._place, self._name)
+            self._runtime = kind()
+            await stack.enter_async_context(self._runtime)
+            return None
+        given = [self._handles[request["handle"]]] if "handle" in request else []
+        called = getattr(self._runtime, method)(*given, *request.get("operations", ()))
+        if not inspect.iscoroutine(called):
+            raise TypeError(f"`{method}` must be written with `async def`.")
+        result = await called
+        if method == "status":
+            return result if isinstance(result, str) else repr(result)
+        if method == "cancel":
+            return result is not False
+        self._handles[request["id"]] = result
+        return None
+
+
+if __name__ == "__main__":
+    place, name, *folders = sys.argv[1:]
+    sys.path += [folder for folder in folders if folder not in sys.path]
+    asyncio.run(_Host(place, name).serve())

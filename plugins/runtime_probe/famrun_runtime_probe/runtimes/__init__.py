@@ -1,0 +1,1 @@
+"""The adapters that ship. Each module is one runtime, and each class in it a configuration."""
