@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -139,3 +140,24 @@ def test_swapped_files_are_named(cli, guard, registry, log):
     audited(cli)
     said = cli(*AUDIT[:2], AUDIT[3], AUDIT[2], status=2).prose
     assert "resources.jsonl holds the resource log. Give the receipts first" in said
+
+
+def test_an_exception_after_the_work_has_finished(cli, guard, registry, log):
+    with contextlib.suppress(KeyboardInterrupt), guard.call("A", FINISH):
+        with log.operation("A"):
+            registry.revoke()
+        raise KeyboardInterrupt
+    assert guard.outcome("A").ended_by == "unknown"
+    audited(cli, *EVIDENCE)
+
+
+def test_a_second_attempt_that_is_logged_on_a_pools_thread(cli, guard, registry, log):
+    def work():
+        with log.operation("A"):
+            registry.revoke()
+
+    with contextlib.suppress(OSError), guard.call("A", FINISH):
+        raise OSError
+    with guard.call("A", FINISH), ThreadPoolExecutor() as pool:
+        pool.submit(work).result()
+    audited(cli, *EVIDENCE)

@@ -7,7 +7,14 @@ from types import SimpleNamespace
 import pytest
 
 import famrun
-from famrun_transition_sidecar.guard import FileRegistry, Guard, Refused, Root, Stopped
+from famrun_transition_sidecar.guard import (
+    FileRegistry,
+    Guard,
+    Refused,
+    Root,
+    Stopped,
+    file_registry,
+)
 from support.guards import EVIDENCE, FINISH, GRANT, STOP, audited, denial, receipts
 
 
@@ -168,3 +175,27 @@ def test_the_resume_command(cli, guard, registry):
     assert guard.paused
     assert "Ended the pause for revocation" in cli(*resume, *grant).stdout
     assert not guard.paused
+
+
+def test_a_registry_that_is_made_again_goes_on_from_its_history(cli, guard, registry):
+    registry.revoke()
+    registry.path.unlink()
+    assert "Version 3" in cli("sidecar", "init", "registry.json").stdout
+    assert denial(guard)["trigger"] == "revocation"
+    assert (
+        "is a registry"
+        in cli("sidecar", "export", "journal.db", "--out=registry.json", "--force", status=2).stderr
+    )
+
+
+def test_a_halt_is_not_lifted_until_the_history_has_it(guard, registry, monkeypatch):
+    def full(path, entry):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(file_registry, "append_line", full)
+        registry.revoke()
+        with pytest.raises(famrun.FamrunError, match="No space"):
+            registry.clear()
+    registry.clear()
+    assert denial(guard)["trigger"] == "revocation"

@@ -114,3 +114,17 @@ def test_a_handler_may_use_the_guard(registry):
         print(*set(handled))
     """
     assert output_of(source) == ["False"]
+
+
+def test_a_handler_may_revoke_in_the_midst_of_a_change(registry):
+    source = """
+        handled = []
+        signal.signal(signal.SIGALRM, lambda *_: handled.append(registry.revoke("expiry")))
+        for number in range(20):
+            signal.setitimer(signal.ITIMER_REAL, 0.001)
+            while len(handled) <= number:
+                registry.clear("anomaly")
+                registry.revoke("anomaly")
+        print(*sorted(registry.read().halts))
+    """
+    assert output_of(source) == ["anomaly", "expiry"]

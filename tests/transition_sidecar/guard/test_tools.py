@@ -162,6 +162,36 @@ def test_a_halt_is_raised_or_explained(guard, registry, asynchronous):
     assert denial(guard)["trigger"] == "revocation"
 
 
+def test_cancelling_a_tool_stops_the_tool_that_it_calls(guard):
+    done, started = [], threading.Event()
+    inner = rows_tool(guard, "plain", STOP, done, started)
+
+    @guard.tool(STOP)
+    async def outer():
+        await inner()
+
+    asyncio.run(by_asyncio(outer, started))
+    assert guard.outcome("rows") == ("error", f"cp{len(done)}")
+
+
+def test_on_halt_has_the_tools_own_progress_wherever_the_halt_came(guard, registry):
+    async def progress(halt):
+        return halt.checkpoint
+
+    @guard.tool(STOP)
+    def inner():
+        registry.revoke()
+        guard.checkpoint(7)
+
+    @guard.tool(STOP, start=lambda done: done, on_halt=progress)
+    async def outer(done):
+        await guard.acheckpoint(done + 1)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(inner())
+
+    assert (asyncio.run(outer(99)), asyncio.run(outer(100))) == (100, 100)
+
+
 def test_misuse_is_refused(guard):
     def rows():
         yield 1
@@ -172,6 +202,8 @@ def test_misuse_is_refused(guard):
         guard.tool(rows)
     with pytest.raises(famrun.FamrunError, match="not async"):
         guard.tool(FINISH, asynchronous=False)(asyncio.sleep)
+    with pytest.raises(famrun.FamrunError, match="returned a coroutine"):
+        asyncio.run(guard.tool(FINISH)(lambda: asyncio.sleep(0))())
     with pytest.raises(famrun.FamrunError, match="Only a function under"):
         guard.checkpoint(1)
 

@@ -39,7 +39,7 @@ _trigger = click.Choice(HALT_TRIGGERS)
     type=click.IntRange(1, 2**52),
     default=1,
     metavar="N",
-    help="To replace a lost registry, give a version above any that it had.",
+    help="If a registry and its history are lost, give a version above any that it had.",
 )
 @options.as_json
 def init(registry: FileRegistry, version: int, as_json: bool) -> None:
@@ -109,6 +109,8 @@ def export(journal: Path, out: Path | None, force: bool) -> None:
             click.echo(line, nl=False)
     elif out.exists() and journal.exists() and out.samefile(journal):
         raise FamrunError("--out is the journal itself. Choose another file.")
+    elif Path(f"{out.resolve()}.history").exists():
+        raise FamrunError("--out is a registry. Choose another file.")
     else:
         write_atomically(out, exported(journal), force=force)
 

@@ -25,13 +25,15 @@ _FRESH_SECONDS = 0.5
 
 @attrs.define(eq=False)
 class Attempt:
-    """The state of a call. Only the guard's thread changes it, so no signal can leave it torn."""
+    """The state of a call. The guard's thread keeps it, so no signal can leave it torn."""
 
     id: str
     finish_or_stop: str
     reached: int
     number: int = 0
     running: bool = False
+    # Its work ran to its end, so an exception after that does not show that it is incomplete.
+    finished: bool = False
     receipt: JSONObject | None = None
 
 
@@ -100,6 +102,7 @@ class Boundaries:
     def end(self, attempt: Attempt, ended_by: str) -> None:
         """If this cannot be written now, it is owed, and `settle` tries again."""
         if attempt.running:
+            ended_by = "unknown" if ended_by == "error" and attempt.finished else ended_by
             attempt.running, self.owed[attempt] = False, ended_by
             self.settle()
 

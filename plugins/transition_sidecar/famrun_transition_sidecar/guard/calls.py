@@ -25,6 +25,15 @@ MAX_ID = 200
 
 # The attempts whose blocks this thread or task is in, for the resource log to number its entries.
 ENTERED: contextvars.ContextVar[tuple[Attempt, ...]] = contextvars.ContextVar("calls", default=())
+# The latest attempt under each id, for a pool's thread, to which no context is passed.
+_LATEST: weakref.WeakValueDictionary[str, Attempt] = weakref.WeakValueDictionary()
+
+
+def attempt_at(call_id: str) -> Attempt | None:
+    """The attempt that an operation with this id belongs to, if it is in this process."""
+    ours = [each for each in ENTERED.get() if each.id == call_id]
+    latest = _LATEST.get(call_id)
+    return ours[-1] if ours else latest if latest and latest.running else None
 
 
 class _EvenIfInterrupted:
@@ -62,7 +71,7 @@ class GuardedCall:
         require_terms(finish_or_stop)
         if type(start) is not int or not 0 <= start < 2**53:
             raise FamrunError("A call's start must be a whole number from 0.")
-        self.id = call_id
+        self.id, self.finish_or_stop = call_id, finish_or_stop
         self._guard = guard  # Which is closed once nothing refers to it.
         self._worker = worker
         self._attempt = Attempt(call_id, finish_or_stop, start)
@@ -78,6 +87,11 @@ class GuardedCall:
     def attempt(self) -> int:
         """Which attempt under its id this is, counted from 1. It is 0 until it is entered."""
         return self._attempt.number
+
+    @property
+    def reached(self) -> int:
+        """The units of work at the last checkpoint passed, or at the start."""
+        return self._attempt.reached
 
     def __enter__(self) -> Self:
         admission = self._admission()
@@ -144,6 +158,7 @@ class GuardedCall:
         if self.receipt:
             raise Denied(self.receipt, self._attempt.reached)
         ENTERED.set((*(each for each in ENTERED.get() if each.running), self._attempt))
+        _LATEST[self.id] = self._attempt
         return self
 
     def _question(self, units: int, withdrawn: list[bool]) -> Callable[[Boundaries], None]:

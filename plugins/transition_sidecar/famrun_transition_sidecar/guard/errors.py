@@ -36,8 +36,10 @@ class Halted(Exception):
     def explanation(self) -> str:
         """What happened and what to do about it, in words for a model or its user."""
         why = _WHY.get(self.receipt["trigger"], "The authority for this work cannot be confirmed")
-        stopped = f"stopped after {self.checkpoint} units of work, which stand"
-        how = stopped if self.receipt["checkpoint_id"] else "not started"
+        done = (
+            f"after {self.checkpoint} units of work, which stand" if self.checkpoint else "midway"
+        )
+        how = f"stopped {done}" if isinstance(self, Stopped) else "not started"
         return (
             f"{why}, so the call was {how}. Do not retry it or work around it: "
             "only an operator can let the work go on."

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import queue
 import shutil
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -18,6 +20,8 @@ FORMAT = 1
 
 _MAX_BYTES = 2**16
 _LOCK_SECONDS = 30
+
+_Change = Callable[[dict[str, int]], dict[str, int]]
 
 
 class FileRegistry:
@@ -50,8 +54,14 @@ class FileRegistry:
         return [Root(each["version"], each["halts"]) for each in known]
 
     def changes(self) -> list[JSONObject]:
-        """Each version's `halts`, and when it was `shown`. Of two lines on one, the later holds."""
-        current = self.read()
+        """Each version's `halts`, and when it was `shown`."""
+        current, found = self.read(), self._recorded()
+        if found.get(current.version, {}).get("halts") != current.halts:
+            found[current.version] = _change(current, None)
+        return [found[version] for version in sorted(found) if version <= current.version]
+
+    def _recorded(self) -> dict[int, JSONObject]:
+        """Of two lines on one version, the later holds."""
         found = {}
         with contextlib.suppress(FileNotFoundError), self._history.open("rb") as lines:
             for line in lines:
@@ -60,20 +70,18 @@ class FileRegistry:
                     entry = json.loads(line)
                     root, shown = Root(entry["version"], entry["halts"]), entry["shown"]
                     found[root.version] = _change(root, shown and [int(shown[0]), int(shown[1])])
-        if found.get(current.version, {}).get("halts") != current.halts:
-            found[current.version] = _change(current, None)
-        return [found[version] for version in sorted(found) if version <= current.version]
+        return found
 
     @property
     def _history(self) -> Path:
         return Path(f"{self.path.resolve()}.history")
 
     def create(self, version: int = 1) -> Root:
-        """Start a registry with no halt. One that exists is never started afresh."""
+        """Start a registry with no halt. It goes on from any history that a lost one left."""
         with self._locked():
             if self.path.exists():
                 raise FamrunError(f"{self.path} exists. To lift its halts, use `clear`.")
-            return self._write(Root(version))
+            return self._write(Root(max(version, max(self._recorded(), default=0) + 1)))
 
     def revoke(self, trigger: str = "revocation") -> Root:
         """Put a halt in force. One that already is keeps its time."""
@@ -87,7 +95,22 @@ class FileRegistry:
             lambda halts: {t: at for t, at in halts.items() if trigger not in (t, None)}
         )
 
-    def _update(self, change: Callable[[dict[str, int]], dict[str, int]]) -> Root:
+    def _update(self, change: _Change) -> Root:
+        """On another thread, since a signal's handler may find its own in the midst of a change."""
+        results: queue.SimpleQueue[Root | Exception] = queue.SimpleQueue()
+
+        def run() -> None:
+            try:
+                results.put(self._changed(change))
+            except Exception as error:
+                results.put(error)
+
+        threading.Thread(target=run, name="famrun registry").start()
+        if isinstance(result := results.get(), Exception):
+            raise result
+        return result
+
+    def _changed(self, change: _Change) -> Root:
         # A mistyped path must fail. Otherwise an operator would believe that they had revoked.
         self.read()
         with self._locked():
@@ -95,8 +118,11 @@ class FileRegistry:
             halts = change(old.halts)
             if halts == old.halts:
                 return old
-            if not self._history.exists():
-                self._note(old, None)
+            if old.version not in self._recorded():
+                # No halt is lifted until the history has it, but one may always be added.
+                lifts = not halts.keys() >= old.halts.keys()
+                with contextlib.nullcontext() if lifts else contextlib.suppress(OSError):
+                    append_line(self._history, _change(old, None))
             return self._write(Root(old.version + 1, halts))
 
     def _write(self, root: Root) -> Root:

@@ -63,18 +63,19 @@ class Guard:
         finish_or_stop: Terms,
         *,
         call_id: Callable[..., object] | None = None,
+        start: Callable[..., int] | None = None,
         log: ResourceLog | None = None,
         on_halt: Callable[[Halted], Any] | None = None,
         asynchronous: bool = True,
     ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
         """Guard each call of a function, async or not. The result is async by default.
 
-        `call_id` is given the tool's arguments. `on_halt` gives the result of a halted call.
+        `call_id` and `start` are given the tool's arguments. `on_halt` gives a halt's result.
         """
         require_terms(finish_or_stop)
         declare = functools.partial(self.call, finish_or_stop=finish_or_stop)
         return lambda function: tools.guarded(
-            function, declare, call_id, log, on_halt, asynchronous
+            function, declare, call_id, start, log, on_halt, asynchronous
         )
 
     def checkpoint(self, units: int) -> None:

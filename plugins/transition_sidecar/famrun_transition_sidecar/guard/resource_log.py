@@ -3,6 +3,7 @@
 import atexit
 import collections
 import contextlib
+import os
 import queue
 import threading
 import time
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from famrun import JSONObject
 from famrun_transition_sidecar.guard.appending import append_line
-from famrun_transition_sidecar.guard.calls import ENTERED
+from famrun_transition_sidecar.guard.calls import attempt_at
 from famrun_transition_sidecar.guard.clock import now
 from famrun_transition_sidecar.guard.errors import Stopped, behind, may_live_on
 from famrun_transition_sidecar.guard.registry import LOGGER
@@ -26,8 +27,11 @@ class Work:
     def __init__(self, path: Path, call_id: str, start: int) -> None:
         self.units = start
         self._path = path
-        attempts = [each.number for each in ENTERED.get() if each.id == call_id]
-        self._call = {"call": call_id, **attempt_field(max(attempts, default=1))}
+        self._attempt, self._pid = attempt_at(call_id), os.getpid()
+        self._call = {
+            "call": call_id,
+            **attempt_field(self._attempt.number if self._attempt else 1),
+        }
         self._checkpoint: int | None = None
         self._ended = False
         self._unwritten: collections.deque[JSONObject] = collections.deque()
@@ -93,11 +97,14 @@ class ResourceLog:
         append_line(self.path, work._entry("call_began"))
         try:
             yield work
+            if work._attempt:
+                work._attempt.finished = True
         except BaseException as error:
             ending = _ending(call_id, error)
             raise
         finally:
-            is_logged, work._ended = work._log(ending), True
+            # A forked child that exits inside the block has not ended the operation.
+            is_logged, work._ended = work._pid != os.getpid() or work._log(ending), True
             if not is_logged:
                 LOGGER.warning("The end of the operation %r is not logged yet.", call_id)
                 _OWED.put(work)

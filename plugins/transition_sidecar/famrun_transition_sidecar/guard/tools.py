@@ -14,7 +14,7 @@ import attrs
 
 from famrun import FamrunError
 from famrun_transition_sidecar.guard.calls import GuardedCall
-from famrun_transition_sidecar.guard.errors import Halted
+from famrun_transition_sidecar.guard.errors import Halted, Stopped, behind
 from famrun_transition_sidecar.guard.resource_log import ResourceLog, Work
 from famrun_transition_sidecar.guard.waiting import to_its_end
 from famrun_transition_sidecar.guard.worker import resolve
@@ -32,6 +32,7 @@ class Run:
     log: ResourceLog | None
     work: Work | None = None
     cancelled: bool = False
+    outer: "Run | None" = attrs.Factory(lambda: _RUNNING.get(None))
 
     def checkpoint(self, units: int) -> None:
         self.call.checkpoint(self._logged(units))
@@ -48,15 +49,15 @@ class Run:
     def operation(self) -> Iterator[None]:
         self._stop_if_cancelled()
         token = _RUNNING.set(self)
-        logged = self.log.operation(self.call.id) if self.log else contextlib.nullcontext()
+        logged = self.log.operation(self.call.id, start=self.call.reached) if self.log else None
         try:
-            with logged as self.work:
+            with logged or contextlib.nullcontext() as self.work:
                 yield
         finally:
             _RUNNING.reset(token)
 
     def _logged(self, units: int) -> int:
-        if self.work and type(units) is int and units > self.work.units:
+        if self.work and type(units) is int and self.work.units < units < 2**53:
             self.work.did(units - self.work.units)
             self.work.checkpoint()
         return units
@@ -64,6 +65,17 @@ class Run:
     def _stop_if_cancelled(self) -> None:
         if self.cancelled:
             raise _Cancelled
+        if self.outer and self.outer.call.finish_or_stop == "STOP_AT_CHECKPOINT":
+            self.outer._stop_if_cancelled()
+
+    def halt_in(self, error: BaseException) -> Halted | None:
+        """The halt that ended this call, even inside a task group's error, or an inner call's."""
+        found = [each for each in behind(error) if not isinstance(each, BaseExceptionGroup)]
+        halts = [each for each in found if isinstance(each, Halted)]
+        if not isinstance(error, Halted) and halts != found:
+            return None
+        own = (each for each in halts if each.receipt["call_id"] == self.call.id)
+        return next(own, None) or Stopped(halts[0].receipt, self.call.reached)
 
 
 _RUNNING: contextvars.ContextVar[Run] = contextvars.ContextVar("tool")
@@ -78,14 +90,15 @@ def running() -> Run:
 
 def guarded(
     function: Callable[..., Any],
-    declare: Callable[[str], GuardedCall],
+    declare: Callable[..., GuardedCall],
     call_id: Callable[..., object] | None,
+    start: Callable[..., int] | None,
     log: ResourceLog | None,
     on_halt: Callable[[Halted], Any] | None,
     asynchronous: bool,
 ) -> Callable[..., Any]:
     """Wrap a tool. The result has its name, signature and docstring, for the runtime to read."""
-    is_async = inspect.iscoroutinefunction(function)
+    is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise FamrunError("A generator works after it has returned. Use `guard.call` inside it.")
     if is_async and not asynchronous:
@@ -93,16 +106,21 @@ def guarded(
 
     def begin(args: Any, kwargs: Any) -> Run:
         own = f"{getattr(function, '__name__', 'tool')[:100]}-{uuid.uuid4().hex[:12]}"
-        return Run(declare(str(call_id(*args, **kwargs)) if call_id else own), log)
+        name = str(call_id(*args, **kwargs)) if call_id else own
+        return Run(declare(name, start=start(*args, **kwargs) if start else 0), log)
 
-    def halted(halt: Halted) -> Any:
-        if on_halt is None:
-            raise halt
-        return on_halt(halt)
+    def halted(run: Run, error: Exception) -> Any:
+        if on_halt and (halt := run.halt_in(error)):
+            return on_halt(halt)
+        raise error
 
     def work(run: Run, args: Any, kwargs: Any) -> Any:
         with run.call, run.operation():
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
+            if inspect.iscoroutine(result):
+                result.close()
+                raise FamrunError("The tool returned a coroutine. Write it with `async def`.")
+            return result
 
     async def awork(run: Run, args: Any, kwargs: Any) -> Any:
         async with run.call:
@@ -111,10 +129,11 @@ def guarded(
 
     @functools.wraps(function)
     def plain(*args: Any, **kwargs: Any) -> Any:
+        run = begin(args, kwargs)
         try:
-            return work(begin(args, kwargs), args, kwargs)
-        except Halted as halt:
-            return halted(halt)
+            return work(run, args, kwargs)
+        except Exception as error:
+            return halted(run, error)
 
     @functools.wraps(function)
     async def awaited(*args: Any, **kwargs: Any) -> Any:
@@ -127,8 +146,9 @@ def guarded(
         )
         try:
             return await to_its_end(ended, run.cancel)
-        except Halted as halt:
-            return halted(halt)
+        except Exception as error:
+            result = halted(run, error)
+            return await result if inspect.isawaitable(result) else result
 
     return awaited if asynchronous else plain
 
