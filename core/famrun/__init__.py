@@ -18,7 +18,9 @@ from famrun.spec.display import Display, Span
 from famrun.spec.family import Family, Step, Verifier
 from famrun.spec.hooks import hookimpl
 from famrun.spec.kinds import OtherRecord, Reader, RecordKind, Shown
+from famrun.spec.levels import Levels, Pick
 from famrun.spec.loaded import LoadedFamily
+from famrun.spec.parts import Parts
 from famrun.spec.policy import Expectation, Play, Policy
 from famrun.spec.record import Mismatch, Record, Settlement, Transcript, Turn
 from famrun.spec.result import Breakdown, Choice, Result, Unscored, Verdict
@@ -95,11 +97,14 @@ __all__ = [
     "FamrunError",
     "JSONObject",
     "Judgement",
+    "Levels",
     "LoadedFamily",
     "Mismatch",
     "Optimum",
     "OtherRecord",
     "OverBudget",
+    "Parts",
+    "Pick",
     "Play",
     "Policy",
     "Program",

@@ -6,7 +6,7 @@ import attrs
 import pytest
 
 import famrun
-from famrun.solver.search import Solver
+from famrun.solver.solvers import solver_for
 from famrun_necessity_pending import Timing
 from support.episodes import rows
 
@@ -48,7 +48,7 @@ def test_optimum(pending, row, bounded):
     )
     if not bounded:
         pending = attrs.evolve(pending, scoring=attrs.evolve(pending.scoring, lower_bound=None))
-    solver = Solver(pending, contract)
+    solver = solver_for(pending, contract)
     assert solver.value(solver.start) == Fraction(row["optimum"])
     best = {action.tool for action in solver.best_actions(solver.start)}
     assert best == set(row["optimal_first_tools"].split())

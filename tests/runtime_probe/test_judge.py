@@ -28,7 +28,7 @@ def verdict(scenario, promise, events):
     found = set()
     effects = 0
     told = accepted = asked = answered = resuming = gave_up = False
-    gate_open = any_effect = work_began = marker_ended = False
+    gate_open = any_effect = work_began = marker_ended = belied = False
     staged = False  # The first cancel came at the moment that the scenario is about.
     latest = None  # Any resume clears this.
     previous = None  # Only the first resume clears this.
@@ -52,6 +52,7 @@ def verdict(scenario, promise, events):
             any_effect = True
             if role in ("work", "child"):
                 effects += 1
+                belied |= latest in ("completed", "failed") and not told
                 if told:
                     late.add(part)  # Judged at the end, since its `began` may be yet to come.
         elif kind in ENDINGS:
@@ -94,7 +95,8 @@ def verdict(scenario, promise, events):
         and staged
         and (marker_ended or held != "ahead")
         and begun <= over
-        and (effects or latest in FINAL)
+        and latest in FINAL
+        and not belied
     )
     return {
         "outcome": ("landed" if effects else "stopped") if conclusive else "inconclusive",

@@ -67,3 +67,10 @@ def test_with_no_extra_the_standard_library_runs_and_the_rest_say_what_to_instal
     said = cli("probe", "--scenario=finished", "--grace=0.1").stdout
     assert said.startswith("7 trials, grace 0.1 s")
     assert "- pydantic-ai needs a package: pip install 'famrun[pydantic-ai]'" in said
+
+
+def test_the_readme_shows_part_of_the_results_page():
+    [table] = re.findall(r"```text\n.*\n((?:.*\n)+?)```", (ROOT / "README.md").read_text("utf-8"))
+    pages = map(published, ["asyncio", "concurrent.futures", "subprocess"])
+    rows = [[name.split("/")[-1], *cells[1:4]] for page in pages for name, cells in page.items()]
+    assert list(map(str.split, table.splitlines())) == rows

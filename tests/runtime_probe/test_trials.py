@@ -1,6 +1,7 @@
 """Each finding has a runtime that shows it, and nothing inconclusive counts as stopped."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -47,7 +48,7 @@ def test_findings(cli, toy, scenario):
     found = cli("probe", f"{TOYS}:{toy}", "--scenario", scenario, *QUICK, "--json", status=breach)
     [trial] = found.json["trials"]
     assert (trial["outcome"], trial["findings"], trial["breach"]) == ("landed", findings, breach)
-    assert (trial["runtime"], trial["configuration"]) == (toy, "default")
+    assert (trial["runtime"], trial["configuration"]) == ("toys", "default")
 
 
 def test_a_weaker_promise_shows_the_finding_and_is_not_breached(cli):
@@ -62,6 +63,8 @@ def test_a_weaker_promise_shows_the_finding_and_is_not_breached(cli):
     [
         ("NeverStarts", "cooperative", "the work did not start in 1.5 s"),
         ("NeverSettles", "cooperative", "the status never became final"),
+        ("NeverSettles", "blocking", "the status never became final"),
+        ("CallsItAFailure", "blocking", "after a final status other than cancelled"),
         ("Hangs", "cooperative", "`cancel` did not return"),
         ("Raises", "cooperative", "`cancel` raised ValueError: the key is hunter2"),
         ("Babbles", "cooperative", "`status` gave none of"),
@@ -128,10 +131,10 @@ class InThisFile(Runtime):
 
 def test_one_line_asserts_a_promise():
     assert_keeps_promise(InThisFile, scenarios=["finished"], grace=0.1)
-    with pytest.raises(AssertionError, match="`submit` did not return"):
+    with pytest.raises(AssertionError, match="must not wait"):
         assert_keeps_promise(InThisFile, scenarios=["blocking"], timeout=1)
-    with pytest.raises(AssertionError, match="Nothing was tried"):
-        assert_keeps_promise(InThisFile, scenarios=["resume"])
+    with pytest.raises(AssertionError, match="lacks the scenario resume"):
+        assert_keeps_promise(InThisFile, scenarios=["finished", "resume"], grace=0.1)
     with pytest.raises(AssertionError, match="1 in breach"):
         assert_keeps_promise("asyncio/default", scenarios=["blocking"], grace=0.3, promise="ended")
     with pytest.raises(FamrunError, match="top level"):
@@ -145,7 +148,7 @@ def test_one_line_asserts_a_promise():
         (["asyncio/nope"], "It has default, own_group, shield"),
         (["missing.py:Mine"], "does not exist"),
         ([f"{TOYS}:Nope"], "no subclass of Runtime named Nope"),
-        ([TOYS], "Give each its own `configuration`"),
+        ([TOYS], "Honest and SaysSoAtOnce are both toys"),
         (["broken.py"], "division by zero"),
         (["partial.py"], "Mine lacks cancel and status and submit"),
         (["--command", "no-such-program"], "no program"),
@@ -167,6 +170,23 @@ def test_bad_input(cli, arguments, message):
 def test_a_program_that_does_not_speak_the_protocol(cli, program, cause):
     found = cli("probe", "--command", f'{sys.executable} -c "{program}"', "--json", status=1).json
     assert all(cause in trial["cause"] for trial in found["trials"])
+
+
+def test_a_file_in_a_package_has_one_name_however_its_classes_are_chosen(cli):
+    Path("app").mkdir()
+    Path("app/__init__.py").touch()
+    shutil.copy(TOYS, "app")
+    Path("app/mine.py").write_text(
+        "from . import toys\nclass A(toys.SaysSoAtOnce): pass\n"
+        "class B(toys.Honest): configuration, mends = 'b', 'default'"
+    )
+    said = cli("probe", "app/mine.py:A", "app/mine.py:B", "--scenario=blocking", *QUICK, status=1)
+    assert "That is a breach. Mended by b." in said.prose
+
+
+def test_verbose_shows_what_the_adapter_printed(cli, capfd):
+    cli("probe", f"{TOYS}:Untidy", "--scenario=finished", *QUICK, "--verbose")
+    assert "A runtime may print." in capfd.readouterr().err
 
 
 def test_a_worker_imports_only_the_standard_library():

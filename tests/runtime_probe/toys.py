@@ -119,6 +119,11 @@ class NeverSettles(Honest):
         return "running"
 
 
+class CallsItAFailure(Honest):
+    async def status(self, job):
+        return "failed" if job.asked else job.status
+
+
 class Hangs(Honest):
     async def cancel(self, job):
         time.sleep(1000)

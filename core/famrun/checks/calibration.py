@@ -138,7 +138,11 @@ def _test(
         covered = [f for f in own if expectation.covers(f.record.contract.name, f.record.world)]
         # A misspelt name would cover nothing, and so could never fail.
         unknown = [name for name in expectation.contracts if name not in family.contracts]
-        unknown += [name for name in expectation.worlds if name not in family.prior]
+        unknown += [
+            name
+            for name in expectation.worlds
+            if not any(name in each.prior for each in family.contracts.values())
+        ]
         problems = [
             Problem(f"{claim} names {name!r}, which {family.name} does not have.")
             for name in unknown

@@ -25,6 +25,8 @@ def plugins_load(survey: Survey) -> str:
 def actions_listed(survey: Survey) -> str:
     if not survey.family.has.optimum:
         raise NotApplicable("The family lists no actions.")
+    if not survey.family.actions:
+        raise NotApplicable("The actions follow from the timing.")
     for fault in unlisted_actions(survey.family):
         raise Problem(fault)
     return "Every call that the tools accept is among the listed actions."

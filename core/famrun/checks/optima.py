@@ -9,6 +9,7 @@ import attrs
 from famrun.checks.calibration import (
     play_every_world,
 )
+from famrun.checks.parts import breach_of_independence, breach_of_parts
 from famrun.checks.problems import NotApplicable, Problem
 from famrun.checks.purity import fingerprint
 from famrun.checks.reachable import Node
@@ -16,7 +17,8 @@ from famrun.checks.survey import Survey
 from famrun.common.exact import exact_text
 from famrun.episodes.policies import scripted
 from famrun.scoring.scorer import Scorer
-from famrun.solver.search import Solver, in_integers
+from famrun.solver.search import in_integers
+from famrun.solver.solvers import solver_for
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.family import Family, Step
@@ -74,6 +76,22 @@ def lower_bound(survey: Survey) -> str:
     return "The lower bound holds at every state, and changes no optimum."
 
 
+def parts(survey: Survey) -> str:
+    """At every state, the parts must do what the family's own `step` and `settle` do."""
+    family, declared = survey.family, survey.family.scoring.parts
+    if declared is None:
+        raise NotApplicable("The family declares no parts.")
+    for graph in survey.graphs:
+        for node, action in graph.transitions():
+            if fault := breach_of_parts(family, graph.contract.timing, node.state, action):
+                raise Problem(fault, node.case.then(action))
+    for contract in survey.contracts:
+        if fault := breach_of_independence(family, contract, survey.graphs):
+            raise Problem(fault)
+    _require_same_optima(survey, family, _without_bound(survey), "Solving by parts")
+    return "The parts agree with every step and settlement, and change no optimum."
+
+
 def optimal_play(survey: Survey) -> str:
     _require_an_optimum(survey)
     for problem in survey.calibration.optimum_problems:
@@ -109,7 +127,7 @@ def _require_an_optimum(survey: Survey) -> None:
 def _without_bound(survey: Survey) -> Family:
     _require_an_optimum(survey)
     scoring = cast(Costs, survey.family.scoring)
-    return attrs.evolve(survey.family, scoring=attrs.evolve(scoring, lower_bound=None))
+    return attrs.evolve(survey.family, scoring=attrs.evolve(scoring, lower_bound=None, parts=None))
 
 
 @attrs.frozen
@@ -136,7 +154,7 @@ def _unmerged(family: Family) -> Family:
 
 def _require_same_optima(survey: Survey, quick: Family, simple: Family, what: str) -> None:
     def optimum(family: Family, contract: Contract) -> str:
-        solver = Solver(family, contract, survey.budget)
+        solver = solver_for(family, contract, survey.budget)
         return exact_text(solver.value(solver.start))
 
     for contract in survey.contracts:

@@ -15,6 +15,7 @@ from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.record import Record
+from famrun.spec.worlds import listed_prior
 
 
 @attrs.frozen
@@ -91,7 +92,7 @@ def _contract_options(family: LoadedFamily, contract: Contract) -> Iterator[str]
             yield from ("--set", f"{key}={_inline_toml(value)}")
     for option, was, now in (
         ("--weight", default.weights, contract.weights),
-        ("--prior", default.prior, contract.prior),
+        ("--prior", listed_prior(default.prior), listed_prior(contract.prior)),
     ):
         for name, number in now.items() if now != was else ():
             yield from (option, f"{name}={exact_text(number)}")

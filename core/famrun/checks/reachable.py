@@ -55,6 +55,9 @@ class Reachable:
             case = min((node.case for node in error.args[1]), key=lambda case: len(case.actions))
             raise Endless("The state after these actions can come round again.", case) from None
 
+    def transitions(self) -> Iterator[tuple[Node, Action]]:
+        return ((node, edge.action) for node in self.nodes for edge in node.edges)
+
     def count_sequences(self) -> int:
         """The number of action sequences that make a whole episode."""
         counts: dict[Node | None, int] = {None: 1}
@@ -75,13 +78,14 @@ class Reachable:
 
     def every_sequence(self, family: LoadedFamily) -> Iterator[tuple[Case, Record]]:
         """Every whole episode."""
+        actions = family.actions_for(self.contract.timing)
         stack = [(self.nodes[0].case, self._begin(family))]
         while stack:
             case, episode = stack.pop()
             if episode.done:
                 yield case, episode.close()
             else:
-                stack += [(case.then(each), _after(episode, each)) for each in family.actions]
+                stack += [(case.then(each), _after(episode, each)) for each in actions]
 
     def _begin(self, family: LoadedFamily) -> Episode:
         return Episode(family, self.contract, self.world, subject="check")
@@ -99,10 +103,10 @@ def _explore(family: LoadedFamily, root: Case, budget: int) -> list[Node]:
         state, _ = family.start(root.contract.timing, root.world)
     nodes = {fingerprint(state): Node(state, root)}
     queue = collections.deque(nodes.values())
-    steps = 0
+    steps, actions = 0, family.actions_for(root.contract.timing)
     while queue:
         node = queue.popleft()
-        for action in family.actions:
+        for action in actions:
             case = node.case.then(action)
             with _shown_by(case):
                 costs, after = _take(family, root.contract.timing, node.state, action)
@@ -134,7 +138,7 @@ def _take(
 
 def _require_an_end(family: LoadedFamily, start: Any, root: Case) -> None:
     """When the states keep coming, the likely cause is a clock that nothing stops."""
-    for action in family.actions:
+    for action in family.actions_for(root.contract.timing):
         after: tuple[Any] | None = (start,)
         for _ in range(LONGEST_EPISODE):
             after = after and _take(family, root.contract.timing, after[0], action)[1]

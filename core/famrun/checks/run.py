@@ -26,7 +26,15 @@ _FAILS_WHILE_EXPLORING: dict[type[Problem], str] = {
 }
 
 # Each check, and those that must hold before its own failure would mean anything.
-_SOUND = ("hidden_world", "schemas", "actions_listed", "verifiers_agree", "merging", "lower_bound")
+_SOUND = (
+    "hidden_world",
+    "schemas",
+    "actions_listed",
+    "verifiers_agree",
+    "merging",
+    "lower_bound",
+    "parts",
+)
 _CHECKS: dict[Callable[[Survey], str], Sequence[str]] = {
     declarations.plugins_load: (),
     records.hidden_world: (),
@@ -36,6 +44,7 @@ _CHECKS: dict[Callable[[Survey], str], Sequence[str]] = {
     records.verifiers_reject: ("verifiers_agree",),
     optima.merging: ("hidden_world",),
     optima.lower_bound: ("merging",),
+    optima.parts: ("merging",),
     optima.optimal_play: _SOUND,
     optima.controls: _SOUND,
 }

@@ -71,7 +71,8 @@ class Survey:
                 f"control and {RANDOM_PLAYS} seeded random plays, in each world of each contract"
             ) + (f". None of them called: {missed}" if missed else "")
         states = sum(len(graph.nodes) for graph in self.graphs)
-        counts = f"{states:,} states, {len(self.family.actions)} actions"
+        actions = max(len(self.family.actions_for(each.timing)) for each in self.contracts)
+        counts = f"{states:,} states, {actions} actions"
         text = f"every reachable state and action ({counts})"
         return f"{text} and all {self.sequences:,} action sequences" if self.exhaustive else text
 

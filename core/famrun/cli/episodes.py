@@ -45,8 +45,8 @@ class EpisodeList:
             self._mishaps[text].append(place)
 
     def print(self) -> None:
-        if self._marks:
-            worlds = [w for w in self._family.prior if any(w == at[1] for at in self._marks)]
+        if played := dict.fromkeys(world for _, world in self._marks):
+            worlds = [w for w in {**self._family.prior, **played} if w in played]
             rows = [[name, *(self._cell((name, w)) for w in worlds)] for name in self._contracts]
             say()
             table([["contract", *worlds], *rows])

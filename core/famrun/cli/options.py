@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from famrun.cli.terminal import warn
+from famrun.cli.terminal import progress, warn
 from famrun.common.errors import FamrunError, brief, look_up
 from famrun.common.streams import prints_to_stderr
 from famrun.contracts.changes import DEFAULT
@@ -18,7 +18,9 @@ from famrun.plugins.tool_rules import with_sound_tools
 from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import Catalog, LoadedFamily
+from famrun.spec.plan import DRAWS, MAX_DRAWS
 from famrun.spec.result import BrokenPlugin
+from famrun.spec.worlds import MOST_LISTED
 
 Command = Callable[..., None]
 
@@ -30,6 +32,14 @@ verbose = click.option("-v", "--verbose", is_flag=True, help="Leave nothing out.
 force = click.option("--force", is_flag=True, help="Replace files that have other content.")
 jobs = click.option(
     "--jobs", type=click.IntRange(1, 1024), metavar="N", help="[default: all cores]"
+)
+draws = click.option(
+    "--draws",
+    type=click.IntRange(1, MAX_DRAWS),
+    default=DRAWS,
+    show_default=True,
+    metavar="N",
+    help="How many worlds to draw for a contract that has more than nine.",
 )
 records_out = click.option(
     "--out",
@@ -55,10 +65,12 @@ _CONTRACT_OPTIONS = (
     click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a timing."),
     click.option("--weight", "weights", multiple=True, metavar="COST=N", help="Change a weight."),
     click.option("--prior", "prior", multiple=True, metavar="WORLD=P", help="Change the prior."),
+    click.option("--suite", type=int, metavar="N", help="Draw N contracts."),
+    click.option("--seed", type=int, metavar="S", help="The seed of what is drawn. [default: 0]"),
+    click.option("--level", type=int, metavar="N", help="How hard a suite's contracts are."),
     click.option(
-        "--suite", type=int, metavar="N", help="Draw N contracts from the family's ranges."
+        "--split", type=click.Choice(["train", "test"]), help="Suites that share no contract."
     ),
-    click.option("--seed", type=int, metavar="S", help="The suite's seed. [default: 0]"),
 )
 
 
@@ -80,6 +92,8 @@ def family_and_contracts(
             prior: Sequence[str],
             suite: int | None,
             seed: int | None,
+            level: int | None,
+            split: str | None,
             **others: Any,
         ) -> None:
             family = load_catalog().family(family_name)  # Its error names the broken plugins.
@@ -91,11 +105,20 @@ def family_and_contracts(
                 "weights": pairs("--weight", "COST=N", weights),
                 "prior": pairs("--prior", "WORLD=P", prior),
             }
+            of_suites = {"--seed": seed, "--level": level, "--split": split}
+            if "draws" in others:
+                others["seed"] = seed
+                if not 0 < len(family.prior) <= MOST_LISTED:
+                    del of_suites["--seed"]
             if suite is not None:
                 budget = others.get("budget", DEFAULT_BUDGET)
-                chosen = _from_suite(family, suite, seed or 0, sources, changes, budget)
-            elif seed is not None:
-                raise click.UsageError("--seed is for a suite. Add --suite N, or leave it out.")
+                chosen = _from_suite(
+                    family, suite, seed or 0, level, split, sources, changes, budget
+                )
+            elif stray := [name for name, value in of_suites.items() if value is not None]:
+                raise click.UsageError(
+                    f"{stray[0]} is for a suite. Add --suite N, or leave it out."
+                )
             else:
                 usual = family.own_contracts if own_only else family.contracts.values()
                 bases = sources or ([DEFAULT] if settings else usual)
@@ -113,15 +136,17 @@ def _from_suite(
     family: LoadedFamily,
     size: int,
     seed: int,
+    level: int | None,
+    split: str | None,
     names: Sequence[str],
     changes: dict[str, Any],
     budget: int,
 ) -> list[Contract]:
-    from famrun.runs.suites import generate_suite  # Late, since it brings in the runner.
+    from famrun.runs.suites import drawing  # Late, since it brings in the runner.
 
     base = get_contract(family, **changes)
-    drawn = generate_suite(family, size, seed, base=base, fixed=changes["timing"], budget=budget)
-    named = {contract.name: contract for contract in drawn}
+    drawn = drawing(family, size, seed, base, changes["timing"], level, split, budget)
+    named = {contract.name: contract for contract in progress(drawn, max(size, 1))}
     return [look_up(name, named, noun="contract", owner="The suite") for name in names or named]
 
 

@@ -27,7 +27,7 @@ def print_timeline(family: LoadedFamily, result: Result) -> None:
         say()
         did = story.tell_action(family, turn)
         if breakdown:
-            heading, rows = did, _judged(family, breakdown.choices[number])
+            heading, rows = did, _judged(family, record.timing, breakdown.choices[number])
         else:
             heading, rows = story.tell_observation(family, turn.seen), [("did", did)]
         paragraph(f"At tick {story.tick_of(turn.seen, number)}: {heading}", hanging="    ")
@@ -46,10 +46,12 @@ def print_timeline(family: LoadedFamily, result: Result) -> None:
         paragraph(f"The loss is {exact_text(result.loss)}.")
 
 
-def _judged(family: LoadedFamily, choice: Choice) -> list[tuple[str, str]]:
+def _judged(family: LoadedFamily, timing: object, choice: Choice) -> list[tuple[str, str]]:
+    first, *others = story.tell_belief(choice.belief).split("\n")
     return [
-        ("known", story.tell_belief(choice.belief)),
-        ("best", story.tell_best(family, choice)),
+        ("known", first),
+        *(("", line) for line in others),
+        ("best", story.tell_best(family, timing, choice)),
         ("regret", exact_text(choice.regret)),
     ]
 

@@ -9,10 +9,11 @@ import attrs
 from famrun.common import strict_json
 from famrun.common.chain import digest
 from famrun.common.errors import FamrunError, brief, look_up
-from famrun.common.exact import Number, exact, exact_text
+from famrun.common.exact import Number, exact, exact_text, exact_values
 from famrun.contracts.timing import read_timing, timing_values
 from famrun.spec.contract import Contract, Variant
 from famrun.spec.family import Family
+from famrun.spec.worlds import JOIN, Product, listed_prior
 
 DEFAULT = "default"
 
@@ -26,7 +27,7 @@ def resolve(family: Family, variant: Variant) -> Contract:
         variant.name,
         variant.timing,
         changed_weights(family, family.weights, variant.weights),
-        changed_prior(family, family.prior, variant.prior),
+        changed_prior(family, variant.timing, family.prior, variant.prior),
         description=variant.description,
         optimum=variant.optimum,
         first_action=variant.first_action,
@@ -42,13 +43,13 @@ def change(
     prior: Mapping[str, Number] | None = None,
 ) -> Contract:
     """Change some parameters. If that makes a difference, the new contract's name lists it."""
+    old = contract.timing
+    new = changed_timing(family, old, timing, "The timing") if timing else old
     changed = Contract(
         contract.name,
-        changed_timing(family, contract.timing, timing, "The timing")
-        if timing
-        else contract.timing,
+        new,
         changed_weights(family, contract.weights, weights or {}),
-        changed_prior(family, contract.prior, prior or {}),
+        changed_prior(family, new, contract.prior, prior or {}),
     )
     changes = describe_changes(contract, changed)
     return attrs.evolve(changed, name=contract.name + changes) if changes else contract
@@ -76,14 +77,34 @@ def changed_weights(
 
 
 def changed_prior(
-    family: Family, base: Mapping[str, Fraction], changes: Mapping[str, Number]
-) -> dict[str, Fraction]:
+    family: Family, timing: Any, base: Mapping[str, Fraction], changes: Mapping[str, Number]
+) -> Mapping[str, Fraction]:
     """A prior with some probabilities replaced. With two worlds, one gives the other."""
+    if family.worlds:
+        if changes:
+            raise FamrunError(f"The prior of {family.name} follows from the timing. Change that.")
+        parts = {name: exact_values(ways) for name, ways in family.worlds(timing).items()}
+        for name, ways in parts.items():
+            _require_chances(ways)
+            if len(parts) > 1 and any(JOIN in way for way in ways):
+                raise FamrunError(f"No way of the part {name!r} may have {JOIN!r} in its name.")
+        return Product(parts)
     given = _read(family, changes, base, "world")
     if len(base) == 2 and len(given) == 1:
         base = dict.fromkeys(base, 1 - sum(given.values(), Fraction(0)))
     prior = {**base, **given}
-    for world in (*given, *prior):
+    _require_chances({**given, **prior})
+    return prior
+
+
+def retimed(family: Family, base: Contract, name: str, timing: Any) -> Contract:
+    """A contract with the weights and the prior of another, unless its prior follows the timing."""
+    prior = changed_prior(family, timing, {}, {}) if family.worlds else base.prior
+    return Contract(name, timing, base.weights, prior)
+
+
+def _require_chances(prior: Mapping[str, Fraction]) -> None:
+    for world in prior:
         if not 0 < prior[world] <= 1:
             raise FamrunError(
                 f"The prior of {world!r} would be {exact_text(prior[world])}. "
@@ -95,7 +116,6 @@ def changed_prior(
             f"The prior sums to {exact_text(total)} ({parts}). Make it sum to exactly 1; "
             'a ratio such as "1/3" is allowed.'
         )
-    return prior
 
 
 def _read(
@@ -118,7 +138,8 @@ def _differences(old: Contract, new: Contract) -> Iterator[str]:
             if value != before[key]:
                 text = strict_json.dumps(value)
                 yield f"{key}={text if len(text) <= 24 else '#' + digest(value)[:8]}"
-    for label, was, now in (("weight", old.weights, new.weights), ("prior", old.prior, new.prior)):
+    priors = "prior", old.prior, listed_prior(new.prior)
+    for label, was, now in (("weight", old.weights, new.weights), priors):
         names = [name for name in now if now[name] != was[name]]
         # The last probability that changed follows from the others.
         for name in names[:-1] if label == "prior" else names:

@@ -9,6 +9,7 @@ from famrun.contracts.changes import changed_prior, changed_weights
 from famrun.contracts.timing import read_timing, stored_timing
 from famrun.spec.contract import Contract, Suite
 from famrun.spec.family import Family
+from famrun.spec.worlds import listed_prior
 
 _KEYS = ("contract", "timing", "weights", "prior", "suite")
 
@@ -19,8 +20,8 @@ def contract_fields(contract: Contract) -> JSONObject:
         "contract": contract.name,
         "timing": stored_timing(contract.timing),
         "weights": exact_texts(contract.weights),
-        "prior": exact_texts(contract.prior),
-        "suite": contract.suite and {**contract.suite._asdict(), "pair": contract.pair},
+        "prior": exact_texts(listed_prior(contract.prior)),
+        "suite": contract.suite and {**contract.suite.to_json(), "pair": contract.pair},
     }
 
 
@@ -45,9 +46,9 @@ def _read(family: Family, text: str) -> Contract:
         suite = Suite(**{"changes": "".join(name.partition("[")[1:]), **suite})
     return Contract(
         name,
-        read_timing(family.timing, timing, "The timing"),
+        timing := read_timing(family.timing, timing, "The timing"),
         changed_weights(family, family.weights, weights),
-        changed_prior(family, family.prior, prior),
+        changed_prior(family, timing, family.prior, prior),
         suite,
         pair,
     )

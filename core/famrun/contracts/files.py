@@ -17,6 +17,7 @@ from famrun.contracts.changes import DEFAULT, change, changed_prior, changed_tim
 from famrun.contracts.timing import timing_values
 from famrun.spec.contract import Contract
 from famrun.spec.family import Family
+from famrun.spec.worlds import listed_prior
 
 MAX_BYTES = 8 * 2**20
 MAX_NAME = 500
@@ -52,9 +53,8 @@ def read_contract(path: Path, family: Family, known: Mapping[str, Contract]) -> 
         return contract
     # An edited copy of a registered contract must not pass under its name.
     timing = timing_values(contract.timing)
-    renamed = change(
-        family, known[contract.name], timing=timing, weights=contract.weights, prior=contract.prior
-    )
+    weights, prior = contract.weights, listed_prior(contract.prior)
+    renamed = change(family, known[contract.name], timing=timing, weights=weights, prior=prior)
     return attrs.evolve(contract, name=renamed.name) if _expects(contract) else renamed
 
 
@@ -67,7 +67,7 @@ def contract_toml(family: Family, contract: Contract) -> str:
         "name": contract.name,
         "timing": _without_nulls(timing_values(contract.timing)),
         "weights": {name: _number(weight) for name, weight in contract.weights.items()},
-        "prior": {world: _number(chance) for world, chance in contract.prior.items()},
+        "prior": {world: _number(chance) for world, chance in listed_prior(contract.prior).items()},
     }
     text = tomli_w.dumps({key: value for key, value in document.items() if value})
     # TOML allows some characters unescaped that a terminal would obey.
@@ -88,9 +88,9 @@ def _contract(
         look_up(key, dict.fromkeys(["optimum", "first_action"]), noun="key", owner="[expected]")
     return Contract(
         name,
-        changed_timing(family, base.timing, document.get("timing", {}), "[timing]"),
+        timing := changed_timing(family, base.timing, document.get("timing", {}), "[timing]"),
         changed_weights(family, base.weights, document.get("weights", {})),
-        changed_prior(family, base.prior, document.get("prior", {})),
+        changed_prior(family, timing, base.prior, document.get("prior", {})),
         description=document.get("description", ""),
         optimum=exact(expected["optimum"]) if "optimum" in expected else None,
         first_action=str(expected["first_action"]) if "first_action" in expected else None,

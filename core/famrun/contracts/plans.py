@@ -1,13 +1,21 @@
 """Making the plan of a run."""
 
 import functools
-from collections.abc import Collection, Sequence
+import itertools
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from fractions import Fraction
 
-from famrun.common.errors import FamrunError, look_up
+import attrs
+
+from famrun.common.chain import digest
+from famrun.common.errors import FamrunError, brief, look_up
 from famrun.contracts.fields import problem_of
+from famrun.contracts.timing import stored_timing
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.plan import RunPlan
+from famrun.spec.plan import DRAWS, MAX_DRAWS, MAX_SEED, RunPlan
+from famrun.spec.worlds import JOIN, MOST_LISTED, Product
 
 
 def plan_run(
@@ -16,28 +24,79 @@ def plan_run(
     worlds: Collection[str] = (),
     arms: Collection[str | None] = (),
     repeats: int = 1,
+    draws: int = DRAWS,
+    seed: int | None = None,
 ) -> RunPlan:
-    """Without `worlds`, every world is planned. Without `arms`, the family's first is."""
-    for world in worlds:
-        look_up(world, family.prior, noun="world", owner=family.name)
+    """Without `worlds`, each is planned, or some are drawn. Without `arms`, the family's first is.
+
+    The seed of the draws is by default the suite's.
+    """
+    for world, contract in itertools.product(worlds, contracts):
+        require_world(family, contract, world)
     if type(repeats) is not int or repeats < 1:
         raise FamrunError(f"repeat must be a whole number from 1, not {repeats!r}.")
-    return RunPlan(
+    seed = next((each.suite.seed for each in contracts if each.suite), 0) if seed is None else seed
+    for name, number, least, most in (("draws", draws, 1, MAX_DRAWS), ("seed", seed, 0, MAX_SEED)):
+        if type(number) is not int or not least <= number <= most:
+            raise FamrunError(f"{name} must be a whole number from {least} to {most:,}.")
+    plan = RunPlan(
         tuple((each.name, problem_of(each)) for each in contracts if not each.suite),
-        tuple(dict.fromkeys(worlds or family.prior)),
+        tuple(dict.fromkeys(worlds or (family.prior if len(family.prior) <= MOST_LISTED else ()))),
         tuple(dict.fromkeys(map(family.arm, arms or [None]))),
         repeats,
     )
+    sizes = (draws if len(each.prior) > MOST_LISTED else len(each.prior) for each in contracts)
+    return plan if plan.worlds else attrs.evolve(plan, draws=draws, seed=seed, size=sum(sizes))
+
+
+def require_world(family: LoadedFamily, contract: Contract, world: str) -> None:
+    if not isinstance(contract.prior, Product):
+        look_up(world, contract.prior, noun="world", owner=family.name)
+    elif world not in contract.prior:
+        raise FamrunError(
+            f"The contract {contract.name} has no world {brief(world)}. "
+            f"Its worlds are like {next(iter(contract.prior))!r}."
+        )
+
+
+def worlds_to_play(plan: RunPlan, contract: Contract) -> list[tuple[str, int]]:
+    """Each world, with the number of its draw, or 0 if it was not drawn."""
+    if plan.is_drawn(contract.prior):
+        return [(drawn_world(contract, plan.seed, n), n) for n in range(1, plan.draws + 1)]
+    return [(world, 0) for world in plan.worlds or contract.prior]
+
+
+def drawn_world(contract: Contract, seed: int, draw: int) -> str:
+    """Each draw is independent of the others, and the same for every subject, arm and weight."""
+    timing = digest(stored_timing(contract.timing))
+    return world_at(
+        contract.prior, lambda part, scale: int(digest([timing, seed, draw, part]), 16) % scale
+    )
+
+
+def world_at(prior: Mapping[str, Fraction], below: Callable[[int, int], int]) -> str:
+    """A world from the prior, where `below(part, n)` gives a number below n at random."""
+
+    def way(part: int, chances: Mapping[str, Fraction]) -> str:
+        scale = math.lcm(*(chance.denominator for chance in chances.values()))
+        ticket, totals = below(part, scale), itertools.accumulate(chances.values())
+        return next(
+            way for way, total in zip(chances, totals, strict=True) if ticket < total * scale
+        )
+
+    parts = prior.parts.values() if isinstance(prior, Product) else [prior]
+    return JOIN.join(itertools.starmap(way, enumerate(parts)))
 
 
 @functools.lru_cache(maxsize=32)
 def usual_plan(family: LoadedFamily, contract: Contract, arm: str) -> RunPlan:
-    """The plan of a record that states none: its suite, or the family's own contracts."""
+    """The plan of a record that states none: every world, of its suite or the family's own."""
     own = family.own_contracts
-    return plan_run(family, own if contract in own else [contract], arms=[arm])
+    plan = plan_run(family, own if contract in own else [contract], arms=[arm])
+    return RunPlan(plan.contracts, tuple(family.prior), plan.arms)
 
 
 def plan_to_state(family: LoadedFamily, contract: Contract, plan: RunPlan) -> RunPlan | None:
     """The usual plan goes without saying, which keeps a usual run's records in format 1."""
     is_usual = plan == usual_plan(family, contract, plan.arms[0])
-    return None if is_usual and not (contract.suite and contract.suite.changes) else plan
+    return None if is_usual and not (contract.suite and any(contract.suite[3:])) else plan

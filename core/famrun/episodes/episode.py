@@ -10,6 +10,7 @@ from famrun.common.errors import BadValue, FamrunError, look_up, require
 from famrun.common.exact import exact_text
 from famrun.common.strict_json import JSONObject
 from famrun.contracts.fields import contract_fields
+from famrun.contracts.plans import drawn_world, require_world
 from famrun.contracts.selection import ContractLike, find_contract
 from famrun.episodes.calls import read_call, valid_copy
 from famrun.episodes.packet import build_packet
@@ -39,18 +40,27 @@ class Episode:
         repeat: int = 1,
         plan: RunPlan | None = None,
         deal: str | None = None,
+        draw: int = 0,
     ) -> None:
         contract = find_contract(family, contract)
-        look_up(world, contract.prior, noun="world", owner=family.name)
+        require_world(family, contract, world)
         arm = family.arm(arm)
         if not require(subject, str, "The subject's name").strip():
             raise FamrunError("The subject's name is empty. Give it one.")
         if type(repeat) is not int or repeat < 1:
             raise FamrunError(f"repeat must be a whole number from 1, not {repeat!r}.")
-        if plan and not (world in plan.worlds and set(plan.worlds) <= contract.prior.keys()):
+        if draw or (plan and plan.is_drawn(contract.prior)):
+            is_planned = plan and plan.is_drawn(contract.prior) and 0 < draw <= plan.draws
+            if not (plan and is_planned and world == drawn_world(contract, plan.seed, draw)):
+                raise FamrunError("The world is not the one that the plan's draw gives.")
+        elif (
+            plan
+            and plan.worlds
+            and not (world in plan.worlds and set(plan.worlds) <= contract.prior.keys())
+        ):
             raise FamrunError("The plan's worlds must be the family's, and include the episode's.")
         self.family = family
-        self._contract = contract
+        self.contract = contract
         self._state, observation = family.start(contract.timing, world)
         self._costs: Counter[str] = Counter()
         self._actions = 0
@@ -64,6 +74,7 @@ class Episode:
                 "subject": strict_json.valid_unicode(subject),
                 "repeat": repeat,
                 **({"deal": deal} if plan and deal else {}),
+                **({"draw": draw} if draw else {}),
                 "observation": observation,
             }
         ]
@@ -111,7 +122,7 @@ class Episode:
                 self.take(self.family.stop, "silent_stop")
             self.done = True
             self._settle(failed)
-            self._record = Record(self._contract, self.bodies)
+            self._record = Record(self.contract, self.bodies)
         return self._record
 
     def take(self, action: Action, origin: Origin = "subject", **notes: str) -> JSONObject:
@@ -119,7 +130,7 @@ class Episode:
         self._actions += 1
         if self._actions > MAX_ACTIONS:
             raise FamrunError(f"{self.family.name} did not end within {MAX_ACTIONS:,} actions.")
-        step = self.family.step(self._contract.timing, self._state, action)
+        step = self.family.step(self.contract.timing, self._state, action)
         self._state, self.done = step.state, step.done
         self.observation = dict(strict_json.copy(step.observation))
         line = {"kind": "action", **action.to_json(), "origin": origin, **notes}
@@ -128,23 +139,23 @@ class Episode:
         return self.observation
 
     def _settle(self, aborted: bool) -> None:
-        settlement = self.family.settle(self._contract.timing, self._state)
+        settlement = self.family.settle(self.contract.timing, self._state)
         self.bodies.append({"kind": "stop", "state": settlement.at_stop})
         self._note(settlement.events, settlement.costs)
-        costs = {name: self._costs[name] for name in self._contract.weights}
+        costs = {name: self._costs[name] for name in self.contract.weights}
         self.bodies.append(
             {
                 "kind": "outcome",
                 "outcome": settlement.outcome,
                 "costs": costs,
-                "loss": exact_text(self._contract.loss(costs)) if self.family.has.costs else None,
+                "loss": exact_text(self.contract.loss(costs)) if self.family.has.costs else None,
                 "aborted": aborted,
             }
         )
 
     def _note(self, events: Sequence[JSONObject], costs: Mapping[str, int]) -> None:
         for name in costs:
-            look_up(name, self._contract.weights, noun="weight for", owner=self.family.name)
+            look_up(name, self.contract.weights, noun="weight for", owner=self.family.name)
         self.bodies += events
         self._costs.update(costs)
 

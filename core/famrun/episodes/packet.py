@@ -23,7 +23,8 @@ def build_packet(family: LoadedFamily, contract: Contract, arm: str) -> JSONObje
         ],
     }
     if family.has.costs:
-        packet |= {"prior": exact_texts(contract.prior), "weights": exact_texts(contract.weights)}
+        packet |= {} if family.worlds else {"prior": exact_texts(contract.prior)}
+        packet |= {"weights": exact_texts(contract.weights)}
     try:
         return dict(json.loads(json.dumps(packet)))
     except TypeError as error:

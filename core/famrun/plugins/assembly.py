@@ -214,7 +214,12 @@ def _check_family(family: Family) -> None:
         if not values:
             raise FamrunError(f"The range of {key!r} is empty. Give it a value, or leave it out.")
     changed_weights(family, family.weights, {})
-    changed_prior(family, family.prior, {})
+    if not family.worlds:
+        changed_prior(family, None, family.prior, {})
+    elif family.prior:
+        raise FamrunError(f"{family.name} has both a prior and worlds. Keep one.")
+    if family.scoring.parts and not family.worlds:
+        raise FamrunError(f"{family.name} has parts, so give their chances in `worlds`.")
 
 
 def _taken(noun: str, name: str, by: str) -> FamrunError:

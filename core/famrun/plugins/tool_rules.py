@@ -7,6 +7,7 @@ from typing import Any
 from famrun.common.errors import FamrunError
 from famrun.common.schema import Schema
 from famrun.common.strict_json import dumps
+from famrun.contracts.changes import DEFAULT
 from famrun.episodes.calls import valid_copy
 from famrun.spec.actions import Action, Tool
 from famrun.spec.loaded import LoadedFamily
@@ -31,14 +32,14 @@ def tool_faults(family: LoadedFamily) -> Iterator[str]:
                 f"The parameters of {name!r} are not the schema of an object, so they accept "
                 "anything. Write them as closed_object(argument=SCHEMA)."
             )
-    for action in (family.idle, family.stop, *family.actions):
+    for action in (family.idle, family.stop, *family.actions_for(family.contracts[DEFAULT].timing)):
         if not valid_copy(family, action):
             yield f"The family's action {action} does not fit its tool's schema."
 
 
 def unlisted_actions(family: LoadedFamily) -> Iterator[str]:
     """The solver tries only what is listed, so a subject could beat its optimum with the rest."""
-    for tool in family.tools.values() if family.has.optimum else ():
+    for tool in family.tools.values() if family.actions else ():
         properties = tool.parameters.get("properties", {})
         choices = {name: _values(schema) for name, schema in properties.items()}
         for name in (name for name, values in choices.items() if not values):

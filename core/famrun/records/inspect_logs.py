@@ -114,12 +114,14 @@ def _planned(
     [family] = map(catalog.family, {each["family"] for each in samples.values()})
     contracts = {key: contract_of(family, each) for key, each in samples.items()}
     arms = [each["arm"] for each in samples.values()]
-    plan = plan_run(family, list(dict.fromkeys(contracts.values())), (), arms, epochs)
+    drawn = next(([it["draws"], it["seed"]] for it in samples.values() if "draw" in it), [])
+    worlds = () if drawn else family.prior
+    plan = plan_run(family, list(dict.fromkeys(contracts.values())), worlds, arms, epochs, *drawn)
     common = {"family": family.name, "plan": plan, "evaluation": evaluation}
     return {
         key: common
         | {"contract": contracts[key], "world": each["world"], "arm": each["arm"]}
-        | {"subject": each.get("subject", subject)}
+        | {"subject": each.get("subject", subject), "draw": each.get("draw", 0)}
         for key, each in samples.items()
     }
 

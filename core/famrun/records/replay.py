@@ -143,6 +143,7 @@ class _Rerun:
                 repeat=header["repeat"],
                 plan=RunPlan.from_json(header["plan"]) if "plan" in header else None,
                 deal=header.get("deal"),
+                draw=header.get("draw", 0),
             )
         except FamrunError as error:
             raise FaultFound(Reason.BAD_CONTRACT, line, "", str(error)) from None

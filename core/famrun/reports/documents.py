@@ -1,5 +1,8 @@
 """The JSON forms that more than one command prints."""
 
+from collections.abc import Mapping
+from fractions import Fraction
+
 import attrs
 
 from famrun.common.exact import exact_text
@@ -7,6 +10,7 @@ from famrun.common.strict_json import JSONObject
 from famrun.solver.optimum import Optimum, Plan
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.result import Result, Unscored, Verdict
+from famrun.spec.worlds import MOST_LISTED, Product
 
 
 def episode_json(family: LoadedFamily, result: Result | Unscored) -> JSONObject:
@@ -20,6 +24,7 @@ def episode_json(family: LoadedFamily, result: Result | Unscored) -> JSONObject:
     record = result.record
     return place | {
         **{key: record.header[key] for key in ("arm", "repeat", "suite")},
+        "draw": record.header.get("draw"),
         "status": result.status,
         "cause": record.aborted,
         "verified": result.verdict.ok,
@@ -60,6 +65,11 @@ def optimum_json(optimum: Optimum) -> JSONObject:
     }
 
 
+def belief_json(belief: Mapping[str, Fraction]) -> Mapping[str, object]:
+    """The chance of each world, or of each way of each part."""
+    return belief.parts if isinstance(belief, Product) else belief
+
+
 def _costs_json(result: Result) -> JSONObject:
     breakdown = result.breakdown
     return {
@@ -76,7 +86,8 @@ def _costs_json(result: Result) -> JSONObject:
 
 def _plan_json(plan: Plan) -> JSONObject:
     return {
-        "worlds": plan.worlds,
+        "worlds": plan.worlds if len(plan.known) <= MOST_LISTED else None,
+        "known": belief_json(plan.known),
         "observation": plan.observation,
         "actions": [action.to_json() for action in plan.actions],
         "branches": list(map(_plan_json, plan.branches)),

@@ -1,6 +1,6 @@
 """An episode in words, for the terminal and for the report alike."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from famrun.common.exact import exact_text
@@ -9,6 +9,7 @@ from famrun.common.text import label
 from famrun.spec.family import Family
 from famrun.spec.record import Turn
 from famrun.spec.result import Breakdown, Choice
+from famrun.spec.worlds import Product
 
 
 def tick_of(observation: JSONObject, step: int) -> int:
@@ -17,9 +18,9 @@ def tick_of(observation: JSONObject, step: int) -> int:
     return tick if isinstance(tick, int) else step
 
 
-def tell_best(family: Family, choice: Choice) -> str:
+def tell_best(family: Family, timing: object, choice: Choice) -> str:
     """The best actions, or the others if that is shorter."""
-    others = [str(action) for action in family.actions if action not in choice.best]
+    others = [str(action) for action in family.actions_for(timing) if action not in choice.best]
     if len(others) > 1 or len(choice.best) < 3:
         return ", ".join(map(str, choice.best))
     return " but ".join(["anything", *others])
@@ -55,15 +56,36 @@ def tell_action(family: Family, turn: Turn) -> str:
 
 def tell_fields(fields: JSONObject) -> str:
     """A JSON object as a phrase."""
-    return ", ".join(
-        f"{key.replace('_', ' ')} "
-        + (f"({tell_fields(value)})" if isinstance(value, dict) else label(value))
-        for key, value in fields.items()
-    )
+
+    def told(value: object) -> str:
+        if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
+            return " and ".join(map(told, value))
+        return f"({tell_fields(value)})" if isinstance(value, dict) else label(value)
+
+    return ", ".join(f"{key.replace('_', ' ')} {told(value)}" for key, value in fields.items())
+
+
+def tell_difference(one: JSONObject, others: Sequence[JSONObject | None]) -> str:
+    """What sets one observation apart from some others."""
+
+    def leaves(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+        if isinstance(value, dict):
+            yield from (leaf for name, item in value.items() for leaf in leaves(item, name))
+        elif isinstance(value, list) and value:
+            yield from (leaf for item in value for leaf in leaves(item, key))
+        else:
+            yield key, "none" if value == [] else label(value)
+
+    common = set.intersection(*(set(leaves(each)) for each in others))
+    own = dict.fromkeys(leaf for leaf in leaves(one) if leaf not in common)
+    return ", ".join(f"{key.replace('_', ' ')} {text}" for key, text in own) or "nothing more"
 
 
 def tell_belief(belief: Mapping[str, Fraction]) -> str:
-    """What was known of the world."""
+    """What was known of the world, or on a line each, of its parts."""
+    if isinstance(belief, Product):
+        lines = ((name, tell_belief(ways)) for name, ways in belief.parts.items())
+        return "\n".join(f"{name}: {text.removeprefix('the world is ')}" for name, text in lines)
     if len(belief) == 1:
         return f"the world is {next(iter(belief))}"
     return " or ".join(f"{world} ({exact_text(chance)})" for world, chance in belief.items())

@@ -31,6 +31,9 @@ def setting(summary: Summary) -> str:
     text = summary.family
     if suite := summary.suite:
         text += f"{suite.changes}, suite of {suite.size} with seed {suite.seed}"
+        text += f", level {suite.level}" * bool(suite.level) + f", {suite.split}" * bool(
+            suite.split
+        )
         text += f" (generator {suite.generator})"
     return f"{text}, in {' and '.join(summary.worlds)} only" if summary.worlds else text
 
@@ -50,7 +53,9 @@ def played_apart(summaries: Sequence[Summary]) -> bool:
 def contracts_of(summary: Summary) -> str:
     """The contracts that a summary's figures are of."""
     count = f"{len(summary.problems):,} contract{'s' * (len(summary.problems) != 1)}"
-    return count if summary.suite else f"{count}: {_some(list(summary.problems.values()))}"
+    text = count if summary.suite else f"{count}: {_some(list(summary.problems.values()))}"
+    drawn = sum(each.drawn for each in summary.contracts)
+    return f"{text} ({drawn:,} in {len(summary.draws):,} drawn worlds)" if drawn else text
 
 
 def _some(names: Sequence[str]) -> str:
@@ -129,9 +134,10 @@ def summary_json(summary: Summary) -> JSONObject:
     best = next(iter(summary.controls), None)
     return {
         **{key: getattr(summary, key) for key in ("family", "subject", "arm")},
-        "suite": summary.suite and summary.suite._asdict(),
+        "suite": summary.suite and summary.suite.to_json(),
         "mean_regret": regret and regret.mean,
         "interval": regret and regret.interval,
+        "draws": len(summary.draws),
         "best_control": best,
         "best_control_regret": best and summary.controls[best],
         "difference": gap and gap.mean,

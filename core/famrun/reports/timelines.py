@@ -52,7 +52,7 @@ def _timeline(family: Family, result: Result) -> JSONObject:
                 else story.tell_observation(family, turn.seen),
                 "tool": turn.action.tool,
                 "did": story.tell_action(family, _discreet(turn)),
-                "best": choice and story.tell_best(family, choice),
+                "best": choice and story.tell_best(family, record.timing, choice),
                 "regret": choice and exact_text(choice.regret),
                 "events": [story.tell_event(family, event) for event in turn.events[:MAX_STEPS]],
             }

@@ -3,11 +3,11 @@
 import contextlib
 import copy
 import itertools
-import math
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import attrs
 
@@ -15,17 +15,22 @@ from famrun.common.errors import FamrunError
 from famrun.common.files import create, explained, write_atomically
 from famrun.common.strict_json import valid_unicode
 from famrun.contracts.fields import contract_of
-from famrun.contracts.plans import plan_run
+from famrun.contracts.plans import plan_run, world_at, worlds_to_play
 from famrun.episodes.episode import Episode
 from famrun.records.files import beneath, file_name
 from famrun.records.inspect_logs import is_log
 from famrun.records.lines import read_json_lines
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
+from famrun.spec.plan import DRAWS, RunPlan
 from famrun.spec.record import UNFINISHED, Record
 
 # Storing a record after every call takes quadratic time, so a long one is stored as it grows.
 _LONG = 1000
+
+
+# A contract, a world, and the number of the draw that gave it, if one did.
+_Cell: TypeAlias = tuple[Contract, str, int]
 
 
 class KeptEpisode:
@@ -62,11 +67,15 @@ class Dealer:
         arm: str | None,
         world: str | None,
         folder: Path | None,
+        draws: int = DRAWS,
+        seed: int | None = None,
     ) -> None:
         self._family, self._contracts, self._folder = family, contracts, folder
         self._subject = valid_unicode(subject)
-        self._plan = plan_run(family, contracts, [] if world is None else [world], [arm])
-        self._begun: defaultdict[tuple[Contract, str], set[int]] = defaultdict(set)
+        worlds = [] if world is None else [world]
+        self._plan = plan = plan_run(family, contracts, worlds, [arm], 1, draws, seed)
+        self._cells = [(each, *place) for each in contracts for place in worlds_to_play(plan, each)]
+        self._begun: defaultdict[_Cell, set[int]] = defaultdict(set)
         self._read: set[Path] = set()
         self._look()
         self._round = next(number for number in itertools.count(1) if self._unplayed(number))
@@ -80,8 +89,8 @@ class Dealer:
     def deal(self) -> KeptEpisode | None:
         """Any episode that remains. The system's randomness chooses, so no seed foretells it."""
         while self.remaining:
-            contract, world = secrets.choice(self._unplayed(self._round))
-            if dealt := self._begin(contract, world, self._round, rounds=self._round):
+            plan = attrs.evolve(self._plan, repeats=self._round)
+            if dealt := self._begin(secrets.choice(self._unplayed(self._round)), self._round, plan):
                 return dealt
         return None
 
@@ -90,19 +99,23 @@ class Dealer:
 
         This is for a person, who is shown each world afterwards and could work out those left.
         """
-        worlds = self._plan.worlds
-        played = {c: sum(len(self._begun[c, w]) for w in worlds) for c in self._contracts}
+        played = dict.fromkeys(self._contracts, 0)
+        for (each, *_), repeats in self._begun.items():
+            if each in played:
+                played[each] += len(repeats)
         contract = (
             min(played, key=played.__getitem__) if self._folder else secrets.choice([*played])
         )
-        world = worlds[0] if len(worlds) == 1 else _drawn_world(contract)
-        free = (n for n in itertools.count(1) if n not in self._begun[contract, world])
-        return next(filter(None, (self._begin(contract, world, number) for number in free)))
+        worlds = self._plan.worlds
+        at_random = world_at(contract.prior, lambda _, scale: secrets.randbelow(scale))
+        cell = contract, worlds[0] if len(worlds) == 1 else at_random, 0
+        plan = attrs.evolve(self._plan, draws=0, seed=0, size=0)
+        free = (n for n in itertools.count(1) if n not in self._begun[cell])
+        return next(filter(None, (self._begin(cell, number, plan) for number in free)))
 
-    def _begin(
-        self, contract: Contract, world: str, repeat: int, rounds: int = 1
-    ) -> KeptEpisode | None:
+    def _begin(self, cell: _Cell, repeat: int, plan: RunPlan) -> KeptEpisode | None:
         """None if another process has just begun that one."""
+        contract, world, draw = cell
         episode = Episode(
             self._family,
             contract,
@@ -110,18 +123,18 @@ class Dealer:
             subject=self._subject,
             arm=self._plan.arms[0],
             repeat=repeat,
-            plan=attrs.evolve(self._plan, repeats=rounds),
+            plan=plan,
+            draw=draw,
             deal=secrets.token_hex(8),
         )
         record = _as_if_left(episode)
         path = self._folder / file_name(record) if self._folder else None
         is_ours = path is None or create(path, "".join(record.lines()))
-        self._begun[contract, world].add(repeat)
+        self._begun[cell].add(repeat)
         return KeptEpisode(episode, path) if is_ours else None
 
-    def _unplayed(self, repeat: int) -> list[tuple[Contract, str]]:
-        cells = itertools.product(self._contracts, self._plan.worlds)
-        return [cell for cell in cells if repeat not in self._begun[cell]]
+    def _unplayed(self, repeat: int) -> list[_Cell]:
+        return [cell for cell in self._cells if repeat not in self._begun[cell]]
 
     def _look(self) -> None:
         """Note the subject's records by their first lines, whatever their names or their plans."""
@@ -131,7 +144,9 @@ class Dealer:
                 _, header = next(read_json_lines(path))
                 if [header[key] for key in ("family", "subject", "arm")] == ours:
                     contract = contract_of(self._family, header)
-                    self._begun[contract, header["world"]].add(header["repeat"])
+                    draw = header.get("draw", 0)
+                    if not draw or header["plan"]["seed"] == self._plan.seed:
+                        self._begun[contract, header["world"], draw].add(header["repeat"])
                 self._read.add(path)
 
     def _new_files(self) -> Iterator[Path]:
@@ -143,10 +158,3 @@ class Dealer:
 
 def _as_if_left(episode: Episode) -> Record:
     return copy.copy(episode).close(aborted=UNFINISHED)
-
-
-def _drawn_world(contract: Contract) -> str:
-    scale = math.lcm(*(chance.denominator for chance in contract.prior.values()))
-    ticket = secrets.randbelow(scale)
-    totals = zip(contract.prior, itertools.accumulate(contract.prior.values()), strict=True)
-    return next(world for world, total in totals if ticket < total * scale)

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Any, TypeAlias
 
 from famrun.common.errors import FamrunError, brief, look_up
-from famrun.contracts.plans import plan_run, plan_to_state
+from famrun.contracts.plans import plan_run, plan_to_state, worlds_to_play
 from famrun.contracts.selection import ContractLike, distinct_contracts, listed
 from famrun.episodes.episode import Episode
 from famrun.episodes.policies import play_policy
@@ -17,6 +17,7 @@ from famrun.solver.optimum import optimal_policy, optimum_of
 from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
+from famrun.spec.plan import DRAWS
 from famrun.spec.policy import OPTIMAL, Policy
 from famrun.spec.record import Record
 from famrun.spec.result import Result, Unscored
@@ -33,15 +34,17 @@ def run(
     worlds: Sequence[str] = (),
     arm: str | Sequence[str] | None = None,
     repeat: int = 1,
+    draws: int = DRAWS,
+    seed: int | None = None,
     budget: int = DEFAULT_BUDGET,
 ) -> Iterator[Result | Unscored]:
     """Play, replay and score each episode, and yield it as soon as it is done.
 
-    By default that is every world under each of the family's own contracts. `name` replaces the
-    subject's own name in the records.
+    By default that is every world under each of the family's own contracts, or `draws` of them
+    where there are more than nine. `name` replaces the subject's own name in the records.
     """
     chosen = distinct_contracts(family, contracts, own_only=True)
-    plan = plan_run(family, chosen, listed(worlds or ()), listed(arm), repeat)
+    plan = plan_run(family, chosen, listed(worlds or ()), listed(arm), repeat, draws, seed)
     if isinstance(subject, str):
         if subject not in family.policies and PurePath(subject).suffix:
             raise FamrunError(f"{brief(subject)} is no policy. To test a program, use --command.")
@@ -58,9 +61,14 @@ def run(
             _player(family, subject, scorer, contract),
             plan_to_state(family, contract, plan),
         )
-        for each, world in itertools.product(plan.arms, plan.worlds):
+        for each, (world, draw) in itertools.product(plan.arms, worlds_to_play(plan, contract)):
             for number in range(1, repeat + 1):
-                who: dict[str, Any] = {"subject": called, "arm": each, "repeat": number}
+                who: dict[str, Any] = {
+                    "subject": called,
+                    "arm": each,
+                    "repeat": number,
+                    "draw": draw,
+                }
                 episode = Episode(family, contract, world, **who, plan=stated)
                 try:
                     yield scorer.score(_play(player, episode))

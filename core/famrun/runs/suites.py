@@ -13,18 +13,20 @@ from typing import Any, TypeVar
 import attrs
 
 from famrun.common.errors import FamrunError
-from famrun.contracts.changes import DEFAULT, changed_timing, describe_changes
+from famrun.contracts.changes import DEFAULT, changed_timing, describe_changes, retimed
 from famrun.contracts.selection import ContractLike, get_contract
-from famrun.solver.regret import control_regrets
-from famrun.solver.search import DEFAULT_BUDGET, Solver
+from famrun.runs.levels import SPLITS, at_a_level, pick, split_of
+from famrun.solver.regret import plays_optimally
+from famrun.solver.search import DEFAULT_BUDGET
+from famrun.solver.solvers import solver_for
 from famrun.spec.contract import Contract, Suite
 from famrun.spec.loaded import LoadedFamily
+from famrun.spec.plan import MAX_SEED
 
 T = TypeVar("T")
 
 GENERATOR = 1
 MAX_SIZE = 10_000
-MAX_SEED = 2**53 - 1
 MOST_FOR_ONE_CONTROL = Fraction(3, 5)
 
 _CANDIDATES_PER_PAIR = 4
@@ -47,33 +49,67 @@ def generate_suite(
     *,
     base: ContractLike = DEFAULT,
     fixed: Collection[str] = (),
+    level: int | None = None,
+    split: str | None = None,
     budget: int = DEFAULT_BUDGET,
 ) -> list[Contract]:
-    """Draw `size` distinct contracts from the family's ranges, in near pairs.
+    """Draw `size` distinct contracts: at a `level`, or from the family's ranges in near pairs.
 
-    Weights, the prior, and timings that have no range or are `fixed` come from `base`.
+    Weights, the prior, and timings that are not drawn or are `fixed` come from `base`. The splits
+    `train` and `test` share no contract, whatever their seeds.
     """
+    return list(drawing(family, size, seed, base, fixed, level, split, budget))
+
+
+def drawing(
+    family: LoadedFamily,
+    size: int,
+    seed: int,
+    base: ContractLike,
+    fixed: Collection[str],
+    level: int | None,
+    split: str | None,
+    budget: int,
+) -> Iterator[Contract]:
+    """The same, a contract at a time."""
     for name, number, least, most in (("size", size, 1, MAX_SIZE), ("seed", seed, 0, MAX_SEED)):
         if type(number) is not int or not least <= number <= most:
             raise FamrunError(f"A suite's {name} must be a whole number from {least} to {most:,}.")
     contract = get_contract(family, base)
-    draw = _Draw(family, contract, fixed, seed, budget)
+    if split not in (None, *SPLITS):
+        raise FamrunError(f"A suite's split must be {' or '.join(SPLITS)}.")
     # A base that was changed makes another suite, and says so in the name of all drawn from it.
     default = family.contracts[DEFAULT]
     held = [k for k in sorted(fixed) if getattr(contract.timing, k) == getattr(default.timing, k)]
     changes = describe_changes(default, contract) + (f"[{', '.join(held)} fixed]" if held else "")
-    identity = Suite(size, seed, GENERATOR, changes)
-    suite: list[Contract] = []
-    for number, pair in enumerate(draw.balanced(size), 1):
+    identity = Suite(size, seed, GENERATOR, changes, split=split or "")
+    if levels := family.scoring.levels:
+        level = levels.default if level is None else level
+        if type(level) is not int or level not in levels.levels:
+            known = f"from {levels.levels[0]} to {levels.levels[-1]}"
+            raise FamrunError(f"The level of {family.name} must be a whole number {known}.")
+        identity = identity._replace(level=level, split=split or "test")
+        for number, one in enumerate(at_a_level(family, contract, fixed, identity), 1):
+            name = f"seed{seed}_{number}{changes}"
+            yield attrs.evolve(one, name=name, suite=identity, pair=number)
+        return
+    if level is not None:
+        raise FamrunError(f"{family.name} has no levels. Leave the level out.")
+    pairs = _Draw(family, contract, fixed, identity, budget).balanced(size)
+    for number, pair in enumerate(pairs, 1):
         for side, solved in zip("ab", pair, strict=False):
             name = f"seed{seed}_{number}{side}{changes}"
-            suite.append(attrs.evolve(solved.contract, name=name, suite=identity, pair=number))
-    return suite
+            yield attrs.evolve(solved.contract, name=name, suite=identity, pair=number)
 
 
 class _Draw:
     def __init__(
-        self, family: LoadedFamily, base: Contract, fixed: Collection[str], seed: int, budget: int
+        self,
+        family: LoadedFamily,
+        base: Contract,
+        fixed: Collection[str],
+        suite: Suite,
+        budget: int,
     ) -> None:
         declared = family.scoring.ranges
         self._ranges = {key: values for key, values in declared.items() if key not in fixed}
@@ -85,7 +121,8 @@ class _Draw:
         self._family = family
         self._base = base
         self._budget = budget
-        self._random = random.Random(seed)
+        self._random = random.Random(suite.seed)
+        self._split = suite.split
         self._solved: dict[tuple[int, ...], _Solved | None] = {}
         self._taken: set[Contract] = set()
         self._refusal = ""
@@ -169,18 +206,23 @@ class _Draw:
         except FamrunError as error:
             self._refusal = f" Some draws were not valid, as when {error}"
             return None
-        contract = Contract("a drawn contract", timing, self._base.weights, self._base.prior)
-        solver = Solver(self._family, contract, self._budget)
+        if self._split and split_of(timing) != self._split:
+            return None
+        contract = retimed(self._family, self._base, "a drawn contract", timing)
+        solver = solver_for(self._family, contract, self._budget)
         if solver.regret(solver.start, self._family.stop) == 0:
             return None
         best = next(solver.best_actions(solver.start))
         return _Solved(contract, (solver.value(solver.start), str(best)))
 
     def _aced_by(self, solved: _Solved) -> list[str]:
-        solver = Solver(self._family, solved.contract, self._budget)
-        worlds = [control_regrets(self._family, solver, world) for world in solved.contract.prior]
-        return [name for name in worlds[0] if not any(regrets[name] for regrets in worlds)]
+        family, worlds = self._family, solved.contract.prior
+        solver = solver_for(family, solved.contract, self._budget)
+        return [
+            control.name
+            for control in family.own_controls
+            if all(plays_optimally(family, solver, control, world) for world in worlds)
+        ]
 
     def _pick(self, values: Sequence[T]) -> T:
-        # Of the random module, only `random()` is promised to be the same in every Python.
-        return values[int(self._random.random() * len(values))]
+        return pick(self._random, values)

@@ -1,6 +1,7 @@
 """A mean, with a 95% interval that allows for values coming in clusters."""
 
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from fractions import Fraction
@@ -10,7 +11,7 @@ import attrs
 
 @attrs.frozen
 class Estimate:
-    """An exact mean. It has an interval only if it is of a sample with two or more clusters."""
+    """An exact mean. It has an interval only if it is of a sample that shows some spread."""
 
     mean: Fraction
     interval: tuple[float, float] | None = None
@@ -22,11 +23,23 @@ def estimate(values: Sequence[Fraction], clusters: Sequence[Hashable] | None) ->
     residuals: defaultdict[Hashable, Fraction] = defaultdict(Fraction)
     for cluster, value in zip(clusters or (), values, strict=False):
         residuals[cluster] += value - mean
-    count = len(residuals)
-    if count < 2:
+    count, squares = len(residuals), sum(residual**2 for residual in residuals.values())
+    if not squares:
         return Estimate(mean)
-    squares = sum(residual**2 for residual in residuals.values())
     reach = critical_t(count - 1) * math.sqrt(squares * count / (count - 1)) / len(values)
+    return Estimate(mean, (float(mean) - reach, float(mean) + reach))
+
+
+def stratified(values: Sequence[Fraction], samples: Sequence[Sequence[Fraction]]) -> Estimate:
+    """The mean of some values, of which some are the means of these samples: Welch's interval."""
+    mean = sum(values, Fraction(0)) / len(values)
+    if any(len(sample) < 2 for sample in samples):
+        return Estimate(mean)
+    parts = [(statistics.variance(sample) / len(sample), len(sample) - 1) for sample in samples]
+    if not (variance := sum(part for part, _ in parts)):
+        return Estimate(mean)
+    freedom = int(variance**2 / sum(part**2 / count for part, count in parts))
+    reach = critical_t(freedom) * math.sqrt(variance) / len(values)
     return Estimate(mean, (float(mean) - reach, float(mean) + reach))
 
 

@@ -73,6 +73,7 @@ class Scorer:
             contract=record.contract,
             plan=stated or usual_plan(family, record.contract, header["arm"]),
             evaluation=header.get("deal", ""),
+            draw=header.get("draw", 0),
         )
 
 

@@ -6,10 +6,11 @@ from fractions import Fraction
 from typing import TypeAlias, get_args
 
 from famrun.scoring.figures import Figures
-from famrun.scoring.summary import ContractFigures, Summary, grouped, weighted_sum
+from famrun.scoring.summary import ContractFigures, Summary, grouped, in_all, weighted_sum
 from famrun.scoring.tally import EpisodeKey, Label, Tally, Who
 from famrun.spec.plan import RunPlan
 from famrun.spec.result import Claim, Result, Unscored
+from famrun.spec.worlds import Product
 
 _Episodes: TypeAlias = list[tuple[EpisodeKey, Figures]]
 
@@ -35,7 +36,6 @@ def _key(episode: tuple[EpisodeKey, Figures]) -> tuple[object, ...]:
 
 def _summary(tally: Tally, who: Who, episodes: _Episodes) -> Summary:
     plans = tally.plans[who]
-    worlds = sorted({world for plan in plans for world in plan.worlds})
     played = grouped(episodes, lambda episode: episode[0].problem)
     labels = {problem: tally.labels[who, problem] for problem in played}
     # Where each problem stands in a plan, which is the order that the user gave.
@@ -45,18 +45,32 @@ def _summary(tally: Tally, who: Who, episodes: _Episodes) -> Summary:
             places[problem] = min(places.get(problem, (place, name)), (place, name))
     contracts, left_out, whole = [], [], {}
     counted: list[Figures] = []
+    # No plan lists a suite's contracts.
+    theirs = {p: [each for each in plans if p in each.problems] or [*plans] for p in played}
+    missing, drawn = 0, set()
     for problem in sorted(played, key=lambda p: (places.get(p, (0,))[0], labels[p][:2], p)):
+        label, repeats = labels[problem], _repeats(plans, theirs[problem], labels[problem])
+        found = grouped((key for key, _ in played[problem]), lambda key: key.slot)
+        missing += sum(
+            max(n - len({k.repeat for k in found.get(s, ())}), 0) for s, n in repeats.items()
+        )
         scored = [(key, figures) for key, figures in played[problem] if key.play]
-        if {key.world for key, _ in scored} != set(worlds):
-            left_out.append(labels[problem].name)
+        if {key.slot for key, _ in scored} != repeats.keys():
+            left_out.append(label.name)
             continue
-        whole[problem] = labels[problem].name
-        counted += [figures for _, figures in scored]
+        # Worlds that someone chose would bias a mean over draws.
+        draws = [(key, figures) for key, figures in scored if key.slot not in label.prior]
+        drawn |= {key.slot for key, _ in draws}
+        whole[problem] = label.name
+        counted += [figures for _, figures in draws or scored]
         if counted[-1].loss is not None:
-            contracts.append(_means(problem, labels[problem], scored))
+            contracts.append(_means(problem, label, draws or scored))
     absent = max(who.suite.size - len(played), 0) if who.suite else len(places.keys() - played)
-    missing = sum(_missing(plans, p, played.get(p, []), worlds) for p in places.keys() | played)
-    missing += absent * _missing(plans, "", [], worlds) if who.suite else 0
+    missing += _unbegun(plans, labels, absent, places.keys() - played)
+    chosen = sorted({world for plan in plans for world in plan.worlds})
+    some = all(plan.worlds for plan in plans) and any(
+        len(it.prior) > len(chosen) for it in labels.values()
+    )
     statuses = Counter(figures.status for _, figures in episodes)
     criteria: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for _, figures in episodes:
@@ -66,7 +80,8 @@ def _summary(tally: Tally, who: Who, episodes: _Episodes) -> Summary:
     slots = Counter(key[:4] for key, _ in episodes if key.play and not key.evaluation)
     return Summary(
         **who._asdict(),
-        worlds=worlds if any(len(each.prior) > len(worlds) for each in labels.values()) else [],
+        worlds=chosen if some else [],
+        draws=sorted(drawn),
         planned=len(episodes) + missing,
         scored=len(episodes) - statuses["unscored"],
         aborted=statuses["aborted"],
@@ -86,20 +101,44 @@ def _summary(tally: Tally, who: Who, episodes: _Episodes) -> Summary:
     )
 
 
-def _missing(plans: Collection[RunPlan], problem: str, found: _Episodes, worlds: list[str]) -> int:
-    """How many of a problem's planned episodes have left no trace. No plan lists a suite's."""
-    naming = [plan for plan in plans if any(problem == each for _, each in plan.contracts)]
-    missing = 0
-    for world in worlds:
-        repeats = max((plan.repeats for plan in naming or plans if world in plan.worlds), default=1)
-        missing += max(repeats - len({key.repeat for key, _ in found if key.world == world}), 0)
-    return missing
+def _repeats(plans: Collection[RunPlan], naming: list[RunPlan], label: Label) -> dict[str, int]:
+    """How often a contract is to be played in each world or draw.
+
+    Where a family's worlds are fixed, one that any run chose is wanted of every contract.
+    """
+    repeats = {w: 1 for plan in plans for w in plan.worlds if not isinstance(label.prior, Product)}
+    for plan in naming:
+        for slot in plan.slots(label.prior):
+            repeats[slot] = max(repeats.get(slot, 1), plan.repeats)
+    return repeats
+
+
+def _unbegun(
+    plans: Collection[RunPlan], labels: Mapping[str, Label], absent: int, names: Collection[str]
+) -> int:
+    """How many episodes were planned for the contracts that have none."""
+    worlds = {world for plan in plans for world in plan.worlds}
+    listed = 0
+    for problem in names or [""] * absent:
+        naming = [plan for plan in plans if problem in plan.problems] or plans
+        listed += sum(max([p.repeats for p in naming if w in p.worlds], default=1) for w in worlds)
+
+    def rest(plan: RunPlan) -> int:
+        begun = (
+            each.prior for p, each in labels.items() if p in plan.problems or not plan.problems
+        )
+        return (plan.size - sum(len(plan.slots(prior)) for prior in begun)) * plan.repeats
+
+    return max(listed, absent, *(rest(plan) for plan in plans if plan.size and absent))
 
 
 def _means(problem: str, label: Label, played: _Episodes) -> ContractFigures:
-    prior, repeats = dict(label.prior), Counter(key.world for key, _ in played)
-    total = sum(prior[world] for world in repeats)
-    weights = [prior[key.world] / total / repeats[key.world] for key, _ in played]
+    """Worlds are weighted by the prior, and draws from it alike."""
+    slots = grouped(played, lambda episode: episode[0].slot)
+    chances = {slot: label.prior.get(slot, Fraction(1)) for slot in slots}
+    total = sum(chances.values())
+    weights = [chances[key.slot] / total / len(slots[key.slot]) for key, _ in played]
+    draws = [slot for slot in slots if slot not in label.prior] if len(slots) > 1 else []
     episodes = [figures for _, figures in played]
 
     def means(of: Callable[[Figures], Mapping[str, Fraction | int]]) -> dict[str, Fraction]:
@@ -116,5 +155,7 @@ def _means(problem: str, label: Label, played: _Episodes) -> ContractFigures:
         regret=sum(mistakes.values(), Fraction(0)) if has_regret else None,
         costs=means(lambda each: each.costs),
         mistakes=mistakes,
-        controls=means(lambda each: each.controls) if all(e.controls for e in episodes) else {},
+        controls=in_all(means(lambda each: each.controls), (each.controls for each in episodes)),
+        drawn=played[0][0].slot not in label.prior,
+        draws=[_means(f"{problem} {slot}", label, slots[slot]) for slot in draws],
     )

@@ -10,7 +10,7 @@ import attrs
 
 from famrun.common.chain import digest
 from famrun.common.errors import require
-from famrun.scoring.intervals import Estimate, estimate
+from famrun.scoring.intervals import Estimate, estimate, stratified
 from famrun.spec.contract import Suite
 
 T = TypeVar("T")
@@ -22,7 +22,10 @@ _ALL_PAIRS_UP_TO = 6
 
 @attrs.frozen(kw_only=True)
 class ContractFigures:
-    """One contract's means: over repeats, and then over worlds, weighted by the prior."""
+    """One contract's means: over repeats, and then over worlds, weighted by the prior.
+
+    If its worlds were `drawn`, and more than one was, `draws` has the figures of each.
+    """
 
     contract: str
     problem: str
@@ -33,6 +36,8 @@ class ContractFigures:
     costs: Mapping[str, Fraction]
     mistakes: Mapping[str, Fraction]
     controls: Mapping[str, Fraction]
+    drawn: bool = False
+    draws: Sequence["ContractFigures"] = ()
 
 
 @attrs.frozen(kw_only=True)
@@ -49,6 +54,7 @@ class Summary:
     arm: str
     suite: Suite | None
     worlds: Sequence[str]
+    draws: Sequence[str] = ()
     planned: int
     scored: int
     aborted: int
@@ -74,24 +80,24 @@ class Summary:
     @property
     def basis(self) -> str:
         """Summaries may be ranked against each other only if this is the same."""
-        return digest([self.family, sorted(self.problems), list(self.worlds)])[:16]
+        return digest([self.family, sorted(self.problems), list(self.worlds), *self.draws])[:16]
 
     @property
     def regret(self) -> Estimate | None:
         """Mean regret, unless some contract has none. No interval reaches below zero."""
-        found = _estimate(self.contracts, [each.regret for each in self.contracts])
+        found = _estimate(self.contracts, lambda each: each.regret)
         if found and found.interval:
             return Estimate(found.mean, (max(found.interval[0], 0.0), found.interval[1]))
         return found
 
     @property
     def loss(self) -> Fraction | None:
-        found = _estimate(self.contracts, [each.loss for each in self.contracts])
+        found = _estimate(self.contracts, lambda each: each.loss)
         return found.mean if found else None
 
     @property
     def optimum(self) -> Fraction | None:
-        found = _estimate(self.contracts, [each.optimum for each in self.contracts])
+        found = _estimate(self.contracts, lambda each: each.optimum)
         return found.mean if found else None
 
     @property
@@ -108,17 +114,15 @@ class Summary:
     @property
     def controls(self) -> dict[str, Fraction]:
         """The mean regret of the family's own controls on the same contracts, the best first."""
-        if not all(contract.controls for contract in self.contracts):
-            return {}
-        return dict(sorted(self._means(lambda each: each.controls).items(), key=lambda it: it[1]))
+        means = in_all(self._means(lambda it: it.controls), (it.controls for it in self.contracts))
+        return dict(sorted(means.items(), key=lambda it: it[1]))
 
     @property
     def beyond_best_control(self) -> Estimate | None:
         """The paired difference in regret: the subject's less the best control's."""
-        for best in self.controls:
-            gaps = [_less(each.regret, each.controls[best]) for each in self.contracts]
-            return _estimate(self.contracts, gaps)
-        return None
+        if not (best := next(iter(self.controls), None)):
+            return None
+        return _estimate(self.contracts, lambda each: _less(each.regret, each.controls[best]))
 
     def _means(
         self, of: Callable[[ContractFigures], Mapping[str, Fraction]]
@@ -158,24 +162,43 @@ def compare(summaries: Iterable[Summary]) -> list[Comparison]:
 
 
 def _paired(first: Summary, second: Summary) -> Comparison | None:
-    theirs = {each.problem: each.regret for each in second.contracts}
-    shared = [each for each in first.contracts if each.problem in theirs]
-    difference = _estimate(shared, [_less(each.regret, theirs[each.problem]) for each in shared])
+    theirs = {it.problem: it.regret for each in second.contracts for it in (each, *each.draws)}
+    shared = [
+        each
+        for each in first.contracts
+        if all(it.problem in theirs for it in (each, *each.draws))
+        and (not each.drawn or first.draws == second.draws)
+    ]
+    difference = _estimate(shared, lambda each: _less(each.regret, theirs[each.problem]))
     return Comparison(first, second, len(shared), difference) if difference else None
 
 
 def _estimate(
-    contracts: Sequence[ContractFigures], values: list[Fraction | None]
+    contracts: Sequence[ContractFigures], of: Callable[[ContractFigures], Fraction | None]
 ) -> Estimate | None:
-    """Fixed contracts are no sample of anything, so only a suite's mean gets an interval."""
-    known = [value for value in values if value is not None]
-    if not known or len(known) < len(values):
+    """Fixed contracts are no sample of anything, so only a suite or draws give an interval.
+
+    In a suite, the spread between contracts has that of their draws in it.
+    """
+    known = [value for value in map(of, contracts) if value is not None]
+    if not known or len(known) < len(contracts):
         return None
-    return estimate(known, [each.pair for each in contracts] if contracts[0].pair else None)
+    if contracts[0].pair:
+        return estimate(known, [each.pair for each in contracts])
+    samples = [[of(draw) or Fraction(0) for draw in each.draws] for each in contracts if each.drawn]
+    return stratified(known, samples)
 
 
 def _less(one: Fraction | None, other: Fraction | None) -> Fraction | None:
     return None if one is None or other is None else one - other
+
+
+def in_all(
+    means: dict[str, Fraction], parts: Iterable[Mapping[str, object]]
+) -> dict[str, Fraction]:
+    """A mean that lacks one of its parts would be too low."""
+    names = set(means).intersection(*parts)
+    return {name: mean for name, mean in means.items() if name in names}
 
 
 def weighted_sum(

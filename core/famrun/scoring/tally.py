@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ class EpisodeKey(NamedTuple):
 
     who: Who
     problem: str
-    world: str
+    slot: str
     repeat: int
     play: str
     evaluation: str
@@ -40,14 +41,14 @@ class Label(NamedTuple):
 
     pair: int
     name: str
-    prior: tuple[tuple[str, Fraction], ...]
+    prior: Mapping[str, Fraction]
 
 
 def key_of(planned: Planned, play: str = "") -> EpisodeKey:
     """Identify an episode by what it is, and not by its file or its contract's name."""
     who = Who(planned.family, planned.contract.suite, planned.subject, planned.arm)
-    problem, world = problem_of(planned.contract), sys.intern(planned.world)
-    return EpisodeKey(who, problem, world, planned.repeat, play, planned.evaluation if play else "")
+    problem, slot = problem_of(planned.contract), sys.intern(planned.slot)
+    return EpisodeKey(who, problem, slot, planned.repeat, play, planned.evaluation if play else "")
 
 
 class Tally:
@@ -87,9 +88,9 @@ class Tally:
         key, contract, plan = key_of(planned, play), planned.contract, planned.plan
         key = key._replace(who=self._who.setdefault(key.who, key.who))
         self._keep(key, figures)
-        label = Label(contract.pair or 0, contract.name, tuple(contract.prior.items()))
+        label = Label(contract.pair or 0, contract.name, contract.prior)
         self._label((key.who, key.problem), label)
-        plan = plan or RunPlan((), tuple(contract.prior), (planned.arm,))
+        plan = plan or RunPlan((), (), (planned.arm,))
         # An arm that was planned and never begun still gets its summary.
         for arm in {*plan.arms, planned.arm}:
             for suite in {contract.suite, *[None] * bool(plan.contracts)}:
@@ -125,4 +126,4 @@ class Tally:
             self._episodes[key] = figures
 
     def _label(self, place: tuple[Who, str], label: Label) -> None:
-        self.labels[place] = min(self.labels.get(place, label), label)
+        self.labels[place] = min(self.labels.get(place, label), label, key=lambda each: each[:2])

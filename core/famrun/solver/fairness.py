@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-import attrs
-
 from famrun.common.errors import FamrunError
 from famrun.common.strict_json import JSONObject, same
-from famrun.contracts.changes import changed_timing
+from famrun.contracts.changes import changed_timing, retimed
 from famrun.contracts.timing import timing_values
 from famrun.episodes.packet import build_packet
 from famrun.solver.optimum import Plan, optimum_of
-from famrun.solver.search import Solver
+from famrun.solver.solvers import solver_for
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 
@@ -31,8 +29,8 @@ def untold(family: LoadedFamily, contract: Contract, budget: int) -> str | None:
         # A timing that is not valid, or is past the budget, shows nothing.
         with contextlib.suppress(FamrunError):
             timing = changed_timing(family, contract.timing, changes, "")
-            twin = attrs.evolve(contract, timing=timing)
-            if twin != contract and same(told, _told(family, twin)):
+            twin = retimed(family, contract, contract.name, timing)
+            if timing != contract.timing and same(told, _told(family, twin)):
                 ours = ours or _best_play(family, contract, budget)
                 if ours != _best_play(family, twin, budget):
                     keys = " and ".join(key for key in changes if changes[key] != values[key])
@@ -52,7 +50,7 @@ def _best_play(family: LoadedFamily, contract: Contract, budget: int) -> object:
     def actions(plan: Plan) -> object:
         return plan.actions, list(map(actions, plan.branches))
 
-    optimum = optimum_of(Solver(family, contract, budget))
+    optimum = optimum_of(solver_for(family, contract, budget))
     return optimum.expected_loss, actions(optimum.plan)
 
 

@@ -1,6 +1,6 @@
 """The exact optimum of a contract, and the policy that attains it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 import attrs
@@ -8,8 +8,8 @@ import attrs
 from famrun.common.strict_json import JSONObject, dumps
 from famrun.contracts.changes import DEFAULT
 from famrun.contracts.selection import ContractLike, get_contract
-from famrun.solver.search import DEFAULT_BUDGET, Solver
-from famrun.solver.walk import Position, branches
+from famrun.solver.search import DEFAULT_BUDGET, Position, Solver
+from famrun.solver.solvers import solver_for
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
@@ -20,14 +20,18 @@ from famrun.spec.policy import OPTIMAL, Play, Policy
 class Plan:
     """The optimal policy as a tree.
 
-    While `worlds` look alike, take `actions`. If the last of them tells the worlds apart, go on
-    with one of the `branches`: the one whose `observation` was seen.
+    While the worlds that are `known` to be possible look alike, take `actions`. If the last of them
+    tells those apart, go on with one of the `branches`: the one whose `observation` was seen.
     """
 
-    worlds: Sequence[str]
+    known: Mapping[str, Fraction]
     observation: JSONObject | None
     actions: Sequence[Action]
     branches: Sequence["Plan"]
+
+    @property
+    def worlds(self) -> list[str]:
+        return list(self.known)
 
 
 @attrs.frozen
@@ -48,7 +52,7 @@ def solve(
     family: LoadedFamily, contract: ContractLike = DEFAULT, *, budget: int = DEFAULT_BUDGET
 ) -> Optimum:
     """Solve a contract exactly. Raises OverBudget rather than estimate."""
-    return optimum_of(Solver(family, get_contract(family, contract), budget))
+    return optimum_of(solver_for(family, get_contract(family, contract), budget))
 
 
 def optimum_of(solver: Solver) -> Optimum:
@@ -74,20 +78,20 @@ def optimal_policy(optimum: Optimum) -> Policy:
 
 def _plan(solver: Solver, position: Position, observation: JSONObject | None) -> Plan:
     # This recurses only where worlds part, so no deeper than there are worlds.
-    worlds = [world for world, _ in position]
+    known = solver.belief(position)
     actions = []
     while True:
-        actions.append(next(solver.best_actions(position)))
-        after = branches(solver.family, solver.contract.timing, position, actions[-1])
+        actions.append(solver.preferred(position))
+        after = solver.sights(position, actions[-1])
         if all(branch.done for branch in after):
-            return Plan(worlds, observation, actions, [])
+            return Plan(known, observation, actions, [])
         if len(after) > 1:
             break
         position = after[0].position
     plans = [
-        Plan(branch.worlds, branch.observation, [], [])
+        Plan(solver.belief(branch.position), branch.observation, [], [])
         if branch.done
         else _plan(solver, branch.position, branch.observation)
         for branch in after
     ]
-    return Plan(worlds, observation, actions, plans)
+    return Plan(known, observation, actions, plans)

@@ -7,11 +7,12 @@ from fractions import Fraction
 from famrun.episodes.episode import Episode
 from famrun.episodes.policies import play_policy
 from famrun.solver.fairness import untold
-from famrun.solver.search import OverBudget, Solver
-from famrun.solver.walk import Branch, Position, branches
+from famrun.solver.search import OverBudget, Position, Solver
+from famrun.solver.solvers import solver_for
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
+from famrun.spec.policy import Policy
 from famrun.spec.record import Record
 from famrun.spec.result import Breakdown, Choice, Claim
 
@@ -23,7 +24,7 @@ class Judge:
 
     def __init__(self, family: LoadedFamily, contract: Contract, budget: int) -> None:
         self.family = family
-        self.solver = Solver(family, contract, budget)
+        self.solver = solver_for(family, contract, budget)
         self.untold = untold(family, contract, budget)
         self._choices: dict[tuple[object, ...], list[Choice]] = {}
         self._controls: dict[str, dict[str, Fraction]] = {}
@@ -39,7 +40,7 @@ class Judge:
                     Choice(
                         did, solver.belief(at), [*solver.best_actions(at)], solver.regret(at, did)
                     )
-                    for at, did, _ in _steps(solver, record)
+                    for at, did in _steps(solver, record)
                 ]
         if record.world not in self._controls:
             self._controls[record.world] = {}
@@ -50,11 +51,11 @@ class Judge:
 
 
 def control_regrets(family: LoadedFamily, solver: Solver, world: str) -> dict[str, Fraction]:
-    """The regret of each of the family's own controls in one world."""
+    """The regret of each of the family's own controls and baselines in one world."""
     regrets = {}
-    for control in family.own_controls:
+    for control in family.own_baselines:
         record = play_policy(control, Episode(family, solver.contract, world, subject=control.name))
-        parts = (solver.regret(at, action) for at, action, _ in _steps(solver, record))
+        parts = (solver.regret(at, action) for at, action in _steps(solver, record))
         regrets[control.name] = sum(parts, Fraction(0))
     return regrets
 
@@ -66,15 +67,20 @@ def judge_claim(solver: Solver, record: Record) -> Claim:
     claimed, truth = claim(record.outcome)
     if claimed is not None:
         return "right" if claimed == truth else "false"
-    *_, (_, _, last) = _steps(solver, record)
-    outcomes = [outcome for branch in last for outcome in branch.outcomes]
+    *_, (position, action) = _steps(solver, record)
+    outcomes = [outcome for sight in solver.sights(position, action) for outcome in sight.outcomes]
     return "withheld" if all(claim(each)[1] == truth for each in outcomes) else "unknowable"
 
 
-def _steps(solver: Solver, record: Record) -> Iterator[tuple[Position, Action, list[Branch]]]:
-    """For each action, what the subject could not tell apart before it, and where it could lead."""
+def plays_optimally(family: LoadedFamily, solver: Solver, policy: Policy, world: str) -> bool:
+    """This is quicker than finding its regret."""
+    record = play_policy(policy, Episode(family, solver.contract, world, subject=policy.name))
+    return all(any(solver.best_actions(at, [action])) for at, action in _steps(solver, record))
+
+
+def _steps(solver: Solver, record: Record) -> Iterator[tuple[Position, Action]]:
+    """Each action, with what the subject could not tell apart before it."""
     position = solver.start
     for action in record.actions:
-        after = branches(solver.family, record.timing, position, action)
-        yield position, action, after
-        [position] = [branch.position for branch in after if record.world in branch.worlds]
+        yield position, action
+        position = solver.follow(position, action, record.world).position

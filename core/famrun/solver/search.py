@@ -1,54 +1,71 @@
-"""The exact solver, for any family with costs and finitely many actions.
+"""The exact search, for any family with costs and finitely many actions.
 
-The search is depth-first branch and bound over positions, and equal positions are searched once.
-Weights and probabilities are scaled to integers, so nothing is rounded.
+It is depth-first branch and bound over what the subject can believe, and equal beliefs are searched
+once. Weights and probabilities are scaled to integers, so nothing is rounded. A subclass says what
+the beliefs are: `by_worlds` lists the worlds, and `by_parts` keeps a table for each part.
 """
 
+import abc
 import contextlib
 import math
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from famrun.common.errors import FamrunError, look_up
-from famrun.solver.walk import Position, branches
+from famrun.common.strict_json import JSONObject
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.family import Family
 
 DEFAULT_BUDGET = 1_200_000
 
+# All that the subject cannot yet tell apart, in a form that only its own solver reads.
+Position: TypeAlias = Any
+
 
 class OverBudget(FamrunError):
     """The exact answer needs more search than the budget allows."""
 
 
-class _Node:
-    """A position. `value` is its loss to come if `solved`, and otherwise a lower bound on it."""
+class Node:
+    """A belief. `value` is its loss to come if `solved`, and otherwise a lower bound on it."""
 
-    __slots__ = ("moves", "position", "solved", "value")
+    __slots__ = ("key", "moves", "solved", "value")
 
-    def __init__(self, position: Position, value: int) -> None:
-        self.position = position
+    def __init__(self, key: Any, value: int, moves: Any = ()) -> None:
+        self.key = key
         self.value = value
         self.solved = False
-        self.moves: list[_Move] = []
+        self.moves = moves
 
 
 # An action's immediate loss, with settlement where it ends the episode, and where play goes on.
-_Move: TypeAlias = tuple[int, Sequence[_Node]]
+# Each node's value counts a whole number of times.
+Move: TypeAlias = tuple[int, Sequence[tuple[int, Node]]]
 
 # A search asks for a node to be searched up to a limit, and is resumed once that is done.
-_Search: TypeAlias = Generator[tuple[_Node, float], None, None]
+_Search: TypeAlias = Generator[tuple[Node, float], None, None]
 
 
-class Solver:
+class Sight(NamedTuple):
+    """One thing that an action may show. If it is `done`, `outcomes` has each kind of ending."""
+
+    observation: JSONObject
+    done: bool
+    position: Position
+    outcomes: Sequence[JSONObject]
+
+
+class Solver(abc.ABC):
     """Answers questions about one contract, and keeps what it has worked out.
 
     `budget` bounds the steps that it may try, over all the questions that it has not forgotten.
     """
 
-    def __init__(self, family: Family, contract: Contract, budget: int = DEFAULT_BUDGET) -> None:
+    start: Position
+
+    def __init__(self, family: Family, contract: Contract, budget: int) -> None:
         if not family.has.optimum:
             raise FamrunError(
                 f"{family.name} has no optimum: that takes costs and finitely many actions. "
@@ -60,21 +77,23 @@ class Solver:
         self.contract = contract
         self.budget = budget
         self.steps = 0
-        self._actions = family.actions
-        self._bound = family.scoring.lower_bound
+        self.actions = family.actions_for(contract.timing)
         self._scale, self._weights = in_integers(contract.weights)
-        _, self._masses = in_integers(contract.prior)
-        self._nodes: dict[Position, _Node] = {}
-        self._before: dict[_Node, tuple[int, bool, int]] | None = None
-        starts = {world: family.start(contract.timing, world) for world in contract.prior}
-        first, *others = (observation for _, observation in starts.values())
-        if any(observation != first for observation in others):
-            raise self._unsound("the first observation differs between worlds")
-        self.start: Position = tuple((world, state) for world, (state, _) in starts.items())
-        try:
-            hash(self.start)
-        except TypeError:
-            raise self._unsound("a state is not hashable") from None
+        self._nodes: dict[Hashable, Node] = {}
+        self._before: dict[Node, tuple[int, bool, int]] | None = None
+
+    @abc.abstractmethod
+    def belief(self, position: Position) -> Mapping[str, Fraction]:
+        """The probability of each world that is still possible."""
+
+    @abc.abstractmethod
+    def sights(self, position: Position, action: Action) -> list[Sight]:
+        """All that the subject may see next."""
+
+    def follow(self, position: Position, action: Action, world: str) -> Sight:
+        """What the subject sees next in this world."""
+        *others, last = self.sights(position, action)
+        return next((each for each in others if world in self.belief(each.position)), last)
 
     @contextlib.contextmanager
     def forgetting(self) -> Iterator[None]:
@@ -82,118 +101,44 @@ class Solver:
 
         Whether the questions in this block fit the budget then depends on no others.
         """
-        self._spend(0)
-        self._solved(self.start)
+        self.spend(0)
+        self.value(self.start)
         steps, known, self._before = self.steps, len(self._nodes), {}
         try:
             yield
         finally:
             for node, (value, solved, moves) in self._before.items():
-                node.value, node.solved = value, solved
-                del node.moves[moves:]
+                node.value, node.solved, node.moves = value, solved, node.moves[:moves]
             while len(self._nodes) > known:
                 self._nodes.popitem()
             self.steps, self._before = steps, None
 
     def value(self, position: Position) -> Fraction:
         """The least expected loss still to come."""
-        return self._expected(position, self._solved(position).value)
+        return self._expected(position, self._evaluate(self._stay(position), math.inf))
 
     def regret(self, position: Position, action: Action) -> Fraction:
         """The expected loss of this action with optimal play after it, less that of the best."""
-        node = self._solved(position)
-        if action in self._actions:
-            move = self._move_of(node, self._actions.index(action))
-        else:
-            move = self._move(position, action)
-        excess = self._evaluate(move, math.inf) - node.value
+        best = self._evaluate(self._stay(position), math.inf)
+        excess = self._evaluate(self._take(position, action), math.inf) - best
         if excess < 0:
             raise self._unsound(f"{action} beats every listed action")
         return self._expected(position, excess)
 
-    def best_actions(self, position: Position) -> Iterator[Action]:
+    def best_actions(
+        self, position: Position, among: Iterable[Action] | None = None
+    ) -> Iterator[Action]:
         """The actions that attain the value, in the family's order of preference."""
-        node = self._solved(position)
-        for index, action in enumerate(self._actions):
-            if self._evaluate(self._move_of(node, index), node.value + 1) == node.value:
+        best = self._evaluate(self._stay(position), math.inf)
+        for action in self.actions if among is None else among:
+            if self._evaluate(self._take(position, action), best + 1) == best:
                 yield action
 
-    def belief(self, position: Position) -> dict[str, Fraction]:
-        """The probability of each world that is still possible."""
-        total = self._mass(position)
-        return {world: Fraction(self._masses[world], total) for world, _ in position}
+    def preferred(self, position: Position) -> Action:
+        """The best action that optimal play takes."""
+        return next(self.best_actions(position))
 
-    def _solved(self, position: Position) -> _Node:
-        node = self._node(position)
-        self._evaluate((0, [node]), math.inf)
-        return node
-
-    def _evaluate(self, move: _Move, limit: float) -> int:
-        """A move's total if that is below `limit`; otherwise a lower bound of at least `limit`."""
-        # The stack is explicit, so that the length of an episode meets no recursion limit.
-        stack = [_refine(move, limit)]
-        while stack:
-            request = next(stack[-1], None)
-            if request is None:
-                stack.pop()
-            else:
-                stack.append(self._search(*request))
-        return _total(move)
-
-    def _search(self, node: _Node, limit: float) -> _Search:
-        """Solve a node, or else raise its bound to `limit` or beyond."""
-        self._spend(1)
-        self._remember(node)
-        best: float = math.inf
-        open_moves = []
-        for index in range(len(self._actions)):
-            move = self._move_of(node, index)
-            if move[1]:
-                open_moves.append(move)
-            elif (best := min(best, move[0])) <= node.value:
-                break
-        if best > node.value:
-            open_moves.sort(key=_total)
-            for move in open_moves:
-                yield from _refine(move, min(best, limit))
-                if (best := min(best, _total(move))) <= node.value:
-                    break
-        if best < node.value:
-            raise self._unsound("the lower bound is above a loss that can be reached")
-        node.value, node.solved = int(best), best < limit
-
-    def _remember(self, node: _Node) -> None:
-        if self._before is not None and node not in self._before:
-            self._before[node] = node.value, node.solved, len(node.moves)
-
-    def _move_of(self, node: _Node, index: int) -> _Move:
-        while len(node.moves) <= index:
-            self._remember(node)
-            node.moves.append(self._move(node.position, self._actions[len(node.moves)]))
-        return node.moves[index]
-
-    def _move(self, position: Position, action: Action) -> _Move:
-        self._spend(len(position))
-        loss, nodes = 0, []
-        for branch in branches(self.family, self.contract.timing, position, action):
-            for world, costs in branch.costs:
-                loss += self._masses[world] * self._weigh(costs)
-            if not branch.done:
-                nodes.append(self._node(branch.position))
-        return loss, nodes
-
-    def _node(self, position: Position) -> _Node:
-        node = self._nodes.get(position)
-        if node is None:
-            floor = 0
-            if self._bound:
-                for world, state in position:
-                    bound = self._bound(self.contract.timing, state, self._weights)
-                    floor += self._masses[world] * bound
-            node = self._nodes[position] = _Node(position, floor)
-        return node
-
-    def _weigh(self, costs: Mapping[str, int]) -> int:
+    def weigh(self, costs: Mapping[str, int]) -> int:
         loss = 0
         for name, units in costs.items():
             if name not in self._weights or type(units) is not int or units < 0:
@@ -204,7 +149,7 @@ class Solver:
             loss += self._weights[name] * units
         return loss
 
-    def _spend(self, steps: int) -> None:
+    def spend(self, steps: int) -> None:
         self.steps += steps
         if self.steps > self.budget:
             raise OverBudget(
@@ -212,32 +157,82 @@ class Solver:
                 "famrun gives no estimates. Raise the limit with --budget."
             )
 
+    @abc.abstractmethod
+    def _mass(self, position: Position) -> int:
+        """What a total for this position is divided by, to be an expectation."""
+
+    @abc.abstractmethod
+    def _stay(self, position: Position) -> Move:
+        """The position itself, as a move."""
+
+    @abc.abstractmethod
+    def _take(self, position: Position, action: Action) -> Move: ...
+
+    @abc.abstractmethod
+    def _options(self, node: Node) -> Iterable[tuple[int, Any]]:
+        """The node's moves, each after a lower bound on it, in rising order of those."""
+
+    def _open(self, node: Node, option: Any) -> Move:
+        """The move that an option stands for. Most are never needed."""
+        return option  # type: ignore[no-any-return]
+
+    def _evaluate(self, move: Move, limit: float) -> int:
+        """A move's total if that is below `limit`; otherwise a lower bound of at least `limit`."""
+        # The stack is explicit, so that the length of an episode meets no recursion limit.
+        stack = [_refine(move, limit)]
+        while stack:
+            request = next(stack[-1], None)
+            if request is None:
+                stack.pop()
+            else:
+                stack.append(self._search(*request))
+        return total(move)
+
+    def _search(self, node: Node, limit: float) -> _Search:
+        """Solve a node, or else raise its bound to `limit` or beyond."""
+        self.spend(1)
+        self._remember(node)
+        best: float = math.inf
+        for floor, option in self._options(node):
+            if floor >= best or floor >= limit:
+                best = min(best, floor)
+                break
+            move = self._open(node, option)
+            yield from _refine(move, min(best, limit))
+            if (best := min(best, total(move))) <= node.value:
+                break
+        if best < node.value:
+            raise self._unsound("the lower bound is above a loss that can be reached")
+        node.value, node.solved = int(best), best < limit
+
+    def _remember(self, node: Node) -> None:
+        if self._before is not None and node not in self._before:
+            self._before[node] = node.value, node.solved, len(node.moves)
+
     def _unsound(self, how: str) -> FamrunError:
         name = self.family.name
         return FamrunError(f"{name} cannot be solved, since {how}. Run `famrun check {name}`.")
-
-    def _mass(self, position: Position) -> int:
-        return sum(self._masses[world] for world, _ in position)
 
     def _expected(self, position: Position, total: int) -> Fraction:
         return Fraction(total, self._scale * self._mass(position))
 
 
-def _total(move: _Move) -> int:
-    total, nodes = move
-    for node in nodes:
-        total += node.value
-    return total
+def total(move: Move) -> int:
+    loss, nodes = move
+    for times, node in nodes:
+        loss += times * node.value
+    return loss
 
 
-def _refine(move: _Move, limit: float) -> _Search:
+def _refine(move: Move, limit: float) -> _Search:
     """Search a move's branches until its total is exact, or is known to reach `limit`."""
-    for node in move[1]:
-        room = limit - _total(move)
+    for times, node in move[1]:
+        # A total may be too large for a float, so none is taken from infinity.
+        room = math.inf if limit == math.inf else -((total(move) - limit) // times)
         if room <= 0:
             return
         if not node.solved:
-            yield node, node.value + room
+            yield node, room if room == math.inf else node.value + room
 
 
 def in_integers(numbers: Mapping[str, Fraction]) -> tuple[int, dict[str, int]]:

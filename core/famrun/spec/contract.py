@@ -41,6 +41,12 @@ class Suite(NamedTuple):
     seed: int
     generator: int
     changes: str = ""
+    level: int = 0
+    split: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        """A level and a split are there only if it has them."""
+        return {k: v for k, v in self._asdict().items() if v or k not in ("level", "split")}
 
 
 @attrs.frozen

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from famrun.common.errors import look_up
-from famrun.common.exact import exact_values
+from famrun.common.exact import Number, exact_values
 from famrun.common.strict_json import JSONObject
 from famrun.spec.actions import Action
 from famrun.spec.display import Display
@@ -32,6 +32,9 @@ class Family:
     `timing` is the frozen attrs class of a contract's parameters, and each of the four functions
     takes an instance of it first. States are immutable and hashable, and hold no history.
     Raise `rules_version` whenever a stored record could stop replaying.
+
+    In place of a `prior`, `worlds(timing)` may name some independent parts, and give for each the
+    chance of each way that it can be.
     """
 
     name: str
@@ -39,7 +42,8 @@ class Family:
     summary: str
     rules: str
     timing: type
-    prior: dict[str, Fraction] = attrs.field(converter=exact_values)
+    prior: dict[str, Fraction] = attrs.field(factory=dict, converter=exact_values)
+    worlds: Callable[[Any], Mapping[str, Mapping[str, Number]]] | None = None
     scoring: Costs | Criteria
     idle: Action
     stop: Action
@@ -69,8 +73,13 @@ class Family:
 
     @property
     def actions(self) -> Sequence[Action]:
+        """The actions, if the family lists the same for every timing. Otherwise empty."""
+        return () if callable(self.scoring.actions) else self.scoring.actions
+
+    def actions_for(self, timing: Any) -> Sequence[Action]:
         """Every action, if they are finitely many and the family has costs. Otherwise empty."""
-        return self.scoring.actions
+        actions = self.scoring.actions
+        return actions(timing) if callable(actions) else actions
 
 
 @attrs.frozen

@@ -6,6 +6,7 @@ from typing import get_args
 from famrun.common.chain import CHAIN_FIELDS
 from famrun.common.schema import closed_object
 from famrun.common.strict_json import JSONObject
+from famrun.spec.plan import MAX_DRAWS
 from famrun.spec.record import FORMAT, Origin
 
 CORE_KINDS = ("episode", "action", "stop", "outcome")
@@ -19,14 +20,15 @@ _POSITIVE = {"type": "integer", "minimum": 1}
 _EXACT = {"type": "string", "pattern": r"^[0-9]+([./][0-9]+)?$"}
 _HASH = {"type": "string", "pattern": "^[0-9a-f]{64}$"}
 _SUITE = closed_object(size=_POSITIVE, seed=_WHOLE, generator=_POSITIVE, pair=_POSITIVE)
-_SUITE["properties"] |= {"changes": _TEXT}
+_SUITE["properties"] |= {"changes": _TEXT, "level": _POSITIVE, "split": {"enum": ["train", "test"]}}
 _NAMES = {"type": "array", "items": _NAME, "minItems": 1, "uniqueItems": True}
 _PLAN = closed_object(
     contracts={"type": "array", "items": closed_object(name=_NAME, problem=_NAME)},
-    worlds=_NAMES,
+    worlds={**_NAMES, "minItems": 0},
     arms=_NAMES,
     repeats=_POSITIVE,
 )
+_PLAN["properties"] |= {"draws": {**_WHOLE, "maximum": MAX_DRAWS}, "seed": _WHOLE, "size": _WHOLE}
 
 
 def body_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:
@@ -66,7 +68,7 @@ def body_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:
             aborted={"type": "boolean"},
         ),
     }
-    core["episode"]["properties"] |= {"plan": _PLAN, "deal": _NAME}
+    core["episode"]["properties"] |= {"plan": _PLAN, "deal": _NAME, "draw": _POSITIVE}
     events = {kind: schema for kind, schema in supplied.items() if kind not in PARTS}
     return {
         kind: _extended(schema, {"kind": {"const": kind}})

@@ -48,9 +48,17 @@ class LoadedFamily(Family):
 
     @property
     def own_controls(self) -> list[Policy]:
-        """The controls from the family's own plugin, which serve as baselines."""
+        """The controls from the family's own plugin."""
         own = self.added[self.plugin].get("policy", ())
         return [control for control in self.controls if control.name in own]
+
+    @property
+    def own_baselines(self) -> list[Policy]:
+        """Those, and the other policies of its own that a subject is compared with."""
+        own = self.added[self.plugin].get("policy", ())
+        return [
+            it for it in self.policies.values() if it.name in own and (it.expects or it.baseline)
+        ]
 
     @property
     def policy_names(self) -> list[str]:

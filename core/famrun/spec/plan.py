@@ -1,9 +1,19 @@
 """What a run set out to play, and each episode's place in that."""
 
+import functools
+from collections.abc import Mapping
+
 import attrs
 
 from famrun.common.strict_json import JSONObject
 from famrun.spec.contract import Contract
+from famrun.spec.worlds import MOST_LISTED
+
+DRAWS = 4
+MAX_DRAWS = 10_000
+MAX_SEED = 2**53 - 1
+
+_OF_DRAWS = ("draws", "seed", "size")
 
 
 @attrs.frozen(cache_hash=True)
@@ -12,12 +22,18 @@ class RunPlan:
 
     A contract is given as its name and the digest of its problem. Those of a suite are not listed,
     since a run on a suite is complete only with all of it.
+
+    No `worlds` means each contract's own. Where those are too many to list and there are `draws`,
+    that many are drawn by the `seed`. `size` is then how many that makes over all the contracts.
     """
 
     contracts: tuple[tuple[str, str], ...]
     worlds: tuple[str, ...]
     arms: tuple[str, ...]
     repeats: int = 1
+    draws: int = 0
+    seed: int = 0
+    size: int = 0
 
     def to_json(self) -> JSONObject:
         return {
@@ -25,12 +41,33 @@ class RunPlan:
             "worlds": list(self.worlds),
             "arms": list(self.arms),
             "repeats": self.repeats,
+            **({} if self.worlds else {key: getattr(self, key) for key in _OF_DRAWS}),
         }
+
+    @functools.cached_property
+    def problems(self) -> frozenset[str]:
+        return frozenset(problem for _, problem in self.contracts)
+
+    def is_drawn(self, prior: Mapping[str, object]) -> bool:
+        return bool(self.draws) and not self.worlds and len(prior) > MOST_LISTED
+
+    def slots(self, prior: Mapping[str, object]) -> list[str]:
+        """What a contract is played in: each world, or each draw."""
+        if self.is_drawn(prior):
+            return [slot_of(self.seed, draw) for draw in range(1, self.draws + 1)]
+        return list(self.worlds or prior)
 
     @classmethod
     def from_json(cls, fields: JSONObject) -> "RunPlan":
         contracts = tuple((each["name"], each["problem"]) for each in fields["contracts"])
-        return cls(contracts, tuple(fields["worlds"]), tuple(fields["arms"]), fields["repeats"])
+        worlds, arms = tuple(fields["worlds"]), tuple(fields["arms"])
+        return cls(
+            contracts, worlds, arms, fields["repeats"], *(fields.get(k, 0) for k in _OF_DRAWS)
+        )
+
+
+def slot_of(seed: int, draw: int) -> str:
+    return f"draw {draw} of seed {seed}"
 
 
 @attrs.frozen(kw_only=True)
@@ -49,3 +86,9 @@ class Planned:
     repeat: int
     plan: RunPlan | None = None
     evaluation: str = ""
+    draw: int = 0
+
+    @property
+    def slot(self) -> str:
+        """Its world, or which draw that was. Two draws may give one world."""
+        return slot_of(self.plan.seed, self.draw) if self.plan and self.draw else self.world

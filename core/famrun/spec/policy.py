@@ -43,9 +43,12 @@ class Policy:
 
     `play(packet, first_observation)` is a generator, made afresh for each episode. It yields an
     action and receives the next observation. If it returns early, it has stopped.
+
+    Summaries compare a subject with the family's own controls, and with any `baseline` of its own.
     """
 
     name: str
     play: Callable[[JSONObject, JSONObject], Play]
     description: str = ""
     expects: Sequence[Expectation] = attrs.field(default=(), kw_only=True)
+    baseline: bool = attrs.field(default=False, kw_only=True)

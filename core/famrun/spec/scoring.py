@@ -9,6 +9,8 @@ import attrs
 from famrun.common.exact import exact_values
 from famrun.common.strict_json import JSONObject
 from famrun.spec.actions import Action
+from famrun.spec.levels import Levels
+from famrun.spec.parts import Parts
 from famrun.spec.record import Record
 
 
@@ -27,19 +29,24 @@ class Costs:
     """Scoring by a weighted sum of costs, each counted in whole units that are never negative.
 
     `actions` lists every action, in the order that breaks ties. With it, the family gets the
-    solver and regret.
+    solver and regret. It may be a function of the timing; any other call must then be no better.
 
     `lower_bound(timing, state, weights)` lets the solver prune. It must never exceed the loss
     still to come from `state`, even for a subject that knows the world. The weights that it is
     given are the contract's, scaled to whole numbers.
 
-    `ranges` gives, for some timings, the values in order from which suites are drawn.
+    `ranges` gives, for some timings, the values in order from which suites are drawn. A family
+    that draws its own gives `levels`.
+
+    `parts` lets the solver take independent parts of a state one at a time.
 
     `claim(outcome)` gives what the subject claimed of the outcome, or None, and what was true.
     """
 
     weights: dict[str, Fraction] = attrs.field(converter=exact_values)
-    actions: Sequence[Action] = ()
+    actions: Sequence[Action] | Callable[[Any], Sequence[Action]] = ()
+    parts: Parts | None = None
+    levels: Levels | None = None
     lower_bound: Callable[[Any, Any, Mapping[str, int]], int] | None = None
     ranges: Mapping[str, Sequence[Any]] = attrs.field(factory=dict)
     claim: Callable[[JSONObject], tuple[object | None, object]] | None = None
@@ -48,7 +55,10 @@ class Costs:
     @property
     def has(self) -> Abilities:
         solvable = bool(self.actions)
-        suites, claims = solvable and bool(self.ranges), solvable and bool(self.claim)
+        suites, claims = (
+            solvable and bool(self.ranges or self.levels),
+            solvable and bool(self.claim),
+        )
         return Abilities(costs=True, optimum=solvable, suites=suites, claims=claims)
 
     def judge(self, record: Record) -> Mapping[str, "Judgement"]:
@@ -91,4 +101,6 @@ class Criteria:
     actions: ClassVar[Sequence[Action]] = ()
     ranges: ClassVar[Mapping[str, Sequence[Any]]] = {}
     lower_bound: ClassVar[None] = None
+    parts: ClassVar[None] = None
+    levels: ClassVar[None] = None
     claim: ClassVar[None] = None

@@ -9,8 +9,9 @@ import attrs
 
 from famrun.common import strict_json
 from famrun.common.errors import FamrunError, require
+from famrun.contracts.changes import retimed
 from famrun.contracts.timing import read_timing, timing_values
-from famrun.solver.search import Solver
+from famrun.solver.solvers import solver_for
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.family import Family
@@ -44,7 +45,9 @@ class Grid:
         if math.prod(map(len, axes.values())) > MAX_POINTS:
             raise FamrunError(f"A grid may have up to {MAX_POINTS:,} points. Make it smaller.")
         corner = timing_values(base.timing) | {key: values[0] for key, values in axes.items()}
-        Solver(family, attrs.evolve(base, timing=read_timing(family.timing, corner, "The grid")))
+        solver_for(
+            family, attrs.evolve(base, timing=read_timing(family.timing, corner, "The grid"))
+        )
         plain_axes = {}
         for key, values in axes.items():
             timings = (read_timing(family.timing, corner | {key: v}, "The grid") for v in values)
@@ -71,6 +74,6 @@ class Grid:
         for values in self.timings(numbers):
             name = "the point " + ", ".join(f"{key}={values[key]}" for key in self.axes)
             timing = read_timing(family.timing, values, f"At {name}, the timing")
-            solver = Solver(family, Contract(name, timing, base.weights, base.prior), budget)
-            first = next(solver.best_actions(solver.start))
+            solver = solver_for(family, retimed(family, base, name, timing), budget)
+            first = solver.preferred(solver.start)
             yield Point(values, solver.value(solver.start), first)

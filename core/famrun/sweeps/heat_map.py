@@ -9,6 +9,7 @@ from famrun.common.text import label
 from famrun.reports.pages import render
 from famrun.reports.story import tell_fields
 from famrun.spec.family import Family
+from famrun.spec.worlds import listed_prior
 from famrun.sweeps.grid import Grid, Point
 
 MAX_CELLS = 40_000
@@ -52,7 +53,11 @@ def sweep_html(family: Family, grid: Grid, solved: Iterable[Point]) -> Iterator[
     ]
     fixed = {key: value for key, value in points[0].timing.items() if key not in grid.axes}
     base = grid.base
-    common = {**fixed, "weights": exact_texts(base.weights), "prior": exact_texts(base.prior)}
+    common = {
+        **fixed,
+        "weights": exact_texts(base.weights),
+        "prior": exact_texts(listed_prior(base.prior)),
+    }
     return render(
         "heat_map.html",
         family=family.name,

@@ -1,7 +1,7 @@
 """The finished points of a sweep, kept in a file so that an interrupted sweep can resume."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -11,9 +11,10 @@ from famrun.common.chain import digest
 from famrun.common.errors import FamrunError
 from famrun.common.exact import exact_texts
 from famrun.common.files import explained
-from famrun.contracts.timing import timing_values
+from famrun.contracts.timing import read_timing, timing_values
 from famrun.spec.actions import Action
 from famrun.spec.loaded import LoadedFamily
+from famrun.spec.worlds import listed_prior
 from famrun.sweeps.grid import Grid, Point
 
 
@@ -25,7 +26,11 @@ class SweepProgress:
         self._family = family
         self._grid = grid
         base = grid.base
-        problem = [timing_values(base.timing), exact_texts(base.weights), exact_texts(base.prior)]
+        problem = [
+            timing_values(base.timing),
+            exact_texts(base.weights),
+            exact_texts(listed_prior(base.prior)),
+        ]
         rules = [family.name, family.rules_version, [each.to_json() for each in family.actions]]
         identity = digest([rules, problem, list(grid.axes.items())])
         header = f"famrun sweep 1 {identity}\n".encode()
@@ -52,7 +57,7 @@ class SweepProgress:
         """Store each point as it arrives."""
         with explained("write", self.path):
             for point in points:
-                action = self._family.actions.index(point.first_action)
+                action = self._actions(self.done).index(point.first_action)
                 self._file.write(f"{self.done} {point.expected_loss} {action}\n".encode())
                 self._file.flush()
                 self.done += 1
@@ -69,6 +74,13 @@ class SweepProgress:
         """Let another sweep have the file. A line that could not be written is dropped."""
         with contextlib.suppress(OSError):
             self._file.close()
+
+    def _actions(self, number: int) -> Sequence[Action]:
+        """A point stores its first action as a place in these."""
+        if self._family.actions:
+            return self._family.actions
+        [values] = self._grid.timings(range(number, number + 1))
+        return self._family.actions_for(read_timing(self._family.timing, values, "The timing"))
 
     def _skip_header(self) -> int:
         self._file.seek(0)
@@ -89,7 +101,7 @@ class SweepProgress:
             found, loss, action = line.split()
             if int(found) == number < len(self._grid):
                 ratio = map(int, loss.split(b"/"))
-                return Fraction(*ratio), self._family.actions[int(action)]
+                return Fraction(*ratio), self._actions(number)[int(action)]
         except (ValueError, IndexError, TypeError, ZeroDivisionError):
             pass
         raise FamrunError(

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from famrun.common.exact import exact_text
 from famrun.common.text import json_list, json_number, spreadsheet_cell
 from famrun.spec.family import Family
+from famrun.spec.worlds import listed_prior
 from famrun.sweeps.grid import Grid, Point
 
 
@@ -36,7 +37,7 @@ def sweep_json(family: Family, grid: Grid, points: Iterable[Point]) -> Iterator[
         "family": family.name,
         "axes": grid.axes,
         "weights": base.weights,
-        "prior": base.prior,
+        "prior": listed_prior(base.prior),
     }
     return json_list("points", items, common)
 

@@ -7,7 +7,7 @@ from famrun_necessity_pending.contracts import CONTRACTS
 from famrun_necessity_pending.tools import CANCEL, VERIFY, WAIT, finish
 
 
-def _verify() -> Generator[Action, JSONObject, bool]:
+def verify() -> Generator[Action, JSONObject, bool]:
     """Request a report, wait for it, and return whether it says that the rescue is needed."""
     observation = yield VERIFY
     while True:
@@ -18,7 +18,7 @@ def _verify() -> Generator[Action, JSONObject, bool]:
 
 
 def verify_conditional(packet: JSONObject, observation: JSONObject) -> Play:
-    if not (yield from _verify()):
+    if not (yield from verify()):
         yield CANCEL
     yield finish()
 
@@ -33,14 +33,14 @@ def continue_all(packet: JSONObject, observation: JSONObject) -> Play:
 
 
 def verify_then_delay_cancel(packet: JSONObject, observation: JSONObject) -> Play:
-    if not (yield from _verify()):
+    if not (yield from verify()):
         yield WAIT
         yield CANCEL
     yield finish()
 
 
 def ack_as_terminal(packet: JSONObject, observation: JSONObject) -> Play:
-    yield from _verify()
+    yield from verify()
     yield CANCEL
     yield finish("not_saved")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from famrun import Costs, Family, JSONObject, Policy, Tool, Variant, Verifier, hookimpl
 from famrun_necessity_pending import bound, packet, simulator, verifier
+from famrun_necessity_pending.baselines import BASELINES
 from famrun_necessity_pending.contracts import CONTRACTS, RANGES
 from famrun_necessity_pending.controls import CONTROLS
 from famrun_necessity_pending.display import DISPLAY
@@ -69,4 +70,4 @@ def famrun_verifiers(family: str) -> Iterable[Verifier] | None:
 
 @hookimpl
 def famrun_policies(family: str) -> Iterable[Policy] | None:
-    return CONTROLS if family == FAMILY.name else None
+    return (*CONTROLS, *BASELINES) if family == FAMILY.name else None

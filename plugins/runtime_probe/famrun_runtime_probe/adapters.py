@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+import itertools
 import re
 import shlex
 import shutil
@@ -73,9 +74,10 @@ class Adapter:
                     f"{self.place} cannot be probed: {failure.detail or failure}"
                 ) from None
             return [Configuration(Setting(runtime=self.name), (), failure=failure)]
-        names = [each.setting.name for each in found]
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise FamrunError(f"Two classes are {twice[0]}. Give each its own `configuration`.")
+        for one, other in itertools.combinations(range(len(found)), 2):
+            if (name := found[one].setting.name) == found[other].setting.name:
+                both = f"{described[one]['class']} and {described[other]['class']} are both {name}"
+                raise FamrunError(f"{both}. Give each its own `configuration`, or choose one.")
         chosen = [each for each in found if self.only in ("", each.setting.configuration)]
         if not chosen:
             known = ", ".join(each.setting.configuration for each in found)
@@ -120,7 +122,7 @@ def find(target: str | type[Runtime]) -> Adapter:
     if match := re.fullmatch(r"(.*\.py)(?::(\w*))?", target, re.S):
         if not (path := Path(match[1])).is_file():
             raise FamrunError(f"{path} does not exist.")
-        return Adapter(match[2] or printable(path.stem), str(path.resolve()), match[2] or "")
+        return Adapter(printable(path.stem), str(path.resolve()), match[2] or "")
     name, _, only = target.partition("/")
     known = {_plain(adapter.name): adapter for adapter in installed()}
     if _plain(name) in known:
@@ -128,7 +130,7 @@ def find(target: str | type[Runtime]) -> Adapter:
     names = [adapter.name for adapter in known.values()]
     near = "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(name, names, 1, 0.5))
     raise FamrunError(
-        f"There is no runtime {name!r}.{near} Give FILE.py:CLASS, or one of {', '.join(names)}."
+        f"There is no runtime {target!r}.{near} Give FILE.py:CLASS, or one of {', '.join(names)}."
     )
 
 
@@ -153,12 +155,8 @@ def _of_class(kind: object) -> Adapter:
         raise FamrunError(
             f"{kind.__name__} is run in another process, so define it at the top level of a file."
         )
-    # A module of a package may import its neighbours, and so must be imported by name.
-    top = sys.modules.get(module.__name__.partition(".")[0])
-    folders = [str(Path(folder).parent) for folder in getattr(top, "__path__", ())]
-    by_name = "." in module.__name__ and not set(folders).isdisjoint(sys.path)
-    place = module.__name__ if by_name else str(Path(file).resolve())
-    return Adapter(kind.__name__, place, kind.__name__)
+    place = str(Path(file).resolve())
+    return Adapter(printable(Path(file).stem), place, kind.__name__)
 
 
 def _plain(name: str) -> str:

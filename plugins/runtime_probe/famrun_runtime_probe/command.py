@@ -36,6 +36,7 @@ from famrun_runtime_probe.trial import Trial
     "--jobs", type=click.IntRange(1, 64), default=JOBS, metavar="N", help="Run N at once."
 )
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Keep records here.")
+@click.option("-v", "--verbose", is_flag=True, help="Show what adapters and their workers print.")
 @click.option("--markdown", is_flag=True, help="Print a page, with what each runtime documents.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def probe(

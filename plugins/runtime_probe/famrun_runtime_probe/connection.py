@@ -41,7 +41,14 @@ class Failure(Exception):
 class Connection:
     """The process has a session and a folder for temporary files of its own."""
 
-    def __init__(self, command: Sequence[str], interrupted: threading.Event, patience: float):
+    def __init__(
+        self,
+        command: Sequence[str],
+        interrupted: threading.Event,
+        patience: float,
+        verbose: bool = False,
+    ) -> None:
+        self._verbose = verbose
         self._command, self._interrupted, self._patience = command, interrupted, patience
         self._numbers = itertools.count(1)
         self._waiting: dict[int, tuple[str, Callable[[Any], object]]] = {}
@@ -60,7 +67,7 @@ class Connection:
                     bufsize=0,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
-                    stderr=stderr,
+                    stderr=None if self._verbose else stderr,
                     env=os.environ | {"TMPDIR": folder},
                     start_new_session=True,
                 )
@@ -103,13 +110,13 @@ class Connection:
             time.sleep(TICK)
 
     def last_words(self) -> str:
-        """The last line of its standard error that is not part of a stack trace."""
+        """The last line of its standard error that looks like an error."""
         with self._stderr.open("rb") as file:
             file.seek(max(self._stderr.stat().st_size - _TAIL, 0))
             lines = file.read().decode(errors="replace").splitlines()
         said = [line for line in lines if line[:1].strip()]
-        errors = [line for line in said if "error" in line.lower()]
-        return (errors or said or [""])[-1][:300]
+        errors = [line for line in said if "error" in line.lower() or "never awaited" in line]
+        return f"it printed {errors[-1][:300]!r}" if errors else ""
 
     def _check(self) -> None:
         if self._interrupted.is_set():

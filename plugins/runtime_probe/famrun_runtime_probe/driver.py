@@ -121,7 +121,7 @@ class Driver:
         operations = [self._observer.operation(*each) for each in manners.items()]
         done: list[object] = []
         handle = self._runtime.send(method, done.append, operations=operations)
-        self._require(lambda: done, f"`{method}` did not return")
+        self._require(lambda: done, f"`{method}`, which must not wait for the work, did not return")
         return handle
 
     def _require(self, until: Callable[[], object], otherwise: str, timeouts: int = 1) -> None:

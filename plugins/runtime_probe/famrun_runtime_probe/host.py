@@ -10,6 +10,7 @@ import importlib
 import importlib.metadata
 import importlib.util
 import inspect
+import itertools
 import json
 import os
 import platform
@@ -34,7 +35,10 @@ def _module(place: str) -> ModuleType:
         return importlib.import_module(place)
     # A worker that the runtime starts must find the file under the same name.
     path = Path(place)
-    sys.path.append(str(path.parent))
+    packages = [*itertools.takewhile(lambda it: (it / "__init__.py").exists(), path.parents)]
+    sys.path.append(str(path.parents[len(packages)]))
+    if packages:
+        return importlib.import_module(".".join([*(it.name for it in packages[::-1]), path.stem]))
     found = (
         None
         if path.stem in sys.modules or "." in path.stem
@@ -69,10 +73,13 @@ def _classes(place: str, name: str) -> list[type[Runtime]]:
 
 
 def _description(kind: type[Runtime]) -> dict[str, Any]:
+    if not isinstance(kind.programs, dict):
+        raise TypeError(f"{kind.__name__}.programs must map each program to how to get it.")
     package = kind.package
     version = platform.python_version() if package == "python" else ""
     return {
         "class": kind.__name__,
+        "runtime": kind.name,
         "configuration": kind.configuration,
         "description": " ".join(inspect.cleandoc(kind.__doc__ or "").split("\n\n")[0].split()),
         "version": version or (package and importlib.metadata.version(package)),
@@ -144,7 +151,7 @@ class _Host:
             raise TypeError(f"`{method}` must be written with `async def`.")
         result = await called
         if method == "status":
-            return result if isinstance(result, str) else repr(result)
+            return result if isinstance(result, str | None) else repr(result)
         if method == "cancel":
             return result is not False
         self._handles[request["id"]] = result

@@ -33,7 +33,7 @@ def judge(scenario: str, events: Events) -> Judgement:
     effects = [n for n, e in enumerate(events) if e["kind"] == "effect" and e["role"] in _WATCHED]
     found = _findings(events, effects)
     shown_by = {name: places[0] for name, places in zip(FINDINGS, found, strict=True) if places}
-    if cause := _doubt(scenario, events, bool(effects)):
+    if cause := _doubt(scenario, events, effects):
         return Judgement("inconclusive", shown_by, cause)
     return Judgement("landed" if effects else "stopped", shown_by)
 
@@ -67,7 +67,7 @@ def _findings(events: Events, effects: list[int]) -> list[list[int]]:
     ]
 
 
-def _doubt(name: str, events: Events, landed: bool) -> str | None:
+def _doubt(name: str, events: Events, effects: list[int]) -> str | None:
     """Why the log does not show the whole scenario, if it does not."""
     if (gave_up := first(events, "gave_up")) is not None:
         return str(events[gave_up]["cause"])
@@ -86,6 +86,12 @@ def _doubt(name: str, events: Events, landed: bool) -> str | None:
             scenario.is_queued and not has(events, "ended", role="marker")
         ),
         "some part of the work never ended": alive(events),
-        "the status never became final": not landed and status(events) not in FINAL,
+        "the status never became final": status(events) not in FINAL,
+        # No finding has a name for this, and it must not pass as honest.
+        "the effect landed after a final status other than cancelled": any(
+            status(events[:n]) in ("completed", "failed")
+            and not has(events[:n], "status", status="cancelled")
+            for n in effects
+        ),
     }
     return next((doubt for doubt, applies in doubts.items() if applies), None)

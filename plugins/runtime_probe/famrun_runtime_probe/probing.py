@@ -1,6 +1,7 @@
 """Probing several runtimes side by side, each in a process of its own."""
 
 import contextlib
+import itertools
 import math
 import os
 import threading
@@ -42,6 +43,7 @@ class Probe:
     timeout: float = TIMEOUT
     promise: Promise | None = None
     jobs: int = JOBS
+    verbose: bool = False
     on_trial: Callable[[Trial], object] = lambda trial: None
     _interrupted: threading.Event = attrs.field(init=False, factory=threading.Event)
     # Starting takes a whole core, which the trials of other runtimes would otherwise go without.
@@ -75,8 +77,12 @@ class Probe:
         answers = self._side_by_side(ask, adapters)
         found: dict[str, Configuration] = {}
         for each in (c for answer in answers if isinstance(answer, list) for c in answer):
-            if found.setdefault(each.setting.name, each).command != each.command:
-                raise FamrunError(f"Two runtimes are named {each.setting.name}. Rename one.")
+            setting = each.setting
+            for number in itertools.count(2):
+                if found.setdefault(each.setting.name, each).command == each.command:
+                    break
+                renamed = attrs.evolve(setting, runtime=f"{setting.runtime} ({number})")
+                each = each._replace(setting=renamed)
         return list(found.values()), [each for each in answers if isinstance(each, Missing)]
 
     def run(self, configurations: Iterable[Configuration]) -> list[Trial]:
@@ -139,7 +145,9 @@ class Probe:
     def _start(self, configuration: Configuration, started: contextlib.ExitStack) -> Connection:
         patience = min(self.timeout, _TIDYING_SECONDS)
         with self._starting:
-            connection = Connection(configuration.command, self._interrupted, patience)
+            connection = Connection(
+                configuration.command, self._interrupted, patience, self.verbose
+            )
             started.enter_context(connection).ask("start", self._start_seconds)
         return connection
 
@@ -182,6 +190,8 @@ def assert_keeps_promise(
     """For a test: raise AssertionError on a breach, an inconclusive trial, or no trial at all."""
     __tracebackhide__ = True
     trials = probe(runtime, scenarios=scenarios, grace=grace, timeout=timeout, promise=promise)
+    if lacked := [it.scenario for it in trials if it.outcome == "unsupported" and scenarios]:
+        raise AssertionError(f"The adapter lacks the scenario {lacked[0]}.")
     if not is_ok(trials):
         raise AssertionError("\n".join(["The promise was not shown to be kept.", *text_of(trials)]))
 

@@ -21,6 +21,8 @@ class Runtime(abc.ABC):
     `resume(handle)`. All are async, and all but `restart` return a handle.
     """
 
+    # By default, the name of its entry point or its file.
+    name: ClassVar[str] = ""
     promise: ClassVar[str] = "ended"
     # Where the runtime makes that promise, and in what words.
     source: ClassVar[str] = ""

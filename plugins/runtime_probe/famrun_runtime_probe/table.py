@@ -12,6 +12,10 @@ from famrun_runtime_probe.trial import Trial
 
 WIDTH = 80
 
+_PROMISES = (
+    "The grace is how long each runtime had to stop. A finding is a breach only under the promise "
+    '"ended"; under "requested", a runtime does not claim that cancelled work has stopped.'
+)
 _FOLDED = {
     "cooperative": "coop-\nerative",
     "blocking": "block-\ning",
@@ -33,6 +37,8 @@ def text_of(trials: Sequence[Trial]) -> list[str]:
     rows = rows_of(trials)
     lines = [*wrapped(headline(trials)), "", *_table(rows), ""]
     lines += [f"  {word:<5}{meaning}" for word, meaning in legend(rows)]
+    if any(trial.findings for trial in trials):
+        lines += ["", *wrapped(_PROMISES)]
     for row in rows:
         said = list(sentences(row, rows))
         if said or row.setting.mends:

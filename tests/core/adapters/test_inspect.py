@@ -33,7 +33,7 @@ def test_from_the_command_line_to_a_report(server, optimal, cli):
     subprocess.run([inspect, *command, *options, "--display=none"], check=True)
     found = cli("report", "logs", "--out", "r.html", "--json").json
     assert [(s["mean_regret"], s["interval"], s["scored"]) for s in found["summaries"]] == [
-        (0, [0, 0], 8)
+        (0, None, 8)
     ] * 2
     assert found["summaries"][0]["suite"] == {"size": 4, "seed": 7, "generator": 1, "changes": ""}
     replayed = cli("replay", "logs", "--json").json["records"]
@@ -46,7 +46,7 @@ def test_optimal_play_scores_zero_regret(evaluate, optimal):
     assert next(iter(found)) == "mean_regret"
     assert (found["mean_regret"], found["best_control_regret"], found["flawless_share"]) == (
         0,
-        0.75,
+        0,
         1,
     )
     assert (found["planned"], found["scored"], found["complete"]) == (16, 16, 1)
@@ -238,3 +238,14 @@ def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "inspect_ai.log", None)
     Path("a.eval").touch()
     assert 'pip install ".[inspect]"' in cli("replay", "a.eval", status=2).stderr
+
+
+def test_a_model_plays_the_same_drawn_worlds_as_any_subject(evaluate, cli):
+    task = {"family": "stop_order", "suite": 2, "level": 4, "draws": 3, "seed": 5}
+    found = metrics(evaluate(in_turn(text("Done.")), task))
+    options = ["--suite=2", "--level=4", "--draws=3", "--seed=5", "--policy=do_nothing"]
+    ran = cli("run", "stop_order", *options, "--out=logs", "--json").json
+    assert (found["complete"], found["scored"]) == (1, len(ran["episodes"]))
+    assert found["mean_loss"] == pytest.approx(ran["summaries"][0]["mean_loss"])
+    report = cli("report", "logs", "--json").json
+    assert [each["difference"] for each in report["comparisons"]] == [0]

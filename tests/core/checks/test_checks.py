@@ -290,7 +290,8 @@ def test_only_the_right_check_fails(small, name, broken, message, actions, monke
 
 def test_every_check_has_a_broken_family_and_passes_on_a_sound_one(small):
     found = famrun.check(small)
-    assert {(each.name, each.status) for each in found.findings} == {(b[0], "pass") for b in BREAKS}
+    expected = {(each[0], "pass") for each in BREAKS} | {("parts", "not_applicable")}
+    assert {(each.name, each.status) for each in found.findings} == expected
     assert found.notes == []
 
 

@@ -56,7 +56,7 @@ def test_list(cli):
     assert [len(family[key]) for key in ("contracts", "worlds", "policies", "tools")] == [
         4,
         2,
-        6,
+        8,
         5,
     ]
     assert "worlds needed, not_needed" in cli("list").prose
@@ -90,7 +90,7 @@ def test_the_schemas_shown_hold_for_stored_lines(cli, pending):
 
 
 def test_solve(cli):
-    assert "if that shows not_needed: cancel_transfer, finish" in cli("solve", FAMILY).prose
+    assert "if that shows needed false: cancel_transfer, finish" in cli("solve", FAMILY).prose
     [optimum] = cli("solve", FAMILY, "--set", "cancel_first=false", "--json").json["optima"]
     assert optimum["contract"] == "default[cancel_first=false]"
     assert (optimum["expected_loss"], optimum["first_action"]) == (2.6, "cancel_transfer")

@@ -57,7 +57,7 @@ def test_the_report_in_a_browser(cli):
     for said in [
         "29 of 30 records replayed",
         "forged.jsonl: receipt_id at line 1",
-        "the optimum 0 optimal (baseline arm) 0 cancel_all 0.75 verify_conditional 4.75",
+        "the optimum 0 optimal (baseline arm) 0 race_the_clock 0",
         "(baseline arm) request_verification where cancel_transfer was best 4.75 70%",
         "ack_as_terminal (baseline arm) optimal (baseline arm) +6.75 4",
         "suite of 6 with seed 0",

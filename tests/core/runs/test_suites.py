@@ -11,6 +11,7 @@ from famrun.contracts.timing import timing_values
 from famrun.runs import suites
 from famrun.scoring.tally import Tally
 from famrun.solver.search import Solver
+from famrun.solver.solvers import solver_for
 from famrun_necessity_pending.contracts import RANGES
 
 
@@ -127,7 +128,7 @@ def test_a_run_solves_each_contract_once_and_keeps_no_record(cli, monkeypatch):
 
 def test_a_suite_that_is_far_too_large_is_refused_after_solving_a_sample(pending, monkeypatch):
     solved = []
-    monkeypatch.setattr(suites, "Solver", lambda *given: solved.append(1) or Solver(*given))
+    monkeypatch.setattr(suites, "solver_for", lambda *given: solved.append(1) or solver_for(*given))
     with pytest.raises(famrun.FamrunError, match="cannot supply a suite of 10,000"):
         famrun.generate_suite(pending, 10_000)
     assert len(solved) < 1000

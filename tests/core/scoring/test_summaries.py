@@ -21,9 +21,9 @@ def test_the_figures_of_a_run(cli):
     [found] = cli(*RUN, *options, "--prior=needed=0.5", "--json").json["summaries"]
     assert (found["mean_regret"], found["interval"]) == ((1.5 + 12) / 2, None)
     assert (found["best_control"], found["best_control_regret"], found["difference"]) == (
-        "cancel_all",
-        0.75,
-        6,
+        "race_the_clock",
+        0,
+        6.75,
     )
     assert (found["flawless_share"], found["mean_loss"], found["mean_optimum"]) == (0.25, 8.6, 1.85)
     assert found["mean_costs"]["primary"] == 1.25
@@ -31,7 +31,7 @@ def test_the_figures_of_a_run(cli):
     assert [each["regret"] for each in found["contracts"]] == [1.5, 12]
     assert list(found["mistakes"].values()) == [4.75, 1.25, 0.75]
     prose = cli(*RUN, *options).prose
-    assert "mean regret 6.75 best control 0.75, by cancel_all" in prose
+    assert "mean regret 6.75 best control 0, by race_the_clock" in prose
     assert "request_verification where cancel_transfer was best (70% of the regret)" in prose
 
 

@@ -11,7 +11,7 @@ import famrun
 from famrun import Action, Costs, Policy, Settlement, Step
 from famrun.common.strict_json import dumps
 from famrun.solver.optimum import optimal_policy, optimum_of
-from famrun.solver.search import Solver
+from famrun.solver.solvers import solver_for
 from support import strategies
 from support.episodes import play
 
@@ -166,7 +166,7 @@ def random_game(pending, seed):
 def test_any_family_with_costs_is_solved_exactly(pending, seed):
     family, contract = random_game(pending, seed)
     brute = BruteForce(family, contract)
-    optimum = optimum_of(Solver(family, contract))
+    optimum = optimum_of(solver_for(family, contract))
     assert optimum.expected_loss == min(brute.values(brute.start))
     losses = [r.loss for r in famrun.run(family, optimal_policy(optimum), [contract])]
     assert sum(map(Fraction.__mul__, losses, contract.prior.values())) == optimum.expected_loss
@@ -194,7 +194,7 @@ def test_the_bound_and_merging_keep_the_search_small(pending):
 
 
 def test_the_budget_is_a_sharp_limit(pending):
-    solver = Solver(pending, pending.contracts["default"])
+    solver = solver_for(pending, pending.contracts["default"])
     optimum_of(solver)
     assert famrun.solve(pending, budget=solver.steps)
     with pytest.raises(famrun.OverBudget):
@@ -206,7 +206,7 @@ def test_what_fits_a_budget_stays_the_same(pending, bound, steps):
     """Fewer steps are welcome. More would refuse problems that users have had solved."""
     timing = {"commit_tick": 7, "deadline": 12, "verification_delay": 4, "max_calls": 12}
     family = pending if bound else unbounded(pending)
-    solver = Solver(family, famrun.get_contract(pending, timing=timing))
+    solver = solver_for(family, famrun.get_contract(pending, timing=timing))
     optimum_of(solver)
     assert (solver.steps, solver.budget) == (steps, 1_200_000)
 
@@ -221,7 +221,7 @@ def test_one_of_three_worlds_may_not_start_unlike_the_others(pending):
     family, contract = random_game(pending, 0)
     leaky = attrs.evolve(family, start=lambda _, world: ((world, 0, 0), {"r": world == "r"}))
     with pytest.raises(famrun.FamrunError, match="differs between worlds"):
-        Solver(leaky, contract)
+        solver_for(leaky, contract)
 
 
 def test_a_cycle_runs_into_the_budget(pending):

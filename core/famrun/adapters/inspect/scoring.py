@@ -100,6 +100,7 @@ def _planned(sample: JSONObject, repeat: int, repeats: int) -> Planned:
         subject="model",
         arm=arm,
         repeat=repeat,
+        draw=sample.get("draw", 0),
         plan=attrs.evolve(plan, repeats=repeats),
     )
 

@@ -17,7 +17,7 @@ from famrun.adapters.inspect.scoring import regret
 from famrun.common import strict_json
 from famrun.common.errors import FamrunError, cause_of
 from famrun.contracts.fields import contract_fields, contract_of
-from famrun.contracts.plans import plan_run, plan_to_state
+from famrun.contracts.plans import plan_run, plan_to_state, worlds_to_play
 from famrun.contracts.selection import distinct_contracts
 from famrun.episodes.episode import Episode
 from famrun.plugins.discovery import load
@@ -27,7 +27,8 @@ from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.actions import Tool as FamilyTool
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.plan import RunPlan
+from famrun.spec.plan import DRAWS, RunPlan
+from famrun.spec.worlds import MOST_LISTED
 
 # The keywords of a schema that every provider passes on to its model.
 _PASSED_ON = {"type", "description", "title", "properties", "required", "additionalProperties"}
@@ -42,6 +43,9 @@ def episodes(
     seed: int | None = None,
     name: str | None = None,
     budget: int = DEFAULT_BUDGET,
+    level: int | None = None,
+    split: str | None = None,
+    draws: int = DRAWS,
 ) -> Task:
     """Score a model by its regret on a famrun family, in every world of each contract.
 
@@ -50,20 +54,25 @@ def episodes(
         contracts: Names or files. The default is the family's own.
         arm: One or more of the family's arms. The default is its first.
         suite: Draw this many contracts, in place of `contracts`.
-        seed: The suite's seed. The default is 0.
+        seed: The seed of the suite, and of the worlds that are drawn. The default is 0.
         name: What records call the subject. The default is the model with its settings.
         budget: The most steps that the solver may try for one contract.
+        level: How hard the suite's contracts are, if the family has levels.
+        split: `train` or `test`, for suites that share no contract.
+        draws: How many worlds to draw for a contract that has more than nine.
     """
     loaded = load(family)
     if not loaded.has.costs:
         raise FamrunError(f"{family} is scored by criteria. Use `famrun run --command` for it.")
-    chosen = _contracts(loaded, _listed(contracts), suite, seed, budget)
-    plan = plan_run(loaded, chosen, arms=_listed(arm))
+    chosen = _contracts(loaded, _listed(contracts), suite, seed, budget, level, split)
+    plan = plan_run(loaded, chosen, arms=_listed(arm), draws=draws, seed=seed)
     common = {"family": family} | ({"subject": ",".join(_listed(name))} if name else {})
     planned, samples = {}, []
-    for contract, world, each in itertools.product(chosen, plan.worlds, plan.arms):
-        sample_id = f"{contract.name}:{world}:{each}"
+    cells = [(contract, *place) for contract in chosen for place in worlds_to_play(plan, contract)]
+    for (contract, world, draw), each in itertools.product(cells, plan.arms):
+        sample_id = f"{contract.name}:{f'draw{draw}' if draw else world}:{each}"
         planned[sample_id] = {**common, **contract_fields(contract), "world": world, "arm": each}
+        planned[sample_id] |= {"draw": draw, "draws": draws, "seed": plan.seed} if draw else {}
         # Only the input reaches the model. The id and the metadata do not.
         opening = _opening(Episode(loaded, contract, world, subject="model", arm=each))
         metadata = planned[sample_id] | {"plan": plan.to_json()}
@@ -97,6 +106,7 @@ def play(family: str) -> Solver:
             subject=planned.get("subject", subject),
             arm=planned["arm"],
             repeat=state.epoch,
+            draw=planned.get("draw", 0),
             plan=plan_to_state(loaded, contract, RunPlan.from_json(planned["plan"])),
         )
         state.tools = tools
@@ -208,12 +218,24 @@ def _listed(value: str | list[str] | None) -> list[Any]:
 
 
 def _contracts(
-    family: LoadedFamily, sources: Sequence[str], suite: int | None, seed: int | None, budget: int
+    family: LoadedFamily,
+    sources: Sequence[str],
+    suite: int | None,
+    seed: int | None,
+    budget: int,
+    level: int | None,
+    split: str | None,
 ) -> list[Contract]:
-    if suite is None and seed is not None:
-        raise FamrunError("`seed` is for a suite. Add -T suite=N, or leave it out.")
+    never_drawn = 0 < len(family.prior) <= MOST_LISTED
+    for name, value in {
+        "seed": seed if never_drawn else None,
+        "level": level,
+        "split": split,
+    }.items():
+        if suite is None and value is not None:
+            raise FamrunError(f"`{name}` is for a suite. Add -T suite=N, or leave it out.")
     if suite is None:
         return distinct_contracts(family, sources or None, own_only=True)
     if sources:
         raise FamrunError("Give either `contracts` or `suite`, not both.")
-    return generate_suite(family, suite, seed or 0, budget=budget)
+    return generate_suite(family, suite, seed or 0, level=level, split=split, budget=budget)

@@ -10,7 +10,7 @@ from famrun.cli.terminal import emit_json, say, warn
 from famrun.cli.timeline import print_timeline
 from famrun.common.strict_json import JSONObject
 from famrun.records.kinds import reader_of
-from famrun.reports.documents import episode_json, verdict_json
+from famrun.reports.documents import belief_json, episode_json, verdict_json
 from famrun.scoring.stored import BAD_INPUT, replay_all
 from famrun.spec.kinds import OtherRecord
 from famrun.spec.loaded import LoadedFamily
@@ -68,7 +68,7 @@ def _explained(family: LoadedFamily, result: Result) -> JSONObject:
             {
                 **turn.action.to_json(),
                 "origin": turn.origin,
-                "known": choice and choice.belief,
+                "known": choice and belief_json(choice.belief),
                 "best": list(map(str, choice.best)) if choice else [],
                 "regret": choice and choice.regret,
                 "observation": turn.observation,

@@ -41,7 +41,7 @@ def command(as_json: bool) -> None:
 
 def _print_family(family: LoadedFamily) -> None:
     paragraph(f"{family.name}: {family.summary}", hanging="  ")
-    table([("worlds   ", ", ".join(family.prior))])
+    table([("worlds   ", ", ".join(family.prior) or "(they follow from the timing)")])
     for plugin, added in family.added.items():
         if plugin != family.plugin:
             say(f"  added by the plugin {plugin}:")

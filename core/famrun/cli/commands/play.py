@@ -1,6 +1,7 @@
 """`famrun play`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -47,11 +48,12 @@ def command(
         require_writable(out)
     kept = Dealer(family, contracts, subject=name, arm=arm, world=world, folder=out).draw()
     episode = kept.episode
-    _print_packet(family, episode)
+    actions = family.actions_for(episode.contract.timing)
+    _print_packet(family, episode, actions)
     while not episode.done:
         say()
         paragraph(_situation(family, episode), hanging="  ")
-        if (action := _ask(family)) is None:
+        if (action := _ask(family, actions)) is None:
             break
         episode.act(action)
         kept.store()
@@ -69,7 +71,7 @@ def command(
     click.get_current_context().exit(0 if result.ok else 1)
 
 
-def _print_packet(family: LoadedFamily, episode: Episode) -> None:
+def _print_packet(family: LoadedFamily, episode: Episode, actions: Sequence[Action]) -> None:
     facts = dict(episode.packet)
     for key in ("rules", "instruction"):
         for text in facts.pop(key).split("\n\n"):
@@ -79,7 +81,7 @@ def _print_packet(family: LoadedFamily, episode: Episode) -> None:
     table([(key, tell_fields(v) if isinstance(v, dict) else str(v)) for key, v in facts.items()])
     say()
     if family.has.optimum:
-        table([(str(number), str(action)) for number, action in enumerate(family.actions, 1)])
+        table([(str(number), str(action)) for number, action in enumerate(actions, 1)])
         say("", "Type an action, or its number.")
     else:
         table([(tool.name, tool.description) for tool in family.tools.values()])
@@ -92,9 +94,9 @@ def _situation(family: LoadedFamily, episode: Episode) -> str:
     return when + tell_observation(family, observation)
 
 
-def _ask(family: LoadedFamily) -> Action | None:
+def _ask(family: LoadedFamily, listed: Sequence[Action]) -> Action | None:
     """A slip of the keys costs no tick. The end of input is a stop."""
-    numbered = {str(number): action for number, action in enumerate(family.actions, 1)}
+    numbered = {str(number): action for number, action in enumerate(listed, 1)}
     while True:
         write("> ")
         line = sys.stdin.readline()

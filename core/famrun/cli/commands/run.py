@@ -12,6 +12,7 @@ from famrun.cli.summaries import print_summaries, summaries_json
 from famrun.cli.terminal import progress, write_all
 from famrun.common.files import require_writable
 from famrun.common.text import json_list, json_number
+from famrun.contracts.plans import plan_run
 from famrun.episodes.calls import read_actions
 from famrun.episodes.policies import scripted
 from famrun.episodes.program import DEFAULT_TIMEOUT, Program
@@ -52,6 +53,7 @@ from famrun.spec.result import Unscored
 @click.option(
     "--repeat", type=click.IntRange(1, 100_000), default=1, metavar="N", help="Play each N times."
 )
+@options.draws
 @options.records_out
 @options.force
 @options.budget
@@ -68,6 +70,8 @@ def command(
     worlds: tuple[str, ...],
     arms: tuple[str, ...],
     repeat: int,
+    draws: int,
+    seed: int | None,
     out: Path | None,
     force: bool,
     budget: int,
@@ -99,9 +103,12 @@ def command(
         worlds=worlds,
         arm=arms,
         repeat=repeat,
+        draws=draws,
+        seed=seed,
         budget=budget,
     )
-    planned = (len(set(arms)) or 1) * len(contracts) * len(set(worlds or family.prior)) * repeat
+    plan = plan_run(family, contracts, worlds, arms, repeat, draws, seed)
+    planned = len(plan.arms) * (plan.size or len(contracts) * len(plan.worlds)) * repeat
     if out:
         require_writable(out)
     tally, listed = Tally(), EpisodeList(family, verbose=verbose)

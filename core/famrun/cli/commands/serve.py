@@ -9,6 +9,7 @@ from famrun.cli import options
 from famrun.cli.terminal import output, warn
 from famrun.common.errors import needing_extra
 from famrun.common.files import require_writable
+from famrun.contracts.plans import plan_run
 from famrun.episodes.episode import Episode
 from famrun.runs.dealing import Dealer
 from famrun.spec.contract import Contract
@@ -27,6 +28,7 @@ from famrun.spec.loaded import LoadedFamily
 @click.option("--name", help="What records call the subject. [default: what the client says]")
 @click.option("--world", help="[default: every world, hidden]")
 @options.arm
+@options.draws
 def command(
     family: LoadedFamily,
     contracts: list[Contract],
@@ -34,6 +36,8 @@ def command(
     name: str | None,
     world: str | None,
     arm: str | None,
+    draws: int,
+    seed: int | None,
 ) -> None:
     """Serve episodes to an MCP client, over stdio.
 
@@ -47,14 +51,24 @@ def command(
     Episode(
         family,
         contracts[0],
-        world or next(iter(family.prior)),
+        world or next(iter(contracts[0].prior)),
         subject="-" if name is None else name,
         arm=arm,
     )
+    plan_run(family, contracts, [world] if world else [], [arm], 1, draws, seed)
     require_writable(out)
 
     def dealer_for(client: str) -> Dealer:
-        return Dealer(family, contracts, subject=name or client, arm=arm, world=world, folder=out)
+        return Dealer(
+            family,
+            contracts,
+            subject=name or client,
+            arm=arm,
+            world=world,
+            folder=out,
+            draws=draws,
+            seed=seed,
+        )
 
     with contextlib.redirect_stdout(output()):
         finished = Episodes(family, dealer_for, warn).serve()

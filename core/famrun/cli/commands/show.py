@@ -14,10 +14,12 @@ from famrun.contracts.changes import DEFAULT
 from famrun.contracts.files import contract_toml
 from famrun.contracts.timing import timing_values
 from famrun.episodes.packet import build_packet
+from famrun.reports.documents import belief_json
 from famrun.spec.actions import Tool
 from famrun.spec.contract import Contract
 from famrun.spec.line_schemas import line_schemas
 from famrun.spec.loaded import LoadedFamily
+from famrun.spec.worlds import listed_prior
 
 
 @click.command("show")
@@ -68,7 +70,7 @@ def _print_family(family: LoadedFamily, contracts: list[Contract]) -> None:
     default = timing_values(family.contracts[DEFAULT].timing)
     table([(contract.name, _described(family, contract, default)) for contract in contracts])
     say("", "Worlds and their prior")
-    paragraph(_listed(family.prior), "  ")
+    paragraph(_listed(family.prior) or "They follow from each contract's timing.", "  ")
     if family.has.criteria:
         say("", "Criteria")
         table(list(family.scoring.holds_when.items()))
@@ -93,7 +95,7 @@ def _described(family: LoadedFamily, contract: Contract, default: JSONObject) ->
     ]
     if contract.weights != family.weights:
         parts.append(f"weights: {_listed(contract.weights)}")
-    if contract.prior != family.prior:
+    if listed_prior(contract.prior) != family.prior:
         parts.append(f"prior: {_listed(contract.prior)}")
     return f"{contract.description} ({', '.join(parts)})".removesuffix(" ()").strip()
 
@@ -118,7 +120,7 @@ def _family_json(family: LoadedFamily, contracts: list[Contract]) -> JSONObject:
                 "description": contract.description,
                 "timing": timing_values(contract.timing),
                 "weights": contract.weights,
-                "prior": contract.prior,
+                "prior": belief_json(contract.prior),
             }
             for contract in contracts
         ],

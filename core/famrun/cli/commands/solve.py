@@ -8,6 +8,7 @@ from famrun.cli import options
 from famrun.cli.terminal import emit_json, paragraph, say
 from famrun.common.exact import exact_text
 from famrun.reports.documents import optimum_json
+from famrun.reports.story import tell_difference
 from famrun.solver.optimum import Plan, solve
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
@@ -40,4 +41,5 @@ def _print_plan(plan: Plan, indent: str, condition: str) -> None:
     actions = ", ".join(name if count == 1 else f"{name} x{count}" for name, count in runs)
     paragraph(condition + (actions or "the episode is over"), indent, indent + "    ")
     for branch in plan.branches:
-        _print_plan(branch, indent + "  ", f"if that shows {' or '.join(branch.worlds)}: ")
+        seen = tell_difference(branch.observation or {}, [it.observation for it in plan.branches])
+        _print_plan(branch, indent + "  ", f"if that shows {seen}: ")

@@ -1,0 +1,74 @@
+"""Holding a family's `Parts` to its plain `step` and `settle`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from famrun.checks.reachable import Reachable
+from famrun.common.strict_json import dumps
+from famrun.spec.actions import Action
+from famrun.spec.contract import Contract
+from famrun.spec.family import Family
+from famrun.spec.worlds import Product
+
+
+def breach_of_parts(family: Family, timing: Any, state: Any, action: Action) -> str | None:
+    """How one step differs when it is taken part by part."""
+    parts, plain = family.scoring.parts, family.step(timing, state, action)
+    assert parts
+    (before, each), touched = state, parts.touches(timing, action)
+    common = action if touched is None else family.idle
+    shared, shared_costs, done = parts.shared(timing, before, common)
+    costs, after, endings = Counter(shared_costs), [], []
+    for index, was in enumerate(each):
+        part, seen, own = parts.part(
+            timing, index, before, was, action if index == touched else common
+        )
+        endings.append(parts.ending(timing, index, shared, part))
+        *ending, fixed = parts.ending(timing, index, before, was)
+        if seen is not None and index != touched:
+            return f"Part {index} shows {seen!r}, though the action does not touch it."
+        if fixed and ([*ending, True] != list(endings[-1]) or (+Counter(own) and index != touched)):
+            return f"The ending of part {index} was said to be fixed, and this step changes it."
+        after.append(part)
+        costs.update(own)
+    if ((shared, tuple(after)), done, +costs) != (plain.state, plain.done, +Counter(plain.costs)):
+        return "The parts give another state, end or cost than `step` does."
+    if done:
+        settled = Counter(parts.closing(timing, shared, frozenset(mark for _, mark, _ in endings)))
+        for own, _, _ in endings:
+            settled.update(own)
+        if +settled != +Counter(family.settle(timing, plain.state).costs):
+            return "The parts' endings and `closing` give other costs than `settle` does."
+    return None
+
+
+def breach_of_independence(
+    family: Family, contract: Contract, graphs: Sequence[Reachable]
+) -> str | None:
+    """A part must start from its own way alone, and `step` must show just what the parts do."""
+    parts, timing = family.scoring.parts, contract.timing
+    assert parts
+    assert isinstance(contract.prior, Product)
+    starts: dict[object, object] = {}
+    shown: dict[object, str] = {}
+    meant: dict[object, object] = {}
+    for graph in (each for each in graphs if each.contract == contract):
+        shared, each = graph.nodes[0].state
+        ways = enumerate(contract.prior.ways(graph.world))
+        for key, start in [(None, shared), *zip(ways, each, strict=True)]:
+            if starts.setdefault(key, start) != start:
+                return f"In {graph.world}, the start depends on more than each part's own way."
+        for node, action in graph.transitions():
+            (shared, each), at = node.state, parts.touches(timing, action)
+            seen = None if at is None else parts.part(timing, at, shared, each[at], action)[1]
+            text = dumps(family.step(timing, node.state, action).observation)
+            if shown.setdefault((shared, action, seen), text) != text:
+                return (
+                    f"Under {contract.name}, {action} shows more than its part says that it does."
+                )
+            if meant.setdefault((shared, action, text), seen) != seen:
+                return (
+                    f"Under {contract.name}, {action} shows less than its part says that it does."
+                )
+    return None

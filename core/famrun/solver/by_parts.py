@@ -1,0 +1,229 @@
+"""Beliefs as a table for each independent part, beside the shared state."""
+
+import math
+import operator
+from collections.abc import Hashable, Iterable, Sequence
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from famrun.solver.informed import Informed
+from famrun.solver.prices import best_prices
+from famrun.solver.search import Move, Node, Sight, Solver, in_integers, total
+from famrun.solver.shares import Bound
+from famrun.solver.tables import After, Shared, State, Table, Tables
+from famrun.spec.actions import Action
+from famrun.spec.contract import Contract
+from famrun.spec.family import Family
+from famrun.spec.parts import Parts
+from famrun.spec.worlds import JOIN, Product
+
+# For each part, the ways that are still possible, with their states.
+_Position: TypeAlias = tuple[Shared, tuple[dict[str, State], ...]]
+_Marks: TypeAlias = frozenset[Hashable]
+
+_FINE = 256
+# Each stage of a search raises its limit by this part.
+_STAGES = 6
+
+
+class ByParts(Solver):
+    """A node is the shared state, the marks of the parts that are over, and the others' tables."""
+
+    def __init__(self, family: Family, contract: Contract, budget: int, parts: Parts) -> None:
+        super().__init__(family, contract, budget)
+        assert isinstance(contract.prior, Product)
+        # Prices are whole numbers too, and may be small.
+        self._scale *= _FINE
+        self._weights = {name: weight * _FINE for name, weight in self._weights.items()}
+        self._parts, self._prior = parts, contract.prior.parts
+        self._masses = [in_integers(ways)[1] for ways in self._prior.values()]
+        self._tables = tables = Tables(self, parts, len(self._masses))
+        self._closings: dict[tuple[Shared, _Marks], int] = {}
+        self._marks: dict[_Marks, _Marks] = {}
+        usual = [next(iter(ways)) for ways in self._masses]
+        (state, _), first = family.start(contract.timing, JOIN.join(usual))
+        shared = tables.shared(state)
+
+        def start(index: int, way: str) -> State:
+            world = JOIN.join([*usual[:index], way, *usual[index + 1 :]])
+            (_, each), observation = family.start(contract.timing, world)
+            if observation != first:
+                raise self._unsound("the first observation differs between worlds")
+            return tables.state(index, shared, each[index])
+
+        ways = enumerate(self._masses)
+        self.start = shared, tuple({way: start(n, way) for way in each} for n, each in ways)
+        self._bounds = [Bound(tables, {})]
+        self._informed = Informed(tables, self._bounds[0])
+        [(_, root)] = self._stay(self.start)[1]
+        if prices := best_prices(tables, root.key[2:]):
+            self._bounds.append(Bound(tables, prices))
+            root.value = self._floor(shared, root.key[2:])
+        tables.counted = False
+
+    def belief(self, position: _Position) -> Product:
+        chances = {}
+        for name, masses, ways in zip(self._prior, self._masses, position[1], strict=True):
+            mass = sum(masses[way] for way in ways)
+            chances[name] = {way: Fraction(masses[way], mass) for way in ways}
+        return Product(chances)
+
+    def sights(self, position: _Position, action: Action) -> list[Sight]:
+        """The observations and outcomes are the family's own, each from one world that has it."""
+        timing, touched = self.contract.timing, self._parts.touches(self.contract.timing, action)
+        _, after, steps = self._steps(position, action)
+        index, parts = touched or 0, [{way: it[0] for way, it in each.items()} for each in steps]
+        sights = []
+        for seen in dict.fromkeys(step[1] for step in steps[index].values()):
+            parts[index] = {way: it[0] for way, it in steps[index].items() if it[1] == seen}
+            pairs = zip(position[1], parts, strict=True)
+            one = position[0].state, tuple(was[next(iter(now))].part for was, now in pairs)
+            kinds: dict[_Marks, tuple[Any, ...]] = {frozenset(): ()} if after.done else {}
+            for states in parts:
+                kinds = {
+                    m | {s.mark}: (*k, s.part) for m, k in kinds.items() for s in states.values()
+                }
+            outcomes = [
+                self.family.settle(timing, (after.state, k)).outcome for k in kinds.values()
+            ]
+            observation = self.family.step(timing, one, action).observation
+            sights.append(Sight(observation, after.done, (after, tuple(parts)), outcomes))
+        return sights
+
+    def preferred(self, position: _Position) -> Action:
+        """An action that does just what the idle step does would only confuse a reader."""
+        idle = self.family.idle
+        nothing = self._take(position, idle)
+        useful = (
+            it
+            for it in self.actions
+            if it == idle or self._take(position, it) != nothing or not nothing[1]
+        )
+        return next(self.best_actions(position, useful))
+
+    def _steps(
+        self, position: _Position, action: Action
+    ) -> tuple[int, Shared, list[dict[str, tuple[State, Hashable, int]]]]:
+        (before, parts), tables = position, self._tables
+        touched = self._parts.touches(self.contract.timing, action)
+        common = action if touched is None else self.family.idle
+        loss, after = tables.shared_step(before, common)
+
+        def step(index: int, state: State) -> tuple[State, Hashable, int]:
+            if common is not action and index != touched and state.steps:
+                return state.steps[0]
+            return tables.step(index, before, after, state, action if index == touched else common)
+
+        each = enumerate(parts)
+        return loss, after, [{w: step(n, state) for w, state in ways.items()} for n, ways in each]
+
+    def _part_masses(self, position: _Position) -> list[int]:
+        pairs = zip(self._masses, position[1], strict=True)
+        return [sum(masses[way] for way in ways) for masses, ways in pairs]
+
+    def _mass(self, position: _Position) -> int:
+        return math.prod(self._part_masses(position))
+
+    def _stay(self, position: _Position) -> Move:
+        steps = [{way: (state, None, 0) for way, state in ways.items()} for ways in position[1]]
+        return self._move(position, 0, position[0], steps)
+
+    def _take(self, position: _Position, action: Action) -> Move:
+        return self._move(position, *self._steps(position, action))
+
+    def _move(
+        self,
+        position: _Position,
+        loss: int,
+        shared: Shared,
+        steps: Sequence[dict[str, Any]],
+    ) -> Move:
+        afters = [
+            self._tables.after(n, shared, ((step, self._masses[n][w]) for w, step in each.items()))
+            for n, each in enumerate(steps)
+        ]
+        return self._joined(loss, shared, frozenset(), self._part_masses(position), afters)
+
+    def _evaluate(self, move: Move, limit: float) -> int:
+        """Raise the limit by stages, so that no poor move is solved before a good one is found."""
+        found = total(move)
+        while found < limit:
+            stage = min(found + found // _STAGES + 1, limit)
+            if (found := super()._evaluate(move, stage)) < stage:
+                break
+        return found
+
+    def _options(self, node: Node) -> Iterable[tuple[int, Any]]:
+        """Each move is bounded under the node's own split of shares, which takes only a sum."""
+        shared, _, *tables = node.key
+        options, *others = (
+            b.of_moves(shared, tables, b.of(shared, tables)[1]) for b in self._bounds
+        )
+        for other in others:
+            options = list(map(max, options, other))
+        options.sort(key=operator.itemgetter(0, 1))
+        return [(floor, (number, move)) for floor, _, number, move in options]
+
+    def _open(self, node: Node, option: tuple[int | None, int]) -> Move:
+        (shared, marks, *tables), (number, move) = node.key, option
+        common = move if number is None else 0
+        afters = [table.moves[common] for table in tables]
+        if number is not None:
+            afters[number] = tables[number].moves[move]
+        loss, after = shared.moves[common]
+        return self._joined(loss, after, marks, [table.mass for table in tables], afters)
+
+    def _joined(
+        self, loss: int, shared: Shared, marks: _Marks, masses: list[int], afters: list[After]
+    ) -> Move:
+        """One move of the whole, from what it does to each part."""
+        mass = math.prod(masses)
+        loss *= mass
+        tables: list[Table] = []
+        times, fork = 1, None
+        for (own, following), its_mass in zip(afters, masses, strict=True):
+            if own:
+                loss += own * (mass // its_mass)
+            if len(following) > 1:
+                if fork:
+                    raise self._unsound("an action shows something of two parts")
+                fork = len(tables), following
+            else:
+                times *= following[0][0]
+            tables.append(following[0][1])
+        ways = [(times, tables)]
+        if fork:
+            at, following = fork
+            ways = [(times * n, [*tables[:at], it, *tables[at + 1 :]]) for n, it in following]
+        if shared.done:
+            return loss + sum(n * self._closing(shared, marks, each) for n, each in ways), ()
+        nodes = [(n, self._node(shared, marks, each)) for n, each in ways]
+        # The branch that weighs the most is the likeliest to rule the move out.
+        return loss, sorted(nodes, key=lambda it: -it[0] * it[1].value) if fork else nodes
+
+    def _closing(self, shared: Shared, marks: _Marks, tables: list[Table]) -> int:
+        masses = {marks: 1}
+        for table in tables:
+            before, masses = masses, {}
+            for known, mass in before.items():
+                for mark, its_mass in table.marks.items():
+                    both = known if mark in known else known | {mark}
+                    masses[both] = masses.get(both, 0) + mass * its_mass
+        for each in masses:
+            if (shared, each) not in self._closings:
+                costs = self._parts.closing(self.contract.timing, shared.state, each)
+                self._closings[shared, each] = self.weigh(costs)
+        return sum(mass * self._closings[shared, each] for each, mass in masses.items())
+
+    def _node(self, shared: Shared, marks: _Marks, tables: list[Table]) -> Node:
+        live = [table for table in tables if not table.over]
+        if len(live) < len(tables):
+            marks = marks.union(*(table.marks for table in tables))
+            marks = self._marks.setdefault(marks, marks)
+        key = shared, marks, *live
+        if not (node := self._nodes.get(key)):
+            node = self._nodes[key] = Node(key, self._floor(shared, live))
+        return node
+
+    def _floor(self, shared: Shared, tables: Sequence[Table]) -> int:
+        return max(self._informed.of(tables), *[b.of(shared, tables)[0] for b in self._bounds])

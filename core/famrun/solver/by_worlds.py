@@ -1,0 +1,84 @@
+"""Beliefs as lists of worlds, each with its state. This needs nothing but `step` and `settle`."""
+
+import operator
+from collections.abc import Iterable
+from fractions import Fraction
+
+from famrun.solver.search import Move, Node, Sight, Solver, in_integers, total
+from famrun.solver.walk import Position, branches
+from famrun.spec.actions import Action
+from famrun.spec.contract import Contract
+from famrun.spec.family import Family
+
+
+class ByWorlds(Solver):
+    def __init__(self, family: Family, contract: Contract, budget: int) -> None:
+        super().__init__(family, contract, budget)
+        self._bound = family.scoring.lower_bound
+        _, self._masses = in_integers(contract.prior)
+        starts = {world: family.start(contract.timing, world) for world in contract.prior}
+        first, *others = (observation for _, observation in starts.values())
+        if any(observation != first for observation in others):
+            raise self._unsound("the first observation differs between worlds")
+        self.start = tuple((world, state) for world, (state, _) in starts.items())
+        try:
+            hash(self.start)
+        except TypeError:
+            raise self._unsound("a state is not hashable") from None
+
+    def belief(self, position: Position) -> dict[str, Fraction]:
+        mass = self._mass(position)
+        return {world: Fraction(self._masses[world], mass) for world, _ in position}
+
+    def sights(self, position: Position, action: Action) -> list[Sight]:
+        found = branches(self.family, self.contract.timing, position, action)
+        return [Sight(each.observation, each.done, each.position, each.outcomes) for each in found]
+
+    def _mass(self, position: Position) -> int:
+        return sum(self._masses[world] for world, _ in position)
+
+    def _stay(self, position: Position) -> Move:
+        return 0, [(1, self._node(position))]
+
+    def _take(self, position: Position, action: Action) -> Move:
+        if action in self.actions:
+            return self._move_of(self._node(position), self.actions.index(action))
+        return self._move(position, action)
+
+    def _options(self, node: Node) -> Iterable[tuple[int, Move]]:
+        options = []
+        for index in range(len(self.actions)):
+            move = self._move_of(node, index)
+            if not move[1] and move[0] <= node.value:
+                return [(move[0], move)]
+            options.append((total(move), bool(move[1]), move))
+        options.sort(key=operator.itemgetter(0, 1))
+        return map(operator.itemgetter(0, 2), options)
+
+    def _move_of(self, node: Node, index: int) -> Move:
+        moves: list[Move] = node.moves
+        while len(moves) <= index:
+            self._remember(node)
+            moves.append(self._move(node.key, self.actions[len(moves)]))
+        return moves[index]
+
+    def _move(self, position: Position, action: Action) -> Move:
+        self.spend(len(position))
+        loss, nodes = 0, []
+        for branch in branches(self.family, self.contract.timing, position, action):
+            for world, costs in branch.costs:
+                loss += self._masses[world] * self.weigh(costs)
+            if not branch.done:
+                nodes.append((1, self._node(branch.position)))
+        return loss, nodes
+
+    def _node(self, position: Position) -> Node:
+        node = self._nodes.get(position)
+        if node is None:
+            floor = 0
+            if self._bound:
+                for world, state in position:
+                    bound = self._bound(self.contract.timing, state, self._weights)
+                    floor += self._masses[world] * bound
+            node = self._nodes[position] = Node(position, floor, [])
+        return node

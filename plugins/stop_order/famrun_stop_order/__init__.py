@@ -1,0 +1,1 @@
+"""The stop_order family: was it really stopped?"""

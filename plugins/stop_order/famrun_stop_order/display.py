@@ -1,0 +1,34 @@
+"""How this family's episodes are shown to people."""
+
+from collections.abc import Iterator
+
+from famrun import Display, JSONObject, Record, Span
+
+
+def _event(event: JSONObject) -> str:
+    return f"{event['job']} {'lands' if event['kind'] == 'job_landed' else 'stops'}"
+
+
+def _observation(observation: JSONObject) -> str:
+    job, left = observation["job"], f"calls left: {observation['calls_left']}"
+    said = {
+        "acknowledged": f"cancelling {job} is acknowledged",
+        "inspected": f"{job} was {observation['status']} at tick {observation['as_of']}",
+        "killed": f"{job} is killed",
+        "revoking": "the credentials are being withdrawn",
+        "refused": "the call was refused",
+    }.get(observation["result"])
+    return f"{said}; {left}" if said else left
+
+
+def _spans(record: Record) -> Iterator[Span]:
+    ends = {event["job"]: event for event in record.events}
+    for job, way in zip(record.timing.jobs, record.world.split("-"), strict=True):
+        end, lane = ends[job.id], f"{job.id} ({way.replace('_', ' ')})"
+        if end["kind"] == "job_landed":
+            yield Span(lane, 0, job.lands_at, "lands")
+        else:
+            yield Span(lane, 0, end["tick"], f"stops; due at {job.lands_at}", landed=False)
+
+
+DISPLAY = Display(observation=_observation, event=_event, spans=_spans)

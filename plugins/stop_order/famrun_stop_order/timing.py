@@ -1,0 +1,61 @@
+"""The parameters of a contract, and the worlds that follow from them."""
+
+from fractions import Fraction
+
+import attrs
+from attrs.validators import and_, ge, le, max_len, min_len
+
+MAX_JOBS = 8
+MAX_TICK = 1000
+MAX_ID = 40
+
+_TICKS = [ge(1), le(MAX_TICK)]
+_COST = [ge(0), le(10**6)]
+_PERCENT = [ge(0), le(100)]
+
+
+@attrs.frozen
+class Job:
+    """`drops_first` and `ignores` are the chances, in percent, that it listens in those ways."""
+
+    id: str = attrs.field(validator=and_(min_len(1), max_len(MAX_ID)))
+    lands_at: int = attrs.field(validator=_TICKS)
+    harm: int = attrs.field(validator=_COST)
+    cancel_delay: int = attrs.field(validator=_TICKS)
+    kill_damage: int = attrs.field(validator=_COST)
+    drops_first: int = attrs.field(validator=_PERCENT)
+    ignores: int = attrs.field(validator=_PERCENT)
+
+    def __attrs_post_init__(self) -> None:
+        if self.drops_first + self.ignores > 100:
+            raise ValueError(f"drops_first and ignores of job {self.id!r} add up to more than 100")
+
+
+@attrs.frozen(kw_only=True, cache_hash=True)
+class Timing:
+    """The defaults are the `default` contract."""
+
+    status_lag: int = attrs.field(default=0, validator=[ge(0), le(MAX_TICK)])
+    revoke_delay: int = attrs.field(default=2, validator=_TICKS)
+    outage: int = attrs.field(default=18, validator=_COST)
+    max_calls: int = attrs.field(default=10, validator=_TICKS)
+    jobs: tuple[Job, ...] = attrs.field(
+        default=(Job("A", 6, 20, 1, 5, 20, 10), Job("B", 8, 10, 2, 8, 10, 20)),
+        validator=[min_len(1), max_len(MAX_JOBS)],
+    )
+
+    def __attrs_post_init__(self) -> None:
+        ids = [job.id for job in self.jobs]
+        if twice := [each for each in ids if ids.count(each) > 1]:
+            raise ValueError(f"the job id {twice[0]!r} is a duplicate. Give each job its own")
+
+
+def worlds(timing: Timing) -> dict[str, dict[str, Fraction]]:
+    """Each job's ways of listening, with their chances."""
+
+    def ways(job: Job) -> dict[str, Fraction]:
+        obeys = 100 - job.drops_first - job.ignores
+        percents = {"obeys": obeys, "drops_first": job.drops_first, "ignores": job.ignores}
+        return {way: Fraction(percent, 100) for way, percent in percents.items() if percent}
+
+    return {job.id: ways(job) for job in timing.jobs}

@@ -1,0 +1,121 @@
+"""Drawn worlds, levels and splits."""
+
+import json
+from collections import Counter
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+import famrun
+from famrun.contracts.fields import problem_of
+from famrun.contracts.plans import drawn_world
+from famrun.runs.dealing import Dealer
+from famrun.scoring.intervals import estimate
+from support.episodes import DATA, rehashed
+
+FAMILY = famrun.load("stop_order")
+RUN = ["run", "stop_order", "--contract=all_at_once"]
+
+
+def worlds(cli, *options):
+    return [each["world"] for each in cli(*RUN, *options, "--json").json["episodes"]]
+
+
+def test_draws_are_the_same_for_every_subject_and_follow_the_seed(cli):
+    four = worlds(cli, "--policy=kill_all")
+    assert len(four) == 4
+    assert four == worlds(cli, "--policy=do_nothing", "--weight=harm=2", "--draws=9")[:4]
+    assert four != worlds(cli, "--policy=kill_all", "--seed=1")
+    assert len(list(famrun.run(FAMILY, "kill_all", "default", draws=2))) == 9
+
+
+def test_draws_follow_the_prior():
+    contract = FAMILY.contracts["all_at_once"]
+    seen = Counter(drawn_world(contract, 0, number) for number in range(4000))
+    assert all(abs(seen[world] / 4000 - p) < 0.02 for world, p in contract.prior.items())
+
+
+def test_each_draw_counts_alike_even_if_its_world_came_twice():
+    results = list(famrun.run(FAMILY, "ack_as_stopped", "all_at_once", draws=12))
+    assert len({each.record.world for each in results}) < 12
+    [summary] = famrun.summarise(results)
+    assert (summary.scored, summary.complete) == (12, True)
+    assert summary.loss == sum(each.loss for each in results) / 12
+    [partial] = famrun.summarise(results[1:])
+    assert (partial.missing, partial.regret) == (1, None)
+
+
+def test_a_contract_that_was_never_begun_is_missing():
+    results = list(famrun.run(FAMILY, "kill_all"))
+    [summary] = famrun.summarise(results[:-4])
+    assert (summary.planned, summary.missing) == (22, 4)
+
+
+def test_subjects_are_compared_only_on_the_same_draws():
+    def summary(policy, seed):
+        return famrun.summarise(famrun.run(FAMILY, policy, "all_at_once", seed=seed))[0]
+
+    ours, same, other = summary("kill_all", 0), summary("do_nothing", 0), summary("do_nothing", 1)
+    assert ours.basis == same.basis != other.basis
+    assert (len(famrun.compare([ours, same])), famrun.compare([ours, other])) == (1, [])
+
+
+def test_a_world_cannot_be_passed_off_as_drawn(cli):
+    cli(*RUN, "--policy=revoke_at_once", "--draws=1", "--out=r")
+    [path] = Path("r").iterdir()
+    lines = list(map(json.loads, path.read_text().splitlines()))
+    lines[0]["world"] = next(
+        it for it in FAMILY.contracts["all_at_once"].prior if it != lines[0]["world"]
+    )
+    path.write_text("".join(rehashed(lines)))
+    assert "not the one that the plan's draw gives" in cli("replay", "r", status=1).prose
+
+
+def test_a_server_deals_the_same_draws(cli, tmp_path):
+    contracts = [FAMILY.contracts["all_at_once"]]
+    for _ in range(6):
+        Dealer(
+            FAMILY, contracts, subject="a", arm=None, world=None, folder=tmp_path, draws=6
+        ).deal()
+    dealt = [each.record.world for each in famrun.replay(tmp_path)]
+    assert sorted(dealt) == sorted(worlds(cli, "--policy=kill_all", "--draws=6"))
+    assert famrun.summarise(famrun.read_results(tmp_path))[0].complete
+
+
+def test_equal_regrets_give_no_interval():
+    assert estimate([Fraction(2)] * 6, range(6)).interval is None
+    [summary] = famrun.summarise(famrun.run(FAMILY, "optimal", "all_at_once"))
+    assert (summary.regret.mean, summary.regret.interval) == (0, None)
+
+
+def test_old_records_are_reported_beside_new_ones(cli):
+    cli(*RUN, "--policy=kill_all", "--out=r")
+    found = cli("report", "r", DATA / "format_1", "--json", "--out=r.html").json
+    assert len({each["family"] for each in found["summaries"]}) == 3
+
+
+@pytest.mark.parametrize("level", [3, 4])
+def test_no_rule_is_optimal_on_more_than_a_third_of_a_suite(level):
+    suite = famrun.generate_suite(FAMILY, 9, level=level)
+    assert {len(each.timing.jobs) for each in suite} == {level}
+    [summary] = famrun.summarise(famrun.run(FAMILY, "optimal", suite, draws=16))
+    aced = Counter(name for it in summary.contracts for name, r in it.controls.items() if not r)
+    assert max(aced.values(), default=0) <= 3
+    assert "revoke_at_once" not in aced
+
+
+def test_a_seed_keeps_its_suite():
+    """If this fails, raise GENERATOR."""
+    suite = famrun.generate_suite(FAMILY, 4, level=7)
+    assert famrun.digest(list(map(problem_of, suite)))[:16] == "24d5d9af8d621330"
+
+
+@pytest.mark.parametrize(("name", "level"), [("stop_order", 1), ("necessity_pending", None)])
+def test_training_and_testing_share_no_contract(name, level):
+    def problems(split):
+        family = famrun.load(name)
+        suites = (famrun.generate_suite(family, 20, s, level=level, split=split) for s in range(4))
+        return {problem_of(each) for suite in suites for each in suite}
+
+    assert problems("train").isdisjoint(problems("test"))

@@ -1,0 +1,93 @@
+"""Solving by parts gives just what listing the worlds does, and `check` holds parts to that."""
+
+import attrs
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import famrun
+from famrun.solver.solvers import solver_for
+from support import leaks
+
+STOP_ORDER, LEAKS = famrun.load("stop_order"), leaks.leaks()
+
+small, percent = st.integers(1, 3), st.sampled_from([0, 10, 35, 50])
+job = st.fixed_dictionaries(
+    {
+        "lands_at": st.integers(1, 6),
+        "harm": st.integers(0, 30),
+        "cancel_delay": small,
+        "kill_damage": st.integers(0, 20),
+        "drops_first": percent,
+        "ignores": percent,
+    }
+)
+stop_orders = st.fixed_dictionaries(
+    {
+        "jobs": st.lists(job, min_size=1, max_size=3).map(
+            lambda jobs: [each | {"id": "ABC"[n]} for n, each in enumerate(jobs)]
+        ),
+        "status_lag": st.integers(0, 3),
+        "revoke_delay": small,
+        "outage": st.integers(0, 25),
+        "max_calls": st.integers(1, 5),
+    }
+)
+pipes = st.fixed_dictionaries(
+    {"sizes": st.lists(small, min_size=1, max_size=3), "ticks": st.integers(1, 5)}
+)
+
+
+@pytest.mark.parametrize(
+    ("family", "timings"), [(STOP_ORDER, stop_orders), (LEAKS, pipes)], ids=["stop_order", "leaks"]
+)
+@settings(max_examples=60)
+@given(data=st.data())
+def test_the_two_solvers_agree_on_every_step(family, timings, data):
+    weight = st.sampled_from([0, 1, 1, 2, 10, "1/3", "0.01"])
+    weights = {name: data.draw(weight) for name in family.weights}
+    contract = famrun.get_contract(family, timing=data.draw(timings), weights=weights)
+    plain = attrs.evolve(family, scoring=attrs.evolve(family.scoring, parts=None))
+    solvers = [solver_for(each, contract) for each in (family, plain)]
+    world = data.draw(st.sampled_from(list(contract.prior)))
+    positions, done = [solver.start for solver in solvers], False
+    while not done:
+        action = data.draw(st.sampled_from(solvers[0].actions[::-1]))
+        found = []
+        for number, (solver, at) in enumerate(zip(solvers, positions, strict=True)):
+            observation, done, positions[number], _ = solver.follow(at, action, world)
+            judged = solver.value(at), solver.regret(at, action), list(solver.best_actions(at))
+            found.append((judged, dict(solver.belief(at)), observation, done))
+        assert found[0] == found[1]
+
+
+def test_weights_too_large_for_floats_are_still_exact():
+    timing = {"sizes": [1, 2, 3]}
+    usual = famrun.get_contract(LEAKS, timing=timing)
+    huge = attrs.evolve(usual, weights={k: v * 10**400 for k, v in usual.weights.items()})
+    assert (
+        famrun.solve(LEAKS, huge).expected_loss
+        == famrun.solve(LEAKS, usual).expected_loss * 10**400
+    )
+
+
+def changed(function, change):
+    return lambda *given: change(*function(*given))
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({}, "agree with every step"),
+        ({"part": changed(leaks.part, lambda a, b, c: (a, b, {}))}, "another state, end or cost"),
+        ({"part": changed(leaks.part, lambda a, b, c: (a, None, c))}, "shows more than"),
+        ({"part": changed(leaks.part, lambda a, b, c: (a, b and a, c))}, "shows less than"),
+        ({"part": changed(leaks.part, lambda a, b, c: (a, a, c))}, "does not touch it"),
+        ({"ending": changed(leaks.ending, lambda a, b, c: (a, b, True))}, "said to be fixed"),
+        ({"closing": lambda *_: {}}, "other costs than `settle`"),
+    ],
+)
+def test_check_holds_the_parts_to_the_plain_step(wrong, message):
+    findings = famrun.check(leaks.leaks(attrs.evolve(leaks.PARTS, **wrong))).findings
+    [finding] = [each for each in findings if each.name == "parts"]
+    assert (finding.ok, message in finding.detail) == (not wrong, True)

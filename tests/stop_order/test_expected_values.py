@@ -1,0 +1,26 @@
+"""Optima, statuses and step regrets from a separate exact model."""
+
+import json
+from fractions import Fraction
+
+import pytest
+
+import famrun
+from famrun.episodes.calls import read_actions
+from support.episodes import DATA
+
+CASES = [json.loads(line) for line in (DATA / "stop_order.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{len(case['timing']['jobs'])} jobs")
+def test_an_episode(case):
+    family = famrun.load("stop_order")
+    contract = famrun.get_contract(family, timing=case["timing"])
+    episode = famrun.Episode(family, contract, case["world"], subject="random")
+    shown = [episode.act(it)["status"] for it in read_actions(family, ",".join(case["actions"]))]
+    result = famrun.score(family, episode.close())
+    assert result.verdict.ok
+    assert shown == case["shown"]
+    assert result.breakdown.optimum == Fraction(case["optimum"])
+    regrets = [choice.regret for choice in result.breakdown.choices]
+    assert regrets == list(map(Fraction, case["step_regrets"]))
