@@ -6,6 +6,7 @@ records, and must write the same ones.
 
 import contextlib
 import filecmp
+import json
 import os
 import statistics
 import subprocess
@@ -34,9 +35,12 @@ def main(theirs):
         same, *_ = filecmp.cmpfiles(f"theirs/{family}", f"ours/{family}", names, shallow=False)
         print(f"{family}: {len(same):,} of {len(names):,} records have the same bytes")
     print("| command | theirs | ours | ratio |\n| --- | --- | --- | --- |")
+    shown = json.loads(subprocess.check_output([theirs, "show", "transition_sidecar", "--json"]))
+    contracts = " ".join(f"--contract={each['name']}" for each in shown["contracts"])
     for command in (
         "replay theirs/pending",
         "replay theirs/sidecar",
+        f"calibrate transition_sidecar {contracts}",
         "calibrate transition_sidecar",
     ):
         runs = [[usage(famrun, command) for famrun in (theirs, OURS)] for _ in range(5)]
@@ -44,6 +48,7 @@ def main(theirs):
             statistics.median(used.ru_utime + used.ru_stime for used in each)
             for each in zip(*runs, strict=True)
         )
+        command = command.replace(contracts, "THEIR_CONTRACTS")
         print(f"| `{command}` | {old:.2f} s | {new:.2f} s | {new / old:.2f} |", flush=True)
     for name, famrun in (("theirs", theirs), ("ours", OURS)):
         few, many = (usage(famrun, f"{RUN} --repeat={n} --out={name}/{n}") for n in (50, 550))

@@ -105,3 +105,5 @@ def main() -> None:
     """
     # Python's last collection would take a sixth of a short command's time, to free nothing of use.
     atexit.register(gc.freeze)
+    # Records are many small objects with no cycles, which the collector would walk over and over.
+    gc.set_threshold(50_000)

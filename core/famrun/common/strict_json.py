@@ -68,7 +68,12 @@ def require_storable(value: object, depth: int = 0) -> None:
             # Every line of every record comes through here, so the commonest values skip the call.
             if not key.isascii():
                 require_storable(key)
-            if depth == MAX_DEPTH or not (item is None or (type(item) is str and item.isascii())):
+            kind = type(item)
+            if depth == MAX_DEPTH or not (
+                item.isascii()
+                if kind is str
+                else item is None or (kind is int and 0 <= item < 2**53)
+            ):
                 require_storable(item, depth + 1)
     elif isinstance(value, int):
         if abs(value) > _MAX_INTEGER:
@@ -78,7 +83,8 @@ def require_storable(value: object, depth: int = 0) -> None:
             raise ValueError(f"{brief(value)} is not valid Unicode")
     elif isinstance(value, list | tuple):
         for item in value:
-            require_storable(item, depth + 1)
+            if depth == MAX_DEPTH or not (type(item) is str and item.isascii()):
+                require_storable(item, depth + 1)
     elif isinstance(value, float):
         raise ValueError(f"{value} is a float; only integers and strings hold numbers exactly")
     elif value is not None:

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import marshal
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -82,7 +83,7 @@ class Episode:
     @functools.cached_property
     def packet(self) -> JSONObject:
         """What the subject is told at the start."""
-        return dict(strict_json.copy(self.bodies[0]["packet"]))
+        return dict(marshal.loads(marshal.dumps(self.bodies[0]["packet"])))  # A quick copy.
 
     def __copy__(self) -> "Episode":
         """A fork, which can be played on while this episode stays as it is."""

@@ -1,8 +1,10 @@
 """Beliefs as a table for each independent part, beside the shared state."""
 
+import contextlib
+import gc
 import math
 import operator
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -24,6 +26,18 @@ _Marks: TypeAlias = frozenset[Hashable]
 _FINE = 256
 # Each stage of a search raises its limit by this part.
 _STAGES = 6
+
+
+@contextlib.contextmanager
+def _uncollected() -> Iterator[None]:
+    """A search makes many small objects and no garbage in cycles, so collecting only slows it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class ByParts(Solver):
@@ -55,11 +69,15 @@ class ByParts(Solver):
         self.start = shared, tuple({way: start(n, way) for way in each} for n, each in ways)
         self._bounds = [Bound(tables, {})]
         self._informed = Informed(tables, self._bounds[0])
-        [(_, root)] = self._stay(self.start)[1]
-        if prices := best_prices(tables, root.key[2:]):
-            self._bounds.append(Bound(tables, prices))
-            root.value = self._floor(shared, root.key[2:])
+        with _uncollected():
+            self._price_the_ticks()
         tables.counted = False
+
+    def _price_the_ticks(self) -> None:
+        [(_, root)] = self._stay(self.start)[1]
+        if prices := best_prices(self._tables, root.key[2:]):
+            self._bounds.append(Bound(self._tables, prices))
+            root.value = self._floor(root.key[0], root.key[2:])
 
     def belief(self, position: _Position) -> Product:
         chances = {}
@@ -147,10 +165,11 @@ class ByParts(Solver):
     def _evaluate(self, move: Move, limit: float) -> int:
         """Raise the limit by stages, so that no poor move is solved before a good one is found."""
         found = total(move)
-        while found < limit:
-            stage = min(found + found // _STAGES + 1, limit)
-            if (found := super()._evaluate(move, stage)) < stage:
-                break
+        with _uncollected():
+            while found < limit:
+                stage = min(found + found // _STAGES + 1, limit)
+                if (found := super()._evaluate(move, stage)) < stage:
+                    break
         return found
 
     def _options(self, node: Node) -> Iterable[tuple[int, Any]]:

@@ -61,7 +61,13 @@ def best_split(slopes: Sequence[Slopes]) -> list[int]:
 
 def at_share(lines: Lines, share: int) -> int:
     """The least loss, times WHOLE."""
-    return min([own * WHOLE + shared * share for own, shared in lines])
+    least = None
+    for own, shared in lines:
+        loss = own * WHOLE + shared * share
+        if least is not None and loss >= least:
+            break
+        least = loss
+    return least or 0
 
 
 class Alone:
