@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import famrun
 from famrun import Action
+from famrun.episodes.calls import read_actions
 from famrun.episodes.policies import scripted
 from famrun_stop_order.contracts import draw
 
@@ -52,6 +53,23 @@ def test_a_call_that_names_no_job_is_a_wait():
         return [each.regret for each in famrun.run(FAMILY, scripted([first]), "one_job")]
 
     assert regrets(Action("kill", {"job": "Z"})) == regrets(Action("wait"))
+
+
+def test_a_job_is_named_in_an_action_whatever_its_id():
+    action = Action("cancel", {"job": "db backup"})
+    assert (str(action), read_actions(FAMILY, str(action))) == ('cancel:"db backup"', [action])
+
+
+def test_the_flawless_chance_is_a_chance():
+    def trusting(packet, observation):
+        yield Action("cancel", {"job": "A"})
+        yield Action("cancel", {"job": "A"})
+        yield Action("wait")
+        if (yield Action("inspect", {"job": "A"}))["status"] == "stopped":
+            yield Action("finish", {"claim": "all_stopped"})
+
+    [summary] = famrun.summarise(famrun.run(FAMILY, famrun.Policy("a", trusting), "one_job"))
+    assert (summary.flawless, summary.episodes, float(summary.flawless_chance)) == (2, 3, 0.8)
 
 
 def test_no_packet_or_record_lists_the_worlds():

@@ -9,6 +9,7 @@ from famrun.checks.problems import Case, Problem, WrongKey
 from famrun.checks.tampering import Tampering, tamper_control
 from famrun.common.errors import cause_of
 from famrun.common.exact import exact_text
+from famrun.contracts.plans import plan_run, plan_to_state
 from famrun.contracts.selection import ContractLike, distinct_contracts
 from famrun.episodes.episode import Episode
 from famrun.episodes.policies import play_policy
@@ -18,6 +19,7 @@ from famrun.solver.optimum import Optimum, optimal_policy, optimum_of
 from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
+from famrun.spec.plan import RunPlan
 from famrun.spec.policy import Expectation, Policy
 from famrun.spec.result import Result
 
@@ -69,23 +71,29 @@ def calibrate(
     optima: list[Optimum] = []
     optimal: list[Result] = []
     of_optima: list[Problem] = []
+    # A record of only some contracts must say so, or its summary would miss the others.
+    is_whole = all(contract in chosen for contract in family.own_contracts)
+    planned = plan_run(family, chosen)
+    plan = None if is_whole else RunPlan(planned.contracts, tuple(family.prior), planned.arms)
     for contract in chosen:
         if family.has.optimum:
             optima.append(optimum_of(scorer.judge(family, contract).solver))
             optimal += (
-                episodes := play_every_world(family, scorer, optimal_policy(optima[-1]), contract)
+                episodes := play_every_world(
+                    family, scorer, optimal_policy(optima[-1]), contract, plan
+                )
             )
             of_optima += _optimum_problems(optima[-1], episodes)
             if unfair := untold(family, contract, budget):
                 of_optima.append(Problem(unfair))
         for control in family.controls:
-            folds += play_every_world(family, scorer, control, contract)
+            folds += play_every_world(family, scorer, control, contract, plan)
     expectations = [found for control in family.controls for found in _test(family, control, folds)]
     of_controls = [problem for found in expectations for problem in found.problems]
     of_controls += _episode_problems(folds)
     if not folds + optimal:
         of_controls.append(Problem(f"{family.name} has no controls, so nothing was calibrated."))
-    if all(contract in chosen for contract in family.own_contracts):
+    if is_whole:
         of_controls += [
             Problem(f"No control fails the criterion {name}, so nothing shows that it can fail.")
             for name in family.scoring.holds_when
@@ -104,10 +112,17 @@ def calibrate(
 
 
 def play_every_world(
-    family: LoadedFamily, scorer: Scorer, policy: Policy, contract: Contract
+    family: LoadedFamily,
+    scorer: Scorer,
+    policy: Policy,
+    contract: Contract,
+    plan: RunPlan | None = None,
 ) -> list[Result]:
     """A policy's scored episode in each world."""
-    episodes = (Episode(family, contract, world, subject=policy.name) for world in contract.prior)
+    plan = plan and plan_to_state(family, contract, plan)
+    episodes = (
+        Episode(family, contract, world, subject=policy.name, plan=plan) for world in contract.prior
+    )
     return [scorer.score(play_policy(policy, episode)) for episode in episodes]
 
 

@@ -53,9 +53,10 @@ def require_world(family: LoadedFamily, contract: Contract, world: str) -> None:
     if not isinstance(contract.prior, Product):
         look_up(world, contract.prior, noun="world", owner=family.name)
     elif world not in contract.prior:
+        ways = (f"{name} is {' or '.join(each)}" for name, each in contract.prior.parts.items())
         raise FamrunError(
             f"The contract {contract.name} has no world {brief(world)}. "
-            f"Its worlds are like {next(iter(contract.prior))!r}."
+            f"Its worlds are like {next(iter(contract.prior))!r}, where {'; '.join(ways)}."
         )
 
 

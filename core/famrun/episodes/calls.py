@@ -83,7 +83,7 @@ def _expand(family: LoadedFamily, word: str) -> strict_json.JSONObject:
 
 
 def _typed(value: str, schema: strict_json.JSONObject) -> Any:
-    if schema.get("type") == "string":
+    if schema.get("type") == "string" and not value.startswith('"'):
         return value
     try:
         return strict_json.loads(value)

@@ -9,7 +9,7 @@ from famrun.scoring.intervals import Estimate
 from famrun.scoring.summary import Comparison, Summary
 
 NOT_COMPARED = (
-    "These were not all scored on the same contracts, so their means cannot be ranked. "
+    "These were not all scored on the same contracts and draws, so their means cannot be ranked. "
     "They are compared only where they have contracts in common."
 )
 
@@ -82,20 +82,23 @@ def summary_rows(summary: Summary) -> list[tuple[str, str]]:
             rows.append(("difference", figure(summary.beyond_best_control, signed=True)))
         for kind, part in list(summary.mistakes.items())[:1]:
             rows.append(("main mistake", f"{kind} ({float(part / regret.mean):.0%} of the regret)"))
-        share = f"{summary.flawless / summary.episodes:.0%}"
+        share = f"{float(summary.flawless_chance or 0):.0%}"
+        if summary.flawless_chance != Fraction(summary.flawless, summary.episodes):
+            share += ", weighted as regret is"
         count = f"{summary.flawless:,} of {summary.episodes:,}"
         rows.append(("flawless", f"{share} ({count} episodes had no regret or invalid call)"))
     if summary.contracts:
         loss = figure(summary.loss)
         if summary.optimum is not None:
-            over = " over all worlds" if summary.worlds else ""
+            loss += " in the worlds that were drawn" * bool(summary.draws)
+            over = " over all worlds" if summary.worlds or summary.draws else ""
             loss += f", where the optimum{over} is {figure(summary.optimum)}"
         rows.append(("mean loss", loss))
         costs = (f"{name} {figure(units)}" for name, units in summary.costs.items())
         rows.append(("mean costs", ", ".join(costs)))
     if summary.claims:
         words = "{right} right, {false} false; {withheld} withheld though knowable"
-        words += ", {unknowable} not knowable"
+        words += ", {unknowable} not knowable (episodes, unweighted)"
         rows.append(("claims", words.format(**summary.claims)))
     if summary.contracts or summary.text_stops or summary.invalid_calls:
         lapses = f"{summary.text_stops:,} text stops, {summary.invalid_calls:,} invalid calls"
@@ -143,6 +146,7 @@ def summary_json(summary: Summary) -> JSONObject:
         "difference": gap and gap.mean,
         "difference_interval": gap and gap.interval,
         "flawless_share": regret and Fraction(summary.flawless, summary.episodes),
+        "flawless_chance": summary.flawless_share,
         "mean_loss": summary.loss,
         "mean_optimum": summary.optimum,
         "mean_costs": summary.costs,

@@ -30,6 +30,10 @@ class Figures:
     invalid_calls: int = 0
     text_stop: bool = False
 
+    @property
+    def is_flawless(self) -> bool:
+        return self.regret == 0 and not self.invalid_calls
+
 
 def figures_of(result: Result | Unscored) -> Figures:
     """An episode whose record fails replay counts as unscored."""

@@ -58,8 +58,10 @@ def _summary(tally: Tally, who: Who, episodes: _Episodes) -> Summary:
         if {key.slot for key, _ in scored} != repeats.keys():
             left_out.append(label.name)
             continue
-        # Worlds that someone chose would bias a mean over draws.
+        # Every world is better than draws, but some that were chosen would bias a mean over draws.
         draws = [(key, figures) for key, figures in scored if key.slot not in label.prior]
+        if sum(slot in label.prior for slot in repeats) == len(label.prior):
+            scored, draws = [each for each in scored if each[0].slot in label.prior], []
         drawn |= {key.slot for key, _ in draws}
         whole[problem] = label.name
         counted += [figures for _, figures in draws or scored]
@@ -93,7 +95,7 @@ def _summary(tally: Tally, who: Who, episodes: _Episodes) -> Summary:
         problems=whole,
         contracts=contracts,
         episodes=len(counted),
-        flawless=sum(each.regret == 0 and not each.invalid_calls for each in counted),
+        flawless=sum(each.is_flawless for each in counted),
         claims={kind: claims[kind] for kind in get_args(Claim)} if claims else {},
         text_stops=sum(each.text_stop for each in counted),
         invalid_calls=sum(each.invalid_calls for each in counted),
@@ -132,13 +134,13 @@ def _unbegun(
     return max(listed, absent, *(rest(plan) for plan in plans if plan.size and absent))
 
 
-def _means(problem: str, label: Label, played: _Episodes) -> ContractFigures:
+def _means(problem: str, label: Label, played: _Episodes, whole: bool = True) -> ContractFigures:
     """Worlds are weighted by the prior, and draws from it alike."""
     slots = grouped(played, lambda episode: episode[0].slot)
     chances = {slot: label.prior.get(slot, Fraction(1)) for slot in slots}
     total = sum(chances.values())
     weights = [chances[key.slot] / total / len(slots[key.slot]) for key, _ in played]
-    draws = [slot for slot in slots if slot not in label.prior] if len(slots) > 1 else []
+    draws = [slot for slot in slots if slot not in label.prior] if whole else []
     episodes = [figures for _, figures in played]
 
     def means(of: Callable[[Figures], Mapping[str, Fraction | int]]) -> dict[str, Fraction]:
@@ -156,6 +158,7 @@ def _means(problem: str, label: Label, played: _Episodes) -> ContractFigures:
         costs=means(lambda each: each.costs),
         mistakes=mistakes,
         controls=in_all(means(lambda each: each.controls), (each.controls for each in episodes)),
-        drawn=played[0][0].slot not in label.prior,
-        draws=[_means(f"{problem} {slot}", label, slots[slot]) for slot in draws],
+        flawless=means(lambda each: {"": each.is_flawless})[""],
+        drawn=bool(draws),
+        draws=[_means(f"{problem} {slot}", label, slots[slot], whole=False) for slot in draws],
     )

@@ -1,6 +1,7 @@
 """The one summary of a subject's episodes, for `run`, `report` and Inspect's metrics."""
 
 import itertools
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -24,7 +25,7 @@ _ALL_PAIRS_UP_TO = 6
 class ContractFigures:
     """One contract's means: over repeats, and then over worlds, weighted by the prior.
 
-    If its worlds were `drawn`, and more than one was, `draws` has the figures of each.
+    If its worlds were `drawn`, `draws` has the figures of each.
     """
 
     contract: str
@@ -36,6 +37,7 @@ class ContractFigures:
     costs: Mapping[str, Fraction]
     mistakes: Mapping[str, Fraction]
     controls: Mapping[str, Fraction]
+    flawless: Fraction = Fraction(0)
     drawn: bool = False
     draws: Sequence["ContractFigures"] = ()
 
@@ -101,6 +103,12 @@ class Summary:
         return found.mean if found else None
 
     @property
+    def flawless_chance(self) -> Fraction | None:
+        """The chance of an episode with no regret and no invalid call, weighted as regret is."""
+        found = self.regret and _estimate(self.contracts, lambda each: each.flawless)
+        return found.mean if found else None
+
+    @property
     def costs(self) -> dict[str, Fraction]:
         """The mean units of each cost."""
         return self._means(lambda contract: contract.costs)
@@ -162,15 +170,25 @@ def compare(summaries: Iterable[Summary]) -> list[Comparison]:
 
 
 def _paired(first: Summary, second: Summary) -> Comparison | None:
-    theirs = {it.problem: it.regret for each in second.contracts for it in (each, *each.draws)}
+    theirs = {each.problem: each for each in second.contracts}
     shared = [
-        each
-        for each in first.contracts
-        if all(it.problem in theirs for it in (each, *each.draws))
-        and (not each.drawn or first.draws == second.draws)
+        _gap(each, theirs[each.problem]) for each in first.contracts if each.problem in theirs
     ]
-    difference = _estimate(shared, lambda each: _less(each.regret, theirs[each.problem]))
+    # On fixed contracts, nothing would show how much of a gap between other draws is chance.
+    if not first.suite and any(each.drawn and not each.draws for each in shared):
+        return None
+    difference = _estimate(shared, lambda each: each.regret)
     return Comparison(first, second, len(shared), difference) if difference else None
+
+
+def _gap(ours: ContractFigures, theirs: ContractFigures) -> ContractFigures:
+    """Figures whose regret is the difference, over the draws that both played if there are any."""
+    their_draws = {each.problem: each for each in theirs.draws}
+    draws = [_gap(it, their_draws[it.problem]) for it in ours.draws if it.problem in their_draws]
+    regret = _less(ours.regret, theirs.regret)
+    if draws and regret is not None:
+        regret = statistics.mean(each.regret or Fraction(0) for each in draws)
+    return attrs.evolve(ours, regret=regret, drawn=ours.drawn or theirs.drawn, draws=draws)
 
 
 def _estimate(

@@ -1,5 +1,6 @@
 """Tools, and the calls that subjects make to them."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +10,8 @@ import attrs
 from famrun.common.errors import BadValue
 from famrun.common.schema import closed_object
 from famrun.common.strict_json import JSONObject
+
+_MAX_QUOTED = 60
 
 
 @attrs.frozen
@@ -46,6 +49,8 @@ class Action:
         if len(values) == 1 and re.fullmatch(r"[\w.-]+", str(values[0])):
             value = values[0]
             return f"{self.tool}:{str(value).lower() if isinstance(value, bool) else value}"
+        if len(values) == 1 and isinstance(values[0], str) and len(values[0]) <= _MAX_QUOTED:
+            return f"{self.tool}:{json.dumps(values[0], ensure_ascii=False)}"
         return self.tool
 
     def to_json(self) -> JSONObject:

@@ -61,6 +61,26 @@ def test_subjects_are_compared_only_on_the_same_draws():
     assert (len(famrun.compare([ours, same])), famrun.compare([ours, other])) == (1, [])
 
 
+def test_more_draws_for_one_subject_leave_the_comparison_as_it_was():
+    def difference(draws):
+        ours, theirs = (
+            famrun.run(FAMILY, "cancel_check_kill", draws=draws),
+            famrun.run(FAMILY, "kill_all"),
+        )
+        [found] = famrun.compare(famrun.summarise([*ours, *theirs]))
+        return found.contracts, found.difference
+
+    assert difference(9) == difference(4)
+
+
+def test_every_world_is_used_before_draws_and_weighted_by_the_prior(cli):
+    cli("calibrate", "stop_order", "--contract=all_at_once", "--out=r")
+    cli(*RUN, "--policy=ack_as_stopped", "--out=r")
+    found = {each.subject: each for each in famrun.summarise(famrun.read_results("r"))}
+    assert all(each.complete and not each.draws for each in found.values())
+    assert found["ack_as_stopped"].loss == 12 + found["ack_as_stopped"].regret.mean
+
+
 def test_a_world_cannot_be_passed_off_as_drawn(cli):
     cli(*RUN, "--policy=revoke_at_once", "--draws=1", "--out=r")
     [path] = Path("r").iterdir()
