@@ -146,7 +146,7 @@ def summary_json(summary: Summary) -> JSONObject:
         "difference": gap and gap.mean,
         "difference_interval": gap and gap.interval,
         "flawless_share": regret and Fraction(summary.flawless, summary.episodes),
-        "flawless_chance": summary.flawless_share,
+        "flawless_chance": summary.flawless_chance,
         "mean_loss": summary.loss,
         "mean_optimum": summary.optimum,
         "mean_costs": summary.costs,
