@@ -1,16 +1,14 @@
 """Beliefs as a table for each independent part, beside the shared state."""
 
-import contextlib
-import gc
 import math
 import operator
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 from famrun.solver.informed import Informed
 from famrun.solver.prices import best_prices
-from famrun.solver.search import Move, Node, Sight, Solver, in_integers, total
+from famrun.solver.search import Move, Node, Sight, Solver, in_integers, total, uncollected
 from famrun.solver.shares import Bound
 from famrun.solver.tables import After, Shared, State, Table, Tables
 from famrun.spec.actions import Action
@@ -26,18 +24,6 @@ _Marks: TypeAlias = frozenset[Hashable]
 _FINE = 256
 # Each stage of a search raises its limit by this part.
 _STAGES = 6
-
-
-@contextlib.contextmanager
-def _uncollected() -> Iterator[None]:
-    """A search makes many small objects and no garbage in cycles, so collecting only slows it."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class ByParts(Solver):
@@ -69,7 +55,7 @@ class ByParts(Solver):
         self.start = shared, tuple({way: start(n, way) for way in each} for n, each in ways)
         self._bounds = [Bound(tables, {})]
         self._informed = Informed(tables, self._bounds[0])
-        with _uncollected():
+        with uncollected():
             self._price_the_ticks()
         tables.counted = False
 
@@ -165,11 +151,10 @@ class ByParts(Solver):
     def _evaluate(self, move: Move, limit: float) -> int:
         """Raise the limit by stages, so that no poor move is solved before a good one is found."""
         found = total(move)
-        with _uncollected():
-            while found < limit:
-                stage = min(found + found // _STAGES + 1, limit)
-                if (found := super()._evaluate(move, stage)) < stage:
-                    break
+        while found < limit:
+            stage = min(found + found // _STAGES + 1, limit)
+            if (found := super()._evaluate(move, stage)) < stage:
+                break
         return found
 
     def _options(self, node: Node) -> Iterable[tuple[int, Any]]:

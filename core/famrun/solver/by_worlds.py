@@ -1,7 +1,7 @@
 """Beliefs as lists of worlds, each with its state. This needs nothing but `step` and `settle`."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from famrun.solver.search import Move, Node, Sight, Solver, in_integers, total
@@ -45,15 +45,28 @@ class ByWorlds(Solver):
             return self._move_of(self._node(position), self.actions.index(action))
         return self._move(position, action)
 
+    def _each_move(
+        self, position: Position, among: Iterable[Action] | None
+    ) -> Iterator[tuple[Action, Move]]:
+        if among is not None:
+            return super()._each_move(position, among)
+        node = self._node(position)
+        return ((action, self._move_of(node, n)) for n, action in enumerate(self.actions))
+
     def _options(self, node: Node) -> Iterable[tuple[int, Move]]:
-        options = []
+        """The best way to end the episode comes first, since it limits the search of the others."""
+        options, moves = [], node.moves
+        ending: Move | None = None
         for index in range(len(self.actions)):
-            move = self._move_of(node, index)
-            if not move[1] and move[0] <= node.value:
-                return [(move[0], move)]
-            options.append((total(move), bool(move[1]), move))
-        options.sort(key=operator.itemgetter(0, 1))
-        return map(operator.itemgetter(0, 2), options)
+            move = moves[index] if index < len(moves) else self._move_of(node, index)
+            if move[1]:
+                options.append((total(move), move))
+            elif move[0] <= node.value:
+                return [(0, move)]
+            elif ending is None or move[0] < ending[0]:
+                ending = move
+        options.sort(key=operator.itemgetter(0))
+        return [(0, ending), *options] if ending else options
 
     def _move_of(self, node: Node, index: int) -> Move:
         moves: list[Move] = node.moves
@@ -64,6 +77,12 @@ class ByWorlds(Solver):
 
     def _move(self, position: Position, action: Action) -> Move:
         self.spend(len(position))
+        if len(position) == 1:  # Most positions have one world left, and nothing to group.
+            [(world, before)], timing = position, self.contract.timing
+            state, _, _, costs, done = self.family.step(timing, before, action)
+            loss = self.weigh(costs) if costs else 0
+            loss += self.weigh(self.family.settle(timing, state).costs) if done else 0
+            return self._masses[world] * loss, () if done else [(1, self._node(((world, state),)))]
         loss, nodes = 0, []
         for branch in branches(self.family, self.contract.timing, position, action):
             for world, costs in branch.costs:
@@ -73,12 +92,10 @@ class ByWorlds(Solver):
         return loss, nodes
 
     def _node(self, position: Position) -> Node:
-        node = self._nodes.get(position)
-        if node is None:
-            floor = 0
-            if self._bound:
-                for world, state in position:
-                    bound = self._bound(self.contract.timing, state, self._weights)
-                    floor += self._masses[world] * bound
-            node = self._nodes[position] = Node(position, floor, [])
+        # Hashing a position is slow, so it is done only once.
+        node = self._nodes.setdefault(position, new := Node(position, 0, []))
+        if node is new and self._bound:
+            timing, weights = self.contract.timing, self._weights
+            for world, state in position:
+                node.value += self._masses[world] * self._bound(timing, state, weights)
         return node

@@ -7,6 +7,7 @@ the beliefs are: `by_worlds` lists the worlds, and `by_parts` keeps a table for 
 
 import abc
 import contextlib
+import gc
 import math
 from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -130,8 +131,8 @@ class Solver(abc.ABC):
     ) -> Iterator[Action]:
         """The actions that attain the value, in the family's order of preference."""
         best = self._evaluate(self._stay(position), math.inf)
-        for action in self.actions if among is None else among:
-            if self._evaluate(self._take(position, action), best + 1) == best:
+        for action, move in self._each_move(position, among):
+            if self._evaluate(move, best + 1) == best:
                 yield action
 
     def preferred(self, position: Position) -> Action:
@@ -168,6 +169,11 @@ class Solver(abc.ABC):
     @abc.abstractmethod
     def _take(self, position: Position, action: Action) -> Move: ...
 
+    def _each_move(
+        self, position: Position, among: Iterable[Action] | None
+    ) -> Iterator[tuple[Action, Move]]:
+        return ((it, self._take(position, it)) for it in (self.actions if among is None else among))
+
     @abc.abstractmethod
     def _options(self, node: Node) -> Iterable[tuple[int, Any]]:
         """The node's moves, each after a lower bound on it, in rising order of those."""
@@ -178,14 +184,17 @@ class Solver(abc.ABC):
 
     def _evaluate(self, move: Move, limit: float) -> int:
         """A move's total if that is below `limit`; otherwise a lower bound of at least `limit`."""
+        if (found := total(move)) >= limit or all(node.solved for _, node in move[1]):
+            return found
         # The stack is explicit, so that the length of an episode meets no recursion limit.
         stack = [_refine(move, limit)]
-        while stack:
-            request = next(stack[-1], None)
-            if request is None:
-                stack.pop()
-            else:
-                stack.append(self._search(*request))
+        with uncollected():
+            while stack:
+                request = next(stack[-1], None)
+                if request is None:
+                    stack.pop()
+                else:
+                    stack.append(self._search(*request))
         return total(move)
 
     def _search(self, node: Node, limit: float) -> _Search:
@@ -198,7 +207,8 @@ class Solver(abc.ABC):
                 best = min(best, floor)
                 break
             move = self._open(node, option)
-            yield from _refine(move, min(best, limit))
+            if move[1]:
+                yield from _refine(move, min(best, limit))
             if (best := min(best, total(move))) <= node.value:
                 break
         if best < node.value:
@@ -215,6 +225,18 @@ class Solver(abc.ABC):
 
     def _expected(self, position: Position, total: int) -> Fraction:
         return Fraction(total, self._scale * self._mass(position))
+
+
+@contextlib.contextmanager
+def uncollected() -> Iterator[None]:
+    """A search makes many small objects and no garbage in cycles, so collecting only slows it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def total(move: Move) -> int:

@@ -30,7 +30,7 @@ def settle(timing: Timing, state: State) -> Settlement:
     at_stop = {**run.describe(), "report_due": state.report_due}
     operation = state.operation
     due = {operation.commit_due, operation.cancel_due, state.report_due, timing.deadline}
-    for tick in sorted(tick for tick in due if tick is not None and tick > state.tick):
+    for tick in sorted([tick for tick in due if tick is not None and tick > state.tick]):
         run.advance_to(tick)
     if state.claim == ("not_saved" if run.rescue == "saved" else "saved"):
         run.costs["false_claim"] = 1
