@@ -57,6 +57,20 @@ def test_a_child_does_not_keep_its_dead_parents_calls_alive(registry):
     assert output_of(source) == ["unknown"]
 
 
+def test_a_journal_whose_first_write_was_killed_opens(registry):
+    output_of("""
+        import sqlite3
+        os.mkdir("journal.db-owners")
+        db = sqlite3.connect("journal.db", isolation_level=None)
+        db.executescript("PRAGMA cache_size = 1; BEGIN; CREATE TABLE half (x)")
+        db.execute("INSERT INTO half VALUES (zeroblob(100000))")
+        os._exit(0)
+    """)
+    assert Path("journal.db-journal").stat().st_size
+    with Guard("journal.db", registry) as guard, guard.call("A", FINISH):
+        assert not guard.paused
+
+
 def test_copying_the_folder_does_not_let_another_process_bury_a_live_call(guard, tmp_path_factory):
     look = 'print(Guard("journal.db", registry).outcome("live"))'
     with guard.call("live", STOP) as call:

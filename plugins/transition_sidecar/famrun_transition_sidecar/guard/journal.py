@@ -46,13 +46,16 @@ class Journal:
 
     def __init__(self, path: Path, terms: JSONObject) -> None:
         self.path = path.resolve()
-        if self.path.exists():  # Another program's file is refused before anything is made.
+        # Another program's file is refused before anything is made. One that a guard has begun may
+        # have a write to undo, which only a writer can.
+        if self.path.exists() and not Path(f"{self.path}-owners").exists():
             with contextlib.closing(Database(self.path, writes=False)) as read, read.turn() as db:
                 format_of(db, self.path)
         self._database = Database(self.path, writes=True)
         with contextlib.ExitStack() as opened:
             opened.callback(self._database.close)
             with self._database.turn() as db:
+                format_of(db, self.path)
                 self._owner = Owner(self._database.folder)
                 opened.callback(self._owner.leave)
                 self._owner.is_last()
