@@ -1,4 +1,5 @@
 import json
+import signal
 
 import pytest
 from click.testing import CliRunner
@@ -7,6 +8,10 @@ from hypothesis import HealthCheck, settings
 import famrun
 from famrun.cli import main
 from support.installs import Scratch, build, copy_of_the_project
+
+# A runner that ignores Ctrl-C would pass that on to the commands that the tests interrupt.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",
