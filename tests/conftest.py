@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 import famrun
 from famrun.cli import main
+from support.browser import chromium
 from support.installs import Scratch, build, copy_of_the_project
 
 # A runner that ignores Ctrl-C would pass that on to the commands that the tests interrupt.
@@ -71,3 +72,10 @@ def cli(tmp_path, monkeypatch):
         return result
 
     return invoke
+
+
+@pytest.fixture
+def visit():
+    """Open a page in a browser."""
+    with chromium() as opener:
+        yield opener

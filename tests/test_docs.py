@@ -17,7 +17,11 @@ import pytest
 
 from support.episodes import ROOT, require
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+    *sorted((ROOT / "docs" / "guides").glob("*.md")),
+]
 
 
 def blocks(page):
@@ -70,5 +74,11 @@ def test_the_page_runs(page, tmp_path, request):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def headings(path):
+        found = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
+        return ["", *(re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in found)]
+
+    for target, part in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        assert not part or part in headings(path), f"{target}#{part}"

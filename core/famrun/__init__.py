@@ -28,6 +28,7 @@ from famrun.spec.scoring import Costs, Criteria, Failure, Judgement
 
 # Every command imports this module, so the jobs wait until they are asked for.
 _LAZY = {
+    "adapters.extras": ["inspect_tools", "make_env"],
     "checks.calibration": ["Calibration", "calibrate"],
     "checks.run": ["assert_checks_pass", "check"],
     "common.files": ["read_json", "write_atomically"],
@@ -46,9 +47,11 @@ _LAZY = {
     "solver.optimum": ["Optimum", "solve"],
     "solver.search": ["OverBudget"],
     "sweeps.run": ["sweep"],
+    "training.chat": ["Chat"],
 }
 
 if TYPE_CHECKING:
+    from famrun.adapters.extras import inspect_tools, make_env
     from famrun.checks.calibration import Calibration, calibrate
     from famrun.checks.run import assert_checks_pass, check
     from famrun.common.files import read_json, write_atomically
@@ -67,6 +70,7 @@ if TYPE_CHECKING:
     from famrun.solver.optimum import Optimum, solve
     from famrun.solver.search import OverBudget
     from famrun.sweeps.run import sweep
+    from famrun.training.chat import Chat
 else:
 
     def __getattr__(name: str) -> object:
@@ -84,6 +88,7 @@ __all__ = [
     "Action",
     "Breakdown",
     "Calibration",
+    "Chat",
     "Choice",
     "Command",
     "Contract",
@@ -134,8 +139,10 @@ __all__ = [
     "generate_suite",
     "get_contract",
     "hookimpl",
+    "inspect_tools",
     "load",
     "load_catalog",
+    "make_env",
     "printable",
     "read_json",
     "read_json_lines",

@@ -288,4 +288,4 @@ def test_the_default_in_the_docs_is_the_default(sidecar, tmp_path):
 
 def test_it_has_no_optimum(cli):
     assert "has no optimum" in cli("solve", FAMILY, status=2).stderr
-    assert "Criteria admission Q1." in cli("show", FAMILY).prose
+    assert "Criteria admission New calls are denied" in cli("show", FAMILY).prose

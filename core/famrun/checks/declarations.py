@@ -1,4 +1,4 @@
-"""Checks on what a family declares, which need no episode."""
+"""Checks on what a family and its plugins declare."""
 
 import contextlib
 from collections.abc import Sequence
@@ -9,7 +9,9 @@ from famrun.common.errors import FamrunError
 from famrun.common.schema import Schema
 from famrun.contracts.changes import DEFAULT, changed_timing
 from famrun.contracts.timing import read_timing, timing_values
+from famrun.episodes.rehearsal import rehearsed
 from famrun.plugins.tool_rules import tool_faults, unlisted_actions
+from famrun.solver.regret import Judge
 from famrun.spec.contract import Contract
 from famrun.spec.line_schemas import PARTS
 from famrun.spec.loaded import LoadedFamily
@@ -30,6 +32,26 @@ def actions_listed(survey: Survey) -> str:
     for fault in unlisted_actions(survey.family):
         raise Problem(fault)
     return "Every call that the tools accept is among the listed actions."
+
+
+def framings(survey: Survey) -> str:
+    family = survey.family
+    if not family.framings:
+        raise NotApplicable("The family has only its own wording.")
+    arm = family.arm(None)
+    try:
+        found = rehearsed(family, family.framings, survey.contracts, [arm])
+    except FamrunError as error:
+        raise Problem(str(error)) from None
+    for contract in survey.contracts if family.has.optimum else ():
+        judge = Judge(family, contract, survey.budget)
+        for why in filter(None, (judge.unfair(framing, arm) for framing in found)):
+            raise Problem(why)
+    return (
+        "Each framing can be shown"
+        + ", and withholds no fact that the optimum uses" * family.has.optimum
+        + "."
+    )
 
 
 def require_well_declared(family: LoadedFamily, contracts: Sequence[Contract]) -> None:

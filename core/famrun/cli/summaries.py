@@ -15,7 +15,8 @@ from famrun.reports.summaries import (
     summary_rows,
     title,
 )
-from famrun.scoring.summary import Summary, compare
+from famrun.reports.verdicts import noise, standings
+from famrun.scoring.summary import Summary, compare, grouped
 
 
 def print_summaries(summaries: Sequence[Summary]) -> None:
@@ -45,10 +46,20 @@ def print_summaries(summaries: Sequence[Summary]) -> None:
             f"{title(each.first)} less {title(each.second)}: {gap}, on {each.contracts} contract"
             + "s" * (each.contracts != 1)
         ) + ("" if each.first.basis == each.second.basis else " that both completed")
-        paragraph(text, "  - ", "    ")
+        judged = noise(each.difference, each.first, each.contracts) if each.difference.mean else ""
+        paragraph(f"{text}. {judged}", "  - ", "    ")
     if played_apart(summaries):
         say()
         paragraph(NOT_COMPARED)
+
+
+def print_verdict(summaries: Sequence[Summary]) -> None:
+    """Print who did best and worst in each setting."""
+    for name, rivals in grouped(summaries, setting).items():
+        paragraph(f"Verdict on {name}", hanging="    ")
+        for sentence in standings(rivals):
+            paragraph(sentence, "  - ", "    ")
+        say()
 
 
 def summaries_json(summaries: Sequence[Summary]) -> JSONObject:

@@ -58,6 +58,13 @@ def paragraph(text: str, indent: str = "", hanging: str | None = None) -> None:
     say(*wrapper.wrap(printable(text)))
 
 
+def passage(text: str, indent: str = "") -> None:
+    """Print text that has lines of its own. Each is wrapped, and keeps its indentation."""
+    for line in text.split("\n"):
+        own = indent + " " * min(len(line) - len(line.lstrip(" ")), WIDTH // 2)
+        paragraph(line.strip(), own) if line.strip() else say(indent)
+
+
 def warn(text: str) -> None:
     """Print a line to standard error."""
     click.echo(printable(text), err=True)

@@ -1,69 +1,83 @@
 """One episode as a timeline in the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from famrun.cli.episodes import print_terms
-from famrun.cli.terminal import paragraph, say, table
-from famrun.common.exact import exact_text
-from famrun.common.strict_json import JSONObject
-from famrun.reports import story
+from famrun.cli.terminal import paragraph, passage, say, table
+from famrun.reports.account import Account, Step, account_of
+from famrun.reports.summaries import title
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.result import Choice, Result
+from famrun.spec.result import Result
 
 
 def print_timeline(family: LoadedFamily, result: Result) -> None:
-    """Print each step, what landed after the stop, and the score."""
-    record, breakdown = result.record, result.breakdown
-    subject, suite = record.subject, record.contract.suite
+    """Print what failed, each step, what landed after the stop, and the score."""
+    record, suite = result.record, result.record.contract.suite
+    account = account_of(family, result, record.turns)
     drawn = f" (from the suite of {suite.size} with seed {suite.seed})" if suite else ""
+    assert result.planned
     paragraph(
-        f"{subject} ({record.header['arm']} arm) on {family.name}, "
+        f"{title(result.planned)} on {family.name}, "
         f"under {record.contract.name}{drawn}, in the world {record.world}"
     )
+    if account.about:
+        paragraph(f"Contract: {account.about}", hanging="  ")
     if not family.display.terms:
-        paragraph(f"Timing: {story.tell_fields(record.header['timing'])}", hanging="  ")
+        paragraph(f"Timing: {account.terms}", hanging="  ")
     print_terms(family, [record.contract])
-    for number, turn in enumerate(record.turns):
+    for breach in account.breaches:
         say()
-        did = story.tell_action(family, turn)
-        if breakdown:
-            heading, rows = did, _judged(family, record.timing, breakdown.choices[number])
-        else:
-            heading, rows = story.tell_observation(family, turn.seen), [("did", did)]
-        paragraph(f"At tick {story.tick_of(turn.seen, number)}: {heading}", hanging="    ")
-        table([*((name.ljust(6), text) for name, text in rows), *_events(family, turn.events)])
-    say("", "After the stop" + ("" if record.settlement_events else ", nothing landed."))
-    table(_events(family, record.settlement_events))
+        about = family.scoring.holds_when[breach.criterion]
+        paragraph(f"FAIL {breach.criterion}, at tick {breach.tick}. {about}", hanging="  ")
+        table([("expected", breach.expected), ("seen", breach.seen)])
+    for step in account.steps:
+        say()
+        _print_step(step)
+    say("", "After the stop" + ("" if account.after else ", nothing landed."))
+    _print_rows(("then", event) for event in account.after)
+    _print_score(account, has_costs=family.has.costs)
+
+
+def _print_step(step: Step) -> None:
+    is_judged = step.regret is not None
+    paragraph(f"At tick {step.tick}: {step.did if is_judged else step.knew}", hanging="    ")
+    _print_rows(
+        [
+            ("read", step.looked_up),
+            ("thought", step.reasoned),
+            ("said", step.said),
+            ("known", step.knew) if is_judged else ("did", step.did),
+            ("best", step.best or ""),
+            ("regret", step.regret or ""),
+            ("FAILS", ", ".join(step.failed)),
+            ("shown", step.shown),
+            *(("then", event) for event in step.events),
+        ]
+    )
+
+
+def _print_rows(rows: Iterable[tuple[str, str]]) -> None:
+    """Later lines of a text are indented, so that a model's words cannot pass for famrun's."""
+    for name, text in rows:
+        for number, line in enumerate(filter(str.strip, text.split("\n"))):
+            paragraph(line, f"  {'' if number else name:8}", " " * 10)
+
+
+def _print_score(account: Account, *, has_costs: bool) -> None:
     say()
-    if family.has.criteria:
-        _print_criteria(result)
+    if account.closing:
+        say("In closing, the model said:")
+        passage(account.closing, "  > ")
+    if account.happened:
+        paragraph(f"What happened: {account.happened}", hanging="  ")
+        say()
+    if not has_costs:
+        say("Criteria")
+        statuses = account.criteria.items()
+        table([(name, it.replace("_", " ").replace("fail", "FAIL")) for name, it in statuses])
         return
-    paragraph(f"Costs: {story.tell_costs(record.costs, record.contract.weights)}", hanging="  ")
-    if breakdown:
-        say("", story.tell_sum(breakdown))
-        paragraph(story.tell_breakdown(breakdown))
-    else:
-        paragraph(f"The loss is {exact_text(result.loss)}.")
-
-
-def _judged(family: LoadedFamily, timing: object, choice: Choice) -> list[tuple[str, str]]:
-    first, *others = story.tell_belief(choice.belief).split("\n")
-    return [
-        ("known", first),
-        *(("", line) for line in others),
-        ("best", story.tell_best(family, timing, choice)),
-        ("regret", exact_text(choice.regret)),
-    ]
-
-
-def _events(family: LoadedFamily, events: Sequence[JSONObject]) -> list[tuple[str, str]]:
-    return [("then".ljust(6), story.tell_event(family, event)) for event in events]
-
-
-def _print_criteria(result: Result) -> None:
-    rows = []
-    for name, judgement in result.criteria.items():
-        rows.append((name, judgement.status.replace("_", " ").replace("fail", "FAIL")))
-        rows += [("", str(failure)) for failure in judgement.failures]
-    say("Criteria")
-    table(rows)
+    say("Costs" if account.costs else "Costs: none")
+    table([(f"{it.name} {it.units} x {it.weight} = {it.amount}", it.why) for it in account.costs])
+    say()
+    for text in account.verdict:
+        paragraph(text)

@@ -60,8 +60,6 @@ def read_contract(path: Path, family: Family, known: Mapping[str, Contract]) -> 
 
 def contract_toml(family: Family, contract: Contract) -> str:
     """Write a contract as a file that reads back as the same contract."""
-    import tomli_w
-
     document: dict[str, Any] = {
         "family": family.name,
         "name": contract.name,
@@ -69,7 +67,13 @@ def contract_toml(family: Family, contract: Contract) -> str:
         "weights": {name: _number(weight) for name, weight in contract.weights.items()},
         "prior": {world: _number(chance) for world, chance in listed_prior(contract.prior).items()},
     }
-    text = tomli_w.dumps({key: value for key, value in document.items() if value})
+    return toml_text({key: value for key, value in document.items() if value})
+
+
+def toml_text(document: Mapping[str, Any], *, multiline_strings: bool = False) -> str:
+    import tomli_w
+
+    text = tomli_w.dumps(document, multiline_strings=multiline_strings)
     # TOML allows some characters unescaped that a terminal would obey.
     return "".join(c if c.isprintable() or c == "\n" else f"\\U{ord(c):08x}" for c in text)
 
@@ -98,9 +102,6 @@ def _contract(
 
 
 def _check_layout(document: dict[str, Any], family: Family) -> None:
-    start = f'Start it with: family = "{family.name}"'
-    if not document:
-        raise FamrunError(f"The file is empty. {start}")
     for key, value in document.items():
         if key in _TEXT_KEYS:
             if not isinstance(value, str):
@@ -113,13 +114,20 @@ def _check_layout(document: dict[str, Any], family: Family) -> None:
         else:
             known = suggest(key, _TEXT_KEYS + _TABLES)
             raise FamrunError(f"A contract file has no key {brief(key)}. {known}")
+    take_family(document, family)
+
+
+def take_family(document: dict[str, Any], family: Family) -> dict[str, Any]:
+    """The rest of a file, if it is for this family."""
     if "family" not in document:
-        raise FamrunError(f"The file names no family. {start}")
+        fault = "names no family" if document else "is empty"
+        raise FamrunError(f'The file {fault}. Start it with: family = "{family.name}"')
     if document["family"] != family.name:
         raise FamrunError(
             f"The file is for the family {brief(document['family'])}, not {family.name!r}. "
             "Correct whichever name is wrong."
         )
+    return {key: value for key, value in document.items() if key != "family"}
 
 
 def _expects(contract: Contract) -> bool:

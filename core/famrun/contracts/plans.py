@@ -1,5 +1,6 @@
 """Making the plan of a run."""
 
+import bisect
 import functools
 import itertools
 import math
@@ -80,10 +81,8 @@ def world_at(prior: Mapping[str, Fraction], below: Callable[[int, int], int]) ->
 
     def way(part: int, chances: Mapping[str, Fraction]) -> str:
         scale = math.lcm(*(chance.denominator for chance in chances.values()))
-        ticket, totals = below(part, scale), itertools.accumulate(chances.values())
-        return next(
-            way for way, total in zip(chances, totals, strict=True) if ticket < total * scale
-        )
+        masses = (each.numerator * scale // each.denominator for each in chances.values())
+        return [*chances][bisect.bisect([*itertools.accumulate(masses)], below(part, scale))]
 
     parts = prior.parts.values() if isinstance(prior, Product) else [prior]
     return JOIN.join(itertools.starmap(way, enumerate(parts)))

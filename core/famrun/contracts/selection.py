@@ -65,7 +65,7 @@ def find_contract(family: LoadedFamily, source: ContractLike) -> Contract:
         raise FamrunError(
             f"{brief(source)} is of a suite. Add the --suite N and --seed {drawn[1]} that drew it."
         )
-    if isinstance(source, str) and (source in family.contracts or not _is_a_path(source)):
+    if isinstance(source, str) and (source in family.contracts or not is_a_path(source)):
         return look_up(source, family.contracts, noun="contract", owner=family.name)
     return read_contract(Path(source), family, family.contracts)
 
@@ -75,7 +75,7 @@ def listed(given: Any) -> list[Any]:
     return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
 
 
-def _is_a_path(text: str) -> bool:
+def is_a_path(text: str) -> bool:
     path = Path(text)
     # Unlike `Path.is_file`, this does not raise on a name that is too long to be a file.
     return bool(path.suffix) or path.name != text or os.path.isfile(text)  # noqa: PTH113

@@ -4,14 +4,18 @@ from typing import Any
 
 from famrun.common import strict_json
 from famrun.common.errors import FamrunError, brief, look_up
+from famrun.framings.framing import Framing
 from famrun.spec.actions import Action
 from famrun.spec.loaded import LoadedFamily
 
 CALL_FORM = '{"tool": NAME, "args": {...}}'
 
 
-def read_call(family: LoadedFamily, sent: str) -> Action:
-    """Read `{"tool": ..., "args": ...}`. Raises FamrunError, worded for the subject."""
+def read_call(family: LoadedFamily, sent: str, framing: Framing | None = None) -> Action:
+    """Read `{"tool": ..., "args": ...}`. Raises FamrunError, worded for the subject.
+
+    Under a framing, the call keeps the framing's names.
+    """
     try:
         call = strict_json.loads(sent)
         strict_json.require_storable(call)
@@ -19,7 +23,7 @@ def read_call(family: LoadedFamily, sent: str) -> Action:
         raise FamrunError(f"The call cannot be read: {error}.") from None
     if not isinstance(call, dict) or not isinstance(call.get("tool"), str):
         raise FamrunError(f"A call has the form {CALL_FORM}.")
-    return _checked(family, call["tool"], call.get("args", {}))
+    return _checked(family, call["tool"], call.get("args", {}), framing)
 
 
 def valid_copy(family: LoadedFamily, action: Action) -> Action | None:
@@ -31,8 +35,11 @@ def valid_copy(family: LoadedFamily, action: Action) -> Action | None:
         return None
 
 
-def _checked(family: LoadedFamily, tool: str, args: object) -> Action:
-    schema = look_up(tool, family.argument_schemas, noun="tool", owner=family.name)
+def _checked(
+    family: LoadedFamily, tool: str, args: object, framing: Framing | None = None
+) -> Action:
+    schemas = framing.schemas if framing else family.argument_schemas
+    schema = look_up(tool, schemas, noun="tool", owner="This task" if framing else family.name)
     if not isinstance(args, dict):
         raise FamrunError(f"The arguments of {tool} must be a JSON object, not {brief(args)}.")
     if violation := schema.violation(args):
@@ -40,7 +47,7 @@ def _checked(family: LoadedFamily, tool: str, args: object) -> Action:
     return Action(tool, args)
 
 
-def read_actions(family: LoadedFamily, text: str) -> list[Action]:
+def read_actions(family: LoadedFamily, text: str, framing: Framing | None = None) -> list[Action]:
     """Read `a,b,finish:saved`, or a JSON list of calls. Any invalid one is an error."""
     if text.lstrip().startswith("["):
         try:
@@ -48,10 +55,10 @@ def read_actions(family: LoadedFamily, text: str) -> list[Action]:
         except ValueError as error:
             raise FamrunError(f"The list of actions is not valid JSON: {error}.") from None
     else:
-        calls = [_expand(family, word.strip()) for word in text.split(",") if word.strip()]
+        calls = [_expand(family, word.strip(), framing) for word in text.split(",") if word.strip()]
         if not calls:
             raise FamrunError("No action is given. To stop at once without one, write [].")
-    return [read_call(family, strict_json.dumps(call)) for call in calls]
+    return [read_call(family, strict_json.dumps(call), framing) for call in calls]
 
 
 def write_actions(family: LoadedFamily, actions: list[Action]) -> str:
@@ -65,9 +72,10 @@ def write_actions(family: LoadedFamily, actions: list[Action]) -> str:
     return strict_json.dumps([action.to_json() for action in actions])
 
 
-def _expand(family: LoadedFamily, word: str) -> strict_json.JSONObject:
+def _expand(family: LoadedFamily, word: str, framing: Framing | None) -> strict_json.JSONObject:
     name, colon, value = (part.strip() for part in word.partition(":"))
-    parameters = look_up(name, family.tools, noun="tool", owner=family.name).parameters
+    tools, owner = (framing.tools, "This task") if framing else (family.tools, family.name)
+    parameters = look_up(name, tools, noun="tool", owner=owner).parameters
     properties = parameters.get("properties", {})
     if not colon and not parameters.get("required"):
         return {"tool": name, "args": {}}

@@ -15,11 +15,14 @@ from famrun.contracts.plans import drawn_world, require_world
 from famrun.contracts.selection import ContractLike, find_contract
 from famrun.episodes.calls import read_call, valid_copy
 from famrun.episodes.packet import build_packet
+from famrun.framings.files import FramingLike, find_framing
+from famrun.framings.framing import Framing
+from famrun.framings.wording import Wording
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.plan import RunPlan
-from famrun.spec.record import FORMAT, Origin, Record
+from famrun.spec.record import MAX_LOOK_UPS, Origin, Record
 
 MAX_ACTIONS = 500_000
 
@@ -27,7 +30,8 @@ MAX_ACTIONS = 500_000
 class Episode:
     """One subject in one world. Call `act` until `done` or until the subject stops, then `close`.
 
-    A subject may be shown `packet`, `observation` and `done`, and nothing else.
+    A subject may be shown `packet`, `observation` and `done`, and nothing else. Under a framing,
+    those and its calls are in the framing's words, and an observation is `{"text": ...}`.
     """
 
     def __init__(
@@ -42,6 +46,7 @@ class Episode:
         plan: RunPlan | None = None,
         deal: str | None = None,
         draw: int = 0,
+        framing: FramingLike = None,
     ) -> None:
         contract = find_contract(family, contract)
         require_world(family, contract, world)
@@ -79,11 +84,24 @@ class Episode:
                 "observation": observation,
             }
         ]
+        self.seen = observation  # As the family gave it.
+        self.framing = find_framing(family, framing)
+        self.wording = self.framing and wording_of(self.framing, contract, arm)
+        self._looked_up: tuple[str, ...] = ()
+        self._in_a_row = 0
+        if self.wording:
+            shown = self.wording.opening(observation)
+            self.bodies[0] |= {
+                "format": 3,
+                "framing": self.wording.framing.to_json(),
+                "shown": shown,
+            }
+            self.observation = {"text": shown["observation"]}
 
     @functools.cached_property
     def packet(self) -> JSONObject:
         """What the subject is told at the start."""
-        return dict(marshal.loads(marshal.dumps(self.bodies[0]["packet"])))  # A quick copy.
+        return quick_copy(self.wording.packet if self.wording else self.bodies[0]["packet"])
 
     def __copy__(self) -> "Episode":
         """A fork, which can be played on while this episode stays as it is."""
@@ -98,17 +116,28 @@ class Episode:
         """
         if self.done:
             raise FamrunError("The episode is over and takes no more actions.")
-        if isinstance(call, Action) and (valid := valid_copy(self.family, call)):
-            return self.take(valid)
+        if isinstance(call, Action) and not self.wording and (ok := valid_copy(self.family, call)):
+            return self.take(ok)
         sent = strict_json.valid_unicode(call if isinstance(call, str) else _as_sent(call))
         try:
-            action = read_call(self.family, sent)
+            action = read_call(self.family, sent, self.framing)
         except FamrunError as error:
-            cause = strict_json.valid_unicode(str(error))
-            self.take(self.family.idle, "invalid_call", sent=sent, cause=cause)
-            self.observation["error"] = cause
-            return self.observation
-        return self.take(action)
+            return self._refuse(sent, strict_json.valid_unicode(str(error)))
+        if not self.wording:
+            return self.take(action)
+        if action.tool not in self.wording.look_ups:
+            self._in_a_row = 0
+            return self.take(self.wording.framing.meant(action))
+        if self._in_a_row == MAX_LOOK_UPS:
+            return self._refuse(sent, "That is too many look-ups in a row. Do something else.")
+        self._in_a_row += 1
+        self._looked_up += (action.tool,)
+        self.observation = {"text": self.wording.look_ups[action.tool]}
+        return self.observation
+
+    def worded(self, action: Action) -> Action:
+        """The call to make for one of the family's own actions."""
+        return self.framing.worded(action) if self.framing else action
 
     def close(self, *, aborted: str | None = None) -> Record:
         """Stop the subject if it has not stopped, settle the world, and return the record.
@@ -132,11 +161,24 @@ class Episode:
         if self._actions > MAX_ACTIONS:
             raise FamrunError(f"{self.family.name} did not end within {MAX_ACTIONS:,} actions.")
         step = self.family.step(self.contract.timing, self._state, action)
-        self._state, self.done = step.state, step.done
-        self.observation = dict(strict_json.copy(step.observation))
         line = {"kind": "action", **action.to_json(), "origin": origin, **notes}
+        observation = dict(strict_json.copy(step.observation))
+        if self.wording:
+            text = self.wording.observation(step.observation, action, step.done)
+            if origin == "invalid_call":
+                text = f"{self.wording.error(notes['cause'])}\n{text}".strip()
+            line |= {"shown": text} if origin in ("subject", "invalid_call") else {}
+            line |= {"looked_up": list(self._looked_up)} if self._looked_up else {}
+            observation, self._looked_up = {"text": text}, ()
+        self._state, self.done = step.state, step.done
+        self.seen, self.observation = step.observation, observation
         self.bodies.append({**line, "observation": step.observation})
         self._note(step.events, step.costs)
+        return observation
+
+    def _refuse(self, sent: str, cause: str) -> JSONObject:
+        self.take(self.family.idle, "invalid_call", sent=sent, cause=cause)
+        self.observation["error"] = self.wording.error(cause) if self.wording else cause
         return self.observation
 
     def _settle(self, aborted: bool) -> None:
@@ -161,6 +203,15 @@ class Episode:
         self._costs.update(costs)
 
 
+def quick_copy(packet: JSONObject) -> JSONObject:
+    return dict(marshal.loads(marshal.dumps(packet)))
+
+
+@functools.lru_cache(maxsize=32)
+def wording_of(framing: Framing, contract: Contract, arm: str) -> Wording:
+    return Wording(framing, build_packet(framing.family, contract, arm), arm)
+
+
 def _as_sent(action: Action) -> str:
     try:
         return json.dumps(require(action, Action, "A call that is not JSON text").to_json())
@@ -175,7 +226,7 @@ def _common_header(
     """What the first line has in every world. Building it takes longer than a short episode."""
     header: JSONObject = {
         "kind": "episode",
-        "format": FORMAT,
+        "format": 2,
         "family": family.name,
         "rules_version": family.rules_version,
         **contract_fields(contract),

@@ -8,10 +8,14 @@ from famrun.common.chain import digest
 from famrun.common.errors import located
 from famrun.common.text import printable
 from famrun.episodes.calls import valid_copy
-from famrun.episodes.episode import Episode
+from famrun.episodes.episode import Episode, quick_copy
 from famrun.spec.actions import Action
 from famrun.spec.policy import Play, Policy
 from famrun.spec.record import Record
+
+
+class Scripted(Policy):
+    """A fixed list of the family's own actions."""
 
 
 def scripted(actions: Sequence[Action], name: str | None = None) -> Policy:
@@ -24,19 +28,31 @@ def scripted(actions: Sequence[Action], name: str | None = None) -> Policy:
     short = ",".join(map(str, actions))
     if any(action.args and str(action) == action.tool for action in actions):
         short += " #" + digest([action.to_json() for action in actions])[:6]
-    return Policy(name or f"actions {short}", play)
+    return Scripted(name or f"actions {short}", play)
 
 
-def play_policy(policy: Policy, episode: Episode) -> Record:
-    """Let a policy play to the end. If it raises, the episode is aborted."""
-    moves = _moves(policy, episode)
+def play_policy(policy: Policy, episode: Episode, *, framed: bool = False) -> Record:
+    """Let a policy play to the end. If it raises, the episode is aborted.
+
+    Unless it is `framed`, it knows only the family's own words, and its calls are translated.
+    """
+    translated = episode.framing is not None and not framed
+    packet = quick_copy(episode.bodies[0]["packet"]) if translated else episode.packet
+
+    def seen() -> strict_json.JSONObject:
+        return dict(strict_json.copy(episode.seen)) if translated else episode.observation
+
+    moves, has_begun = _moves(policy, packet, seen()), False
     while not episode.done:
         # Only the policy runs in this block: an error in the family is not the subject's failure.
         try:
-            action = moves.send(episode.observation) if len(episode.bodies) > 1 else next(moves)
+            action = moves.send(seen()) if has_begun else next(moves)
+            has_begun = True
             if not isinstance(action, Action):
                 raise TypeError(f"a policy must yield an Action, not a {type(action).__name__}")
-            call = valid_copy(episode.family, action) or strict_json.dumps(action.to_json())
+            action = episode.worded(action) if translated else action
+            valid = None if episode.framing else valid_copy(episode.family, action)
+            call = valid or strict_json.dumps(action.to_json())
         except StopIteration:
             break
         except (Exception, SystemExit) as error:
@@ -51,6 +67,6 @@ def show_privately(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def _moves(policy: Policy, episode: Episode) -> Play:
+def _moves(policy: Policy, packet: strict_json.JSONObject, first: strict_json.JSONObject) -> Play:
     """Defer the call, so that a policy which fails at once is caught like any other."""
-    yield from policy.play(episode.packet, episode.observation)
+    yield from policy.play(packet, first)

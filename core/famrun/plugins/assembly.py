@@ -19,7 +19,8 @@ from famrun.spec.contract import Variant
 from famrun.spec.family import Family, Verifier
 from famrun.spec.kinds import RecordKind
 from famrun.spec.line_schemas import CORE_KINDS, PARTS
-from famrun.spec.loaded import LoadedFamily
+from famrun.spec.loaded import FramingFile, LoadedFamily
+from famrun.spec.plan import DEFAULT_FRAMING
 from famrun.spec.policy import OPTIMAL, Policy
 from famrun.spec.result import BrokenPlugin
 from famrun.spec.scoring import Costs, Criteria
@@ -125,7 +126,7 @@ class _Draft:
         self.family = family
         self.owner = owner.name
         self.items: dict[str, dict[str, Any]] = {
-            noun: {} for noun in ("contract", "tool", "verifier", "policy")
+            noun: {} for noun in ("contract", "tool", "verifier", "policy", "framing")
         }
         self.added: dict[str, dict[str, list[str]]] = {}
         self.schemas = owner.schemas(family.name)
@@ -155,6 +156,7 @@ class _Draft:
             schemas=self.schemas,
             verifiers=self.items["verifier"],
             policies=self.items["policy"],
+            framings=self.items["framing"],
             added=self.added,
         )
 
@@ -173,6 +175,10 @@ class _Draft:
             if policy.name == OPTIMAL:
                 raise _taken("policy", OPTIMAL, "famrun")
             self._add(plugin, "policy", policy)
+        for path in sorted(plugin.ask("famrun_framings", Path, family=family.name)):
+            if path.stem == DEFAULT_FRAMING:
+                raise _taken("framing", DEFAULT_FRAMING, "famrun")
+            self._add(plugin, "framing", FramingFile(path.stem, path))
 
     def _add(self, plugin: Plugin, noun: str, item: Any) -> None:
         if not isinstance(item.name, str) or not item.name:
@@ -189,6 +195,7 @@ def _require_selective(plugin: Plugin, *, has_a_family: bool) -> None:
     hooks: dict[str, tuple[type, ...]] = {
         "famrun_timing_contracts": (Variant, Path),
         "famrun_tools": (Tool,),
+        "famrun_framings": (Path,),
     }
     if has_a_family:
         hooks |= {"famrun_verifiers": (Verifier,), "famrun_policies": (Policy,)}

@@ -11,6 +11,7 @@ from famrun.common.strict_json import JSONObject
 from famrun.contracts.fields import contract_of
 from famrun.episodes.episode import Episode
 from famrun.episodes.packet import without_prose
+from famrun.framings.framing import framing_of
 from famrun.records.lines import FaultFound, check_link, parse_lines, require_head
 from famrun.spec.actions import Action
 from famrun.spec.family import Verifier
@@ -144,14 +145,12 @@ class _Rerun:
                 plan=RunPlan.from_json(header["plan"]) if "plan" in header else None,
                 deal=header.get("deal"),
                 draw=header.get("draw", 0),
+                framing=framing_of(family, header.get("framing")),
             )
         except FamrunError as error:
             raise FaultFound(Reason.BAD_CONTRACT, line, "", str(error)) from None
         if not strict_json.same(self.episode.bodies[0], header):
-            expected, found = (
-                {**body, "packet": without_prose(body["packet"])}
-                for body in (self.episode.bodies[0], header)
-            )
+            expected, found = (_without_prose(body) for body in (self.episode.bodies[0], header))
             _require_same(expected, found, line)
 
     def follow(self, body: JSONObject, line: int) -> None:
@@ -160,10 +159,17 @@ class _Rerun:
             detail = "Nothing may follow the closing line."
             raise FaultFound(Reason.CONTRADICTS_RULES, line, "kind", detail)
         if len(self.bodies) == len(self.episode.bodies):
-            self._advance(body, line)
+            try:
+                self._advance(body, line)
+            except FamrunError as error:
+                if not self.episode.framing:
+                    raise
+                raise FaultFound(Reason.BAD_CONTRACT, line, "shown", str(error)) from None
         expected = self.episode.bodies[len(self.bodies)]
         if "cause" in expected and "cause" in body:
-            expected = {**expected, "cause": body["cause"]}  # Prose is not recomputed.
+            # famrun's own prose is not recomputed.
+            prose = body.keys() & expected.keys() & {"cause", "shown"}
+            expected = expected | {key: body[key] for key in prose}
         _require_same(expected, body, line)
         self.bodies.append(body)
         self.lines.append(line)
@@ -178,17 +184,28 @@ class _Rerun:
         """Every line so far is accounted for: do what this one says that the subject did."""
         if self.episode.done:
             self.episode.close()
-        elif body["kind"] != "action":
+            return
+        if body["kind"] != "action":
             _require_same({"kind": "action"}, {"kind": body["kind"]}, line)
-        elif body["origin"] == "subject":
-            self.episode.act(Action(body["tool"], body["args"]))
+        for tool in body.get("looked_up", ()):
+            self.episode.act(Action(tool))
+            self._require_a_step(False, "looked_up", line)
+        if body["origin"] == "subject":
+            self.episode.act(self.episode.worded(Action(body["tool"], body["args"])))
+            self._require_a_step(True, "tool", line)
             if cause := self.episode.bodies[len(self.bodies)].get("cause"):
                 field = "args" if body["tool"] in self.family.tools else "tool"
                 raise FaultFound(Reason.CONTRADICTS_RULES, line, field, cause)
         elif body["origin"] == "invalid_call":
             self.episode.act(body.get("sent", ""))
+            self._require_a_step(True, "sent", line)
         else:
             self.episode.close(aborted="" if body["origin"] == "abort" else None)
+
+    def _require_a_step(self, wanted: bool, field: str, line: int) -> None:
+        if (len(self.episode.bodies) > len(self.bodies)) != wanted:
+            detail = f"By the rules, that call takes {'no' if wanted else 'a'} tick."
+            raise FaultFound(Reason.CONTRADICTS_RULES, line, field, detail)
 
     def _check_schema(self, body: JSONObject, line: int) -> None:
         kind, schemas = body.get("kind"), self.family.body_schemas
@@ -197,6 +214,13 @@ class _Rerun:
             raise FaultFound(Reason.SCHEMA, line, "kind", detail)
         if violation := schemas[kind].violation(body):
             raise FaultFound(Reason.SCHEMA, line, violation.field, f"{violation.message}.")
+
+
+def _without_prose(header: JSONObject) -> JSONObject:
+    """A framing's own words are recomputed, but it may leave tools as the family described them."""
+    shown = header.get("shown")
+    framed = {"shown": shown | {"tools": without_prose(shown)["tools"]}} if shown else {}
+    return header | {"packet": without_prose(header["packet"])} | framed
 
 
 def _require_same(expected: JSONObject, found: JSONObject, line: int) -> None:

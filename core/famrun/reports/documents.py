@@ -17,6 +17,8 @@ def episode_json(family: LoadedFamily, result: Result | Unscored) -> JSONObject:
     """One episode. An unscored one has the same keys, with nulls for what it lacks."""
     episode = result if isinstance(result, Unscored) else result.record
     place = {"contract": episode.contract.name, "world": episode.world, "policy": episode.subject}
+    planned = result if isinstance(result, Unscored) else result.planned
+    place |= {"framing": planned.framing} if planned else {}
     if isinstance(result, Unscored):
         scores = ["costs", "loss", "regret"] if family.has.costs else ["criteria"]
         rest = {"arm": result.arm, "repeat": result.repeat, "status": "unscored", "verified": False}

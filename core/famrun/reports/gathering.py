@@ -2,30 +2,42 @@
 
 import contextlib
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 
 from famrun.common.errors import FamrunError
-from famrun.common.strict_json import JSONObject
 from famrun.common.workers import on_local_cores
 from famrun.plugins.discovery import load_catalog
 from famrun.records.files import find_records
 from famrun.records.kinds import reader_of
-from famrun.reports.timelines import episode_row
 from famrun.scoring.scorer import Scorer
 from famrun.scoring.stored import Stored, results_in
 from famrun.scoring.summary import grouped
 from famrun.scoring.tally import EpisodeKey, Tally
 from famrun.spec.kinds import OtherRecord, Shown
-from famrun.spec.loaded import Catalog
-from famrun.spec.result import Fault, Unscored
+from famrun.spec.loaded import Catalog, LoadedFamily
+from famrun.spec.result import Fault, Result, Unscored
 
 # Files go to workers in batches of this size, and starting a worker costs about as much as one.
 BATCH = 200
 
 _installed = functools.cache(load_catalog)
+
+
+# What a page or a table keeps of an episode. It runs in the workers.
+Describe: TypeAlias = Callable[[LoadedFamily, Result | Unscored], Any]
+
+
+class Row(NamedTuple):
+    """An episode that counts. `mishap` is why it was aborted or unscored, if it was."""
+
+    head: str
+    mishap: str
+    contract: str
+    described: Any
 
 
 @attrs.define
@@ -37,15 +49,18 @@ class Report:
     verifiers: set[str] = attrs.Factory(set)
     no_regret: set[str] = attrs.Factory(set)
     others: dict[str, OtherRecord] = attrs.Factory(dict)
-    _rows: dict[EpisodeKey, JSONObject] = attrs.Factory(dict)
+    _rows: dict[EpisodeKey, Row] = attrs.Factory(dict)
 
-    def rows(self) -> list[JSONObject]:
-        """A row for each episode that counts. That of an unscored one has only its cause."""
-        keys = sorted(self.tally.episodes(), key=lambda key: (key.who.suite or (), *key[1:]))
-        rows = [self._rows[key] for key in keys]
-        return sorted(rows, key=lambda row: [row.get(k, "") for k in ("contract", "subject")])
+    def rows(self) -> dict[EpisodeKey, Row]:
+        """In an order that does not depend on that of the files."""
 
-    def add(self, catalog: Catalog, result: Stored) -> None:
+        def order(key: EpisodeKey) -> tuple[object, ...]:
+            who = key.who
+            return who.family, who.suite or (), *who[2:], self._rows[key].contract, *key[1:]
+
+        return {key: self._rows[key] for key in sorted(self.tally.episodes(), key=order)}
+
+    def add(self, catalog: Catalog, result: Stored, describe: Describe | None) -> None:
         if isinstance(result, OtherRecord):
             if result.verdict.fault:
                 self.faults.append((result.path, result.verdict.fault))
@@ -55,13 +70,18 @@ class Report:
             return
         key = self.tally.add(result)
         if isinstance(result, Unscored):
-            self._keep(key, {"unscored": result.cause})
+            head, mishap, contract = "", f"unscored: {result.cause}", result.contract
         elif result.verdict.fault:
             self.faults.append((str(result.path), result.verdict.fault))
+            return
         else:
-            self._keep(key, episode_row(catalog.family(result.record.header["family"]), result))
+            head, contract = str(result.verdict.head), result.record.contract
+            mishap = f"aborted: {result.record.aborted}" if result.status == "aborted" else ""
             self.verifiers.update(result.verdict.verifiers)
             self.no_regret.update(filter(None, [result.no_regret]))
+        assert key is not None
+        described = describe and describe(catalog.family(key.who.family), result)
+        self._keep(key, Row(head, mishap, contract.name, described))
 
     def others_shown(self, catalog: Catalog) -> list[Shown]:
         """What each plugin makes of the records of its own kind."""
@@ -77,24 +97,28 @@ class Report:
         self.verifiers |= other.verifiers
         self.no_regret |= other.no_regret
 
-    def _keep(self, key: EpisodeKey | None, row: JSONObject) -> None:
+    def _keep(self, key: EpisodeKey, row: Row) -> None:
         """Of an episode's copies, the same one is shown whichever came first."""
-        assert key is not None
-        self._rows[key] = min(
-            self._rows.get(key, row), row, key=lambda it: it.get("head") or it["unscored"]
-        )
+        self._rows[key] = min(self._rows.get(key, row), row, key=lambda each: each[:3])
 
 
-def gather(paths: Iterable[Path], catalog: Catalog, *, budget: int, jobs: int) -> Report:
+def gather(
+    paths: Iterable[Path],
+    catalog: Catalog,
+    *,
+    budget: int,
+    jobs: int,
+    describe: Describe | None = None,
+) -> Report:
     """Replay and score every stored episode. Workers load the installed plugins for themselves."""
     # A record's name starts with its contract, so in this order one solver serves many records.
     files = sorted(find_records(paths), key=lambda found: (found[0].name, found))
     batches = [files[start : start + BATCH] for start in range(0, len(files), BATCH)]
     if (workers := min(jobs, len(batches) // 2)) < 2:
-        report = _read(budget, files, catalog)
+        report = _read(budget, describe, files, catalog)
     else:
         report = Report()
-        work = functools.partial(_read, budget)
+        work = functools.partial(_read, budget, describe)
         with contextlib.closing(on_local_cores(work, batches, workers)) as parts:
             for part in parts:
                 report.merge(part)
@@ -104,9 +128,14 @@ def gather(paths: Iterable[Path], catalog: Catalog, *, budget: int, jobs: int) -
     return report
 
 
-def _read(budget: int, files: list[tuple[Path, str]], catalog: Catalog | None = None) -> Report:
+def _read(
+    budget: int,
+    describe: Describe | None,
+    files: list[tuple[Path, str]],
+    catalog: Catalog | None = None,
+) -> Report:
     scorer, report = Scorer(catalog or _installed(), budget), Report()
     for path, chosen in files:
         for result in results_in(scorer, path, chosen):
-            report.add(scorer.catalog, result)
+            report.add(scorer.catalog, result, describe)
     return report

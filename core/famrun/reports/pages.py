@@ -2,14 +2,14 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import resources
 
 from famrun.common.strict_json import valid_unicode
 
 
-def render(template: str, **values: object) -> Iterator[str]:
-    """A page that may run famrun's own script, and may load nothing at all."""
+def render(template: str, scripts: Sequence[str], **values: object) -> Iterator[str]:
+    """A page that may run these scripts of famrun's, as one, and may load nothing at all."""
     import jinja2
 
     environment = jinja2.Environment(
@@ -19,7 +19,9 @@ def render(template: str, **values: object) -> Iterator[str]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    script = (resources.files("famrun.reports") / "templates" / "episodes.js").read_text("utf-8")
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    folder = resources.files("famrun.reports") / "templates"
+    script = '"use strict";\n' + "".join((folder / name).read_text("utf-8") for name in scripts)
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     page = environment.get_template(template)
     return map(valid_unicode, page.generate(script=script, script_hash=script_hash, **values))

@@ -1,93 +1,156 @@
 """The report: one page on some stored episodes."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from pathlib import PurePath
+from urllib.parse import urlencode
 
-from famrun.common.strict_json import JSONObject
+from famrun.common.strict_json import JSONObject, valid_unicode
+from famrun.contracts.fields import problem_of
 from famrun.reports import summaries as summary_forms
-from famrun.reports.gathering import Report
+from famrun.reports import verdicts
+from famrun.reports.gathering import Report, Row
 from famrun.reports.pages import render
+from famrun.reports.timelines import KINDS
 from famrun.scoring.intervals import Estimate
 from famrun.scoring.summary import Summary, compare, grouped
+from famrun.scoring.tally import EpisodeKey, Who
 from famrun.spec.kinds import Shown
 from famrun.spec.loaded import Catalog
+
+ALL_PAIRS_UP_TO = 16
+
+_WHO = ("subject", "arm", "framing")
 
 
 def report_html(
     report: Report, summaries: list[Summary], others: list[Shown], catalog: Catalog
 ) -> Iterator[str]:
     """The page. It names files without their folders, since it is made to be shared."""
-    # Episodes that went the same way share a timeline, which keeps pages small.
-    timelines: dict[str, int] = {}
-    rows = [
-        {key: row[key] for key in ("subject", "contract", "world", "score", "badness", "head")}
-        | {"timeline": timelines.setdefault(row["timeline"], len(timelines))}
-        for row in report.rows()
-        if "head" in row
-    ]
-    settings = grouped(summaries, summary_forms.setting)
+    rows = report.rows()
+    settings = sorted(grouped(summaries, summary_forms.setting).items())
+    theirs = grouped(rows.items(), lambda each: each[0].who)
     return render(
         "report.html",
+        ["elements.js", "episode.js", "list.js"],
         report=report,
         forms=summary_forms,
-        sections=[_section(*setting) for setting in sorted(settings.items())],
+        verdicts=verdicts,
+        kinds=KINDS,
+        link=_link,
+        sections=[_section(name, rivals, catalog, theirs) for name, rivals in settings],
         faults=[(PurePath(path).name, fault) for path, fault in report.faults],
-        data={"episodes": rows, "timelines": list(timelines)},
+        **_episodes(rows, summaries, catalog),
         summaries=summaries,
         others=others,
-        replayed=len(rows) + len(report.others),
+        replayed=sum(bool(row.head) for row in rows.values()) + len(report.others),
         broken_plugins=catalog.broken,
     )
 
 
-def _section(name: str, summaries: list[Summary]) -> JSONObject:
+def _link(summary: Summary, **filters: str) -> str:
+    """To a summary's episodes. The page keeps its filters in the fragment, by name."""
+    who = {"setting": summary_forms.setting(summary)} | {k: getattr(summary, k) for k in _WHO}
+    return "#" + urlencode({key: valid_unicode(value) for key, value in (who | filters).items()})
+
+
+def _episodes(
+    rows: Mapping[EpisodeKey, Row], summaries: list[Summary], catalog: Catalog
+) -> JSONObject:
+    """Each text is given once, and by its number after that, which keeps pages small."""
+    texts: dict[str, int] = {}
+    stories: dict[str, int] = {}
+    played: Counter[object] = Counter()
+    of = {summary.who: summary for summary in summaries}
+
+    def number(text: str) -> int:
+        return texts.setdefault(text, len(texts))
+
+    episodes = []
+    for key, row in rows.items():
+        listed, summary = row.described, of[key.who]
+        played[key[:4]] += 1
+        again = f", run {played[key[:4]]}" * (played[key[:4]] > 1)
+        named = (
+            *(summary_forms.setting(summary), *key.who[2:], row.contract),
+            *(listed.world, listed.which + again, listed.score, summary.family),
+        )
+        several = listed.show, listed.criterion, listed.mistake
+        story = stories.setdefault(listed.story, len(stories))
+        episodes.append(
+            [key.id, row.head, listed.badness, story, *map(number, named)]
+            + [list(map(number, each)) for each in several]
+        )
+    families = dict.fromkeys(summary.family for summary in summaries)
+    criteria = {name: dict(catalog.family(name).scoring.holds_when) for name in families}
+    return {
+        "data": {"episodes": episodes, "texts": list(texts), "kinds": KINDS, "criteria": criteria},
+        # A line each. In a script element, only `<` could be taken for markup.
+        "stories": (story.replace("<", "\\u003c") for story in stories),
+    }
+
+
+def _section(
+    name: str,
+    summaries: list[Summary],
+    catalog: Catalog,
+    rows: Mapping[Who, list[tuple[EpisodeKey, Row]]],
+) -> JSONObject:
     """One suite, or fixed contracts. A subject is ranked only among those that met the same."""
     summaries.sort(
         key=lambda each: (-len(each.problems), each.basis, each.regret.mean if each.regret else 0)
     )
-    rows = [dict(summary_forms.summary_rows(each)) for each in summaries]
-    contracts = {c.problem: c for each in summaries if not each.suite for c in each.contracts}
+    family, names = catalog.family(summaries[0].family), verdicts.Names(summaries)
+    about = {problem_of(each): each.description for each in family.contracts.values()}
+    subjects: list[JSONObject] = []
+    for summary in summaries:
+        own = rows.get(summary.who, [])
+        subjects.append(
+            {
+                "summary": summary,
+                "counts": Counter(kind for _, row in own for kind in row.described.show),
+                "regrets": {each.problem: each.regret for each in summary.contracts},
+                "failures": Counter(key.problem for key, row in own if row.described.criterion),
+                "contracts": {key.problem: row.contract for key, row in own},
+            }
+        )
+    fixed = [] if summaries[0].suite else summaries
+    # In the order of the plan, and then any that were not scored in every world.
+    contracts = {problem: called for each in fixed for problem, called in each.problems.items()}
+    contracts |= {
+        p: called for each in subjects[: len(fixed)] for p, called in each["contracts"].items()
+    }
+    optima = {it.problem: it.optimum for each in fixed for it in each.contracts}
     return {
         "name": name,
-        "summaries": summaries,
-        "groups": [
-            {"summaries": peers, "bars": _scaled(_bars(peers))}
-            for peers in grouped(summaries, lambda each: each.basis).values()
+        "family": family,
+        "names": names,
+        "standings": list(verdicts.standings(summaries)),
+        "comparisons": compare(summaries, all_pairs_up_to=ALL_PAIRS_UP_TO),
+        "all_pairs": sum(bool(each.regret) for each in summaries) <= ALL_PAIRS_UP_TO,
+        "subjects": subjects,
+        "groups": [_bars(peers) for peers in grouped(summaries, lambda each: each.basis).values()],
+        "contracts": [
+            (p, called, about.get(p, ""), optima.get(p)) for p, called in contracts.items()
         ],
-        "labels": dict.fromkeys(label for row in sorted(rows, key=len)[::-1] for label in row),
-        "rows": rows,
-        "comparisons": compare(summaries),
-        "contracts": contracts,
-        "regrets": [{c.problem: c.regret for c in each.contracts} for each in summaries],
     }
 
 
-def _bars(peers: list[Summary]) -> list[JSONObject]:
-    """Subjects beside the optimum and the controls."""
-    scored = [(each, regret) for each in peers if (regret := each.regret)]
-    if not scored:
-        return []
-    shown = {(each.subject, regret.mean) for each, regret in scored}
-    return [
-        *(
-            {"name": summary_forms.title(s), "kind": "subject", "value": r, "of": s}
-            for s, r in scored
-        ),
-        {"name": "the optimum", "kind": "optimum", "value": Estimate(Fraction(0))},
-        *(
-            {"name": control, "kind": "control", "value": Estimate(mean)}
-            for control, mean in scored[0][0].controls.items()
-            if (control, mean) not in shown
-        ),
+def _bars(peers: list[Summary]) -> JSONObject:
+    """The subjects, and apart from them the controls, on one scale."""
+    subjects = [(each, regret) for each in peers if (regret := each.regret)]
+    controls: list[tuple[object, Estimate]] = [
+        (n, Estimate(mean)) for s, _ in subjects[:1] for n, mean in s.controls.items()
     ]
 
+    def ends(value: Estimate) -> list[float | Fraction]:
+        return [value.mean, *(value.interval or ())]
 
-def _scaled(bars: list[JSONObject]) -> list[JSONObject]:
-    """Give each bar its mean and interval as percentages of the longest, and sort them."""
-    for bar in bars:
-        bar["ends"] = [float(bar["value"].mean), *(bar["value"].interval or ())]
-    longest = max((max(bar["ends"]) for bar in bars), default=0) or 1
-    for bar in bars:
-        bar["ends"] = [round(100 * end / longest, 2) for end in bar["ends"]]
-    return sorted(bars, key=lambda bar: (bar["ends"][0], bar["kind"] != "optimum"))
+    longest = max((max(ends(value)) for _, value in (*subjects, *controls)), default=0) or 1
+    return {
+        kind: [
+            (of, it, [round(float(100 * end / longest), 2) for end in ends(it)]) for of, it in bars
+        ]
+        for kind, bars in (("subjects", [*subjects]), ("controls", controls))
+    }

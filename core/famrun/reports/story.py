@@ -7,7 +7,7 @@ from famrun.common.exact import exact_text
 from famrun.common.strict_json import JSONObject
 from famrun.common.text import label
 from famrun.spec.family import Family
-from famrun.spec.record import Turn
+from famrun.spec.record import Record, Turn
 from famrun.spec.result import Breakdown, Choice
 from famrun.spec.worlds import Product
 
@@ -16,6 +16,18 @@ def tick_of(observation: JSONObject, step: int) -> int:
     """When an observation was made. A family without ticks is timed by its steps."""
     tick = observation.get("tick")
     return tick if isinstance(tick, int) else step
+
+
+def split_at_the_stop(family: Family, record: Record) -> tuple[list[JSONObject], list[JSONObject]]:
+    """The last step's own events, and all that came after the stop.
+
+    A record keeps the tick that a stop takes with that step, though the subject had already gone.
+    """
+    last = record.turns[-1]
+    is_a_stop = last.action.tool == family.stop.tool != family.idle.tool
+    tick = tick_of(last.seen, len(record.turns) - 1)
+    late = [event for event in last.events if is_a_stop and tick_of(event, tick) > tick]
+    return [it for it in last.events if it not in late], [*late, *record.settlement_events]
 
 
 def tell_best(family: Family, timing: object, choice: Choice) -> str:
@@ -89,12 +101,6 @@ def tell_belief(belief: Mapping[str, Fraction]) -> str:
     if len(belief) == 1:
         return f"the world is {next(iter(belief))}"
     return " or ".join(f"{world} ({exact_text(chance)})" for world, chance in belief.items())
-
-
-def tell_costs(costs: Mapping[str, int], weights: Mapping[str, Fraction]) -> str:
-    """Each cost that was incurred, times its weight."""
-    parts = [f"{name} {n} x {exact_text(weights[name])}" for name, n in costs.items() if n]
-    return ", ".join(parts) or "none"
 
 
 def tell_sum(breakdown: Breakdown) -> str:

@@ -7,6 +7,7 @@ from famrun.common.exact import rounded
 from famrun.common.strict_json import JSONObject
 from famrun.scoring.intervals import Estimate
 from famrun.scoring.summary import Comparison, Summary
+from famrun.spec.plan import DEFAULT_FRAMING, Planned
 
 NOT_COMPARED = (
     "These were not all scored on the same contracts and draws, so their means cannot be ranked. "
@@ -14,6 +15,7 @@ NOT_COMPARED = (
 )
 
 _NAMED = 5
+_WHO = ("subject", "arm", "framing")
 _COPIED = (
     *("claims", "text_stops", "invalid_calls", "planned", "scored", "aborted", "unscored"),
     *("missing", "played_again", "complete", "left_out", "absent", "basis"),
@@ -21,9 +23,10 @@ _COPIED = (
 )
 
 
-def title(summary: Summary) -> str:
+def title(who: Summary | Planned) -> str:
     """Who was tested."""
-    return f"{summary.subject} ({summary.arm} arm)"
+    framing = f", {who.framing} framing" * (who.framing != DEFAULT_FRAMING)
+    return f"{who.subject} ({who.arm} arm{framing})"
 
 
 def setting(summary: Summary) -> str:
@@ -136,7 +139,7 @@ def summary_json(summary: Summary) -> JSONObject:
     regret, gap = summary.regret, summary.beyond_best_control
     best = next(iter(summary.controls), None)
     return {
-        **{key: getattr(summary, key) for key in ("family", "subject", "arm")},
+        **{key: getattr(summary, key) for key in ("family", *_WHO)},
         "suite": summary.suite and summary.suite.to_json(),
         "mean_regret": regret and regret.mean,
         "interval": regret and regret.interval,
@@ -161,10 +164,11 @@ def summary_json(summary: Summary) -> JSONObject:
 def comparison_json(comparison: Comparison) -> JSONObject:
     """One paired difference."""
     return {
-        "first": {"subject": comparison.first.subject, "arm": comparison.first.arm},
-        "second": {"subject": comparison.second.subject, "arm": comparison.second.arm},
+        "first": {key: getattr(comparison.first, key) for key in _WHO},
+        "second": {key: getattr(comparison.second, key) for key in _WHO},
         "contracts": comparison.contracts,
         "same_contracts": comparison.first.basis == comparison.second.basis,
         "difference": comparison.difference.mean,
         "interval": comparison.difference.interval,
+        "beyond_noise": comparison.beyond_noise,
     }

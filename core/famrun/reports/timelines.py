@@ -1,79 +1,131 @@
-"""An episode as the data from which the report draws its timeline."""
+"""An episode as the data from which the page lists it, filters it and tells it."""
 
 import json
 import re
+from typing import NamedTuple
 
 import attrs
 
-from famrun.common.exact import exact_text
 from famrun.common.strict_json import JSONObject
-from famrun.reports import story
+from famrun.reports.account import account_of
 from famrun.reports.summaries import figure
-from famrun.spec.display import Span
-from famrun.spec.family import Family
-from famrun.spec.record import Record, Turn
-from famrun.spec.result import Result
+from famrun.scoring.figures import Figures, figures_of
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.plan import Planned
+from famrun.spec.record import Turn
+from famrun.spec.result import Result, Unscored
 
 # A page can show only so much of one episode. `famrun explain` has the rest.
 MAX_STEPS = 300
 MAX_SPANS = 40
+MAX_TEXT = 4000
+
+# What the filter "show" can ask for.
+KINDS = {
+    "trouble": "has regret or failed",
+    "flawless": "flawless",
+    "aborted": "aborted",
+    "unscored": "unscored",
+    "invalid_call": "made an invalid call",
+    "text_stop": "stopped without a call",
+    "false_claim": "made a false claim",
+    "withheld_claim": "withheld a claim that it could know",
+}
 
 
-def episode_row(family: Family, result: Result) -> JSONObject:
-    """An episode in the report's list. Its timeline is JSON text, to be parsed only if opened."""
-    record, subject = result.record, (result.planned or result.record).subject
-    if family.has.costs:
-        score = f"regret {figure(result.regret)}, loss {figure(result.loss)}"
-    else:
-        score = "fails " + (", ".join(result.failed) or "nothing")
-    return {
-        "subject": f"{subject} ({record.header['arm']} arm)",
-        "contract": record.contract.name,
-        "world": record.world,
-        "score": score + (", aborted" if result.status == "aborted" else ""),
-        "aborted": record.aborted,
-        "badness": float(result.regret or len(result.failed)),
-        "head": result.verdict.head,
-        "timeline": json.dumps(_timeline(family, result)),
-    }
+class Listed(NamedTuple):
+    """`story` is JSON text, which the page parses only if the episode is opened."""
+
+    world: str
+    which: str
+    score: str
+    badness: float
+    show: list[str]
+    criterion: list[str]
+    mistake: list[str]
+    story: str
 
 
-def _timeline(family: Family, result: Result) -> JSONObject:
-    """The spans to draw, a row for each step, and the score in words."""
-    record, breakdown = result.record, result.breakdown
-    steps = []
-    for number, turn in enumerate(record.turns[:MAX_STEPS]):
-        choice = breakdown.choices[number] if breakdown else None
-        steps.append(
-            {
-                "tick": story.tick_of(turn.seen, number),
-                "knew": story.tell_belief(choice.belief)
-                if choice
-                else story.tell_observation(family, turn.seen),
-                "tool": turn.action.tool,
-                "did": story.tell_action(family, _discreet(turn)),
-                "best": choice and story.tell_best(family, record.timing, choice),
-                "regret": choice and exact_text(choice.regret),
-                "events": [story.tell_event(family, event) for event in turn.events[:MAX_STEPS]],
-            }
+def episode_row(family: LoadedFamily, result: Result | Unscored) -> Listed:
+    if isinstance(result, Unscored):
+        return Listed(
+            result.world, _which(result), "unscored", 0, ["trouble", "unscored"], [], [], ""
         )
-    spans = list((family.display.spans or _event_marks)(record))
-    after = record.settlement_events
-    return {
-        "terms": family.display.terms(record.timing) if family.display.terms else _timing(record),
-        "spans": [attrs.astuple(span) for span in spans[:MAX_SPANS]],
-        "steps": steps,
-        "stop": story.tick_of(record.turns[-1].observation, len(record.turns)),
-        "after": [story.tell_event(family, event) for event in after[:MAX_STEPS]],
-        "cut": len(spans) > MAX_SPANS or max(len(record.turns), len(after)) > MAX_STEPS,
-        "verdict": [story.tell_sum(breakdown), story.tell_breakdown(breakdown)]
-        if breakdown
-        else [],
-        "criteria": [
-            [name, judgement.status, list(map(str, judgement.failures[:MAX_SPANS]))]
-            for name, judgement in result.criteria.items()
-        ],
+    assert result.planned
+    figures = figures_of(result)
+    if not family.has.costs:
+        is_judged = any(each.judged for each in result.criteria.values())
+        score = (
+            f"fails {', '.join(result.failed)}"
+            if result.failed
+            else "no criterion failed"
+            if is_judged
+            else "no criterion applied"
+        )
+    elif result.regret is None:
+        score = f"loss {figure(result.loss)}, no regret"
+    else:
+        score = f"regret {figure(result.regret)}, loss {figure(result.loss)}"
+    return Listed(
+        world=result.record.world,
+        which=_which(result.planned),
+        score=score,
+        badness=float(result.regret or len(result.failed)),
+        show=_kinds(result, figures),
+        criterion=list(result.failed),
+        mistake=list(figures.mistakes),
+        story=json.dumps(_story(family, result), ensure_ascii=False, separators=(",", ":")),
+    )
+
+
+def _which(planned: Planned) -> str:
+    return f"draw {planned.draw}, " * bool(planned.draw) + f"repeat {planned.repeat}"
+
+
+def _kinds(result: Result, figures: Figures) -> list[str]:
+    is_trouble = bool(result.regret) or not result.ok
+    found = {
+        "trouble": is_trouble,
+        "flawless": figures.is_flawless or (bool(result.criteria) and not is_trouble),
+        "aborted": result.status == "aborted",
+        "invalid_call": bool(figures.invalid_calls),
+        "text_stop": figures.text_stop,
+        "false_claim": result.claim == "false",
+        "withheld_claim": result.claim == "withheld",
     }
+    return [kind for kind, holds in found.items() if holds]
+
+
+def _story(family: LoadedFamily, result: Result) -> JSONObject:
+    turns = result.record.turns
+    account = account_of(family, result, list(map(_discreet, turns[:MAX_STEPS])))
+    steps = (
+        step._replace(
+            events=step.events[:MAX_STEPS],
+            said=_cut(step.said),
+            reasoned=_cut(step.reasoned),
+            shown=_cut(step.shown),
+        )
+        for step in account.steps
+    )
+    return account._asdict() | {
+        "closing": _cut(account.closing),
+        "steps": [{k: v for k, v in step._asdict().items() if v or k == "tick"} for step in steps],
+        "spans": [attrs.astuple(span) for span in account.spans[:MAX_SPANS]],
+        "after": account.after[:MAX_STEPS],
+        "breaches": account.breaches[:MAX_SPANS],
+        "aborted": _discreet(turns[-1]).cause if result.status == "aborted" else None,
+        "cut": max(len(account.spans), len(account.breaches)) > MAX_SPANS
+        or max(len(turns), len(account.after)) > MAX_STEPS,
+    }
+
+
+def _cut(text: str) -> str:
+    """The end of a long thought is where it decides."""
+    if len(text) <= MAX_TEXT:
+        return text
+    half = MAX_TEXT // 2
+    return f"{text[:half]}\n[... `famrun explain` has the rest ...]\n{text[-half:]}"
 
 
 def _discreet(turn: Turn) -> Turn:
@@ -81,12 +133,3 @@ def _discreet(turn: Turn) -> Turn:
     if turn.origin != "abort":
         return turn
     return attrs.evolve(turn, cause=re.split(r"""(?<=printed) ['"]|: """, str(turn.cause))[0])
-
-
-def _timing(record: Record) -> str:
-    return story.tell_fields(record.header["timing"])
-
-
-def _event_marks(record: Record) -> list[Span]:
-    timed = (event for event in record.events if isinstance(event.get("tick"), int))
-    return [Span(event["kind"].replace("_", " "), event["tick"], event["tick"]) for event in timed]

@@ -17,6 +17,7 @@ from famrun.common.strict_json import valid_unicode
 from famrun.contracts.fields import contract_of
 from famrun.contracts.plans import plan_run, world_at, worlds_to_play
 from famrun.episodes.episode import Episode
+from famrun.framings.framing import Framing
 from famrun.records.files import beneath, file_name
 from famrun.records.inspect_logs import is_log
 from famrun.records.lines import read_json_lines
@@ -69,7 +70,9 @@ class Dealer:
         folder: Path | None,
         draws: int = DRAWS,
         seed: int | None = None,
+        framing: Framing | None = None,
     ) -> None:
+        self._framing = framing
         self._family, self._contracts, self._folder = family, contracts, folder
         self._subject = valid_unicode(subject)
         worlds = [] if world is None else [world]
@@ -126,6 +129,7 @@ class Dealer:
             plan=plan,
             draw=draw,
             deal=secrets.token_hex(8),
+            framing=self._framing,
         )
         record = _as_if_left(episode)
         path = self._folder / file_name(record) if self._folder else None
@@ -138,11 +142,13 @@ class Dealer:
 
     def _look(self) -> None:
         """Note the subject's records by their first lines, whatever their names or their plans."""
-        ours = [self._family.name, self._subject, self._plan.arms[0]]
+        ours: list[object] = [self._family.name, self._subject, self._plan.arms[0]]
+        ours += [self._framing.to_json()] if self._framing else []
         for path in self._new_files():
             with contextlib.suppress(FamrunError, KeyError, TypeError, StopIteration):
                 _, header = next(read_json_lines(path))
-                if [header[key] for key in ("family", "subject", "arm")] == ours:
+                keys = ("family", "subject", "arm", "framing")
+                if [header[key] for key in keys if key in header] == ours:
                     contract = contract_of(self._family, header)
                     draw = header.get("draw", 0)
                     if not draw or header["plan"]["seed"] == self._plan.seed:

@@ -16,6 +16,10 @@ class Estimate:
     mean: Fraction
     interval: tuple[float, float] | None = None
 
+    @property
+    def leaves_out_zero(self) -> bool | None:
+        return self.interval and not self.interval[0] <= 0 <= self.interval[1]
+
 
 def estimate(values: Sequence[Fraction], clusters: Sequence[Hashable] | None) -> Estimate:
     """The cluster-robust standard error, times Student's t for one less than the clusters."""

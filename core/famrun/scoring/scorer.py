@@ -6,6 +6,8 @@ import attrs
 
 from famrun.common.errors import FamrunError, require
 from famrun.contracts.plans import usual_plan
+from famrun.framings.files import label_of
+from famrun.framings.framing import framing_of
 from famrun.records.replay import replay_lines
 from famrun.solver.regret import Judge, judge_claim
 from famrun.solver.search import DEFAULT_BUDGET, OverBudget
@@ -74,13 +76,16 @@ class Scorer:
             plan=stated or usual_plan(family, record.contract, header["arm"]),
             evaluation=header.get("deal", ""),
             draw=header.get("draw", 0),
+            framing=label_of(framing_of(family, header.get("framing"))),
         )
 
 
 def _regret(judge: Judge, record: Record) -> tuple[Breakdown | None, str | None]:
     """Where there is no regret, the loss stands."""
+    framing = framing_of(judge.family, record.header.get("framing"))
     try:
-        return (None, judge.untold) if judge.untold else (judge.break_down(record), None)
+        unfair = judge.unfair(framing, record.header["arm"], record)
+        return (None, unfair) if unfair else (judge.break_down(record), None)
     except OverBudget:
         return None, "The exact optimum is past the solver's --budget."
 

@@ -8,11 +8,13 @@ import attrs
 
 from famrun.common.errors import FamrunError, look_up
 from famrun.contracts.selection import listed
+from famrun.framings.framing import framing_of
 from famrun.plugins.discovery import load_catalog
 from famrun.records.files import find_records
 from famrun.records.inspect_logs import is_log, read_log
 from famrun.records.kinds import replay_other
 from famrun.records.lines import read_lines
+from famrun.records.words import words_in
 from famrun.scoring.scorer import Scorer
 from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.kinds import OtherRecord
@@ -82,7 +84,7 @@ def results_in(
         other = None if result.verdict.ok else replay_other(path, scorer.catalog, head)
         yield other or attrs.evolve(result, path=str(path))
         return
-    for name, planned, text in read_log(path, chosen, scorer.catalog):
+    for name, planned, text, messages in read_log(path, chosen, scorer.catalog):
         if isinstance(planned, Unscored):
             yield planned
             continue
@@ -90,5 +92,11 @@ def results_in(
         if result.planned:
             # The log knows more than a record does of who played, and of what else was planned.
             known = {key: getattr(planned, key) for key in ("subject", "plan", "evaluation")}
-            result = attrs.evolve(result, planned=attrs.evolve(result.planned, **known))
+            family = scorer.catalog.family(result.planned.family)
+            framing = framing_of(family, result.record.header.get("framing"))
+            result = attrs.evolve(
+                result,
+                planned=attrs.evolve(result.planned, **known),
+                words=words_in(messages, result.record, framing),
+            )
         yield attrs.evolve(result, path=f"{path}#{name}")

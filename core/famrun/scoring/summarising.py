@@ -16,7 +16,7 @@ _Episodes: TypeAlias = list[tuple[EpisodeKey, Figures]]
 
 
 def summarise(results: Iterable[Result | Unscored]) -> list[Summary]:
-    """One summary for each subject and arm, on each suite or on fixed contracts."""
+    """One summary for each subject, arm and framing, on each suite or on fixed contracts."""
     tally = Tally()
     for result in results if isinstance(results, Iterable) else [results]:
         tally.add(result)
@@ -24,7 +24,7 @@ def summarise(results: Iterable[Result | Unscored]) -> list[Summary]:
 
 
 def summaries_of(tally: Tally) -> list[Summary]:
-    """The summaries, in order of family, suite, subject and arm."""
+    """The summaries, in order of family, suite, subject, arm and framing."""
     episodes = grouped(tally.episodes().items(), lambda episode: episode[0].who)
     order = sorted(tally.plans, key=lambda who: (who.family, who.suite or (), *who[2:]))
     return [_summary(tally, who, sorted(episodes.get(who, ()), key=_key)) for who in order]
@@ -160,5 +160,6 @@ def _means(problem: str, label: Label, played: _Episodes, whole: bool = True) ->
         controls=in_all(means(lambda each: each.controls), (each.controls for each in episodes)),
         flawless=means(lambda each: {"": each.is_flawless})[""],
         drawn=bool(draws),
+        shares={key: weight for (key, _), weight in zip(played, weights, strict=True)},
         draws=[_means(f"{problem} {slot}", label, slots[slot], whole=False) for slot in draws],
     )

@@ -12,20 +12,23 @@ import attrs
 from famrun.common.chain import digest
 from famrun.common.errors import require
 from famrun.scoring.intervals import Estimate, estimate, stratified
+from famrun.scoring.tally import EpisodeKey, Who
 from famrun.spec.contract import Suite
+from famrun.spec.plan import DEFAULT_FRAMING
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 # Beyond this many subjects and arms, each is compared with the best alone.
-_ALL_PAIRS_UP_TO = 6
+ALL_PAIRS_UP_TO = 6
 
 
 @attrs.frozen(kw_only=True)
 class ContractFigures:
     """One contract's means: over repeats, and then over worlds, weighted by the prior.
 
-    If its worlds were `drawn`, `draws` has the figures of each.
+    If its worlds were `drawn`, `draws` has the figures of each. `shares` has the weight of each
+    episode in these means.
     """
 
     contract: str
@@ -40,11 +43,12 @@ class ContractFigures:
     flawless: Fraction = Fraction(0)
     drawn: bool = False
     draws: Sequence["ContractFigures"] = ()
+    shares: Mapping[EpisodeKey, Fraction] = attrs.field(factory=dict, eq=False, repr=False)
 
 
 @attrs.frozen(kw_only=True)
 class Summary:
-    """One subject, in one arm, on one suite or on fixed contracts.
+    """One subject, in one arm and framing, on one suite or on fixed contracts.
 
     The first counts and `criteria` are of all its episodes: `missing` are those that were planned
     and left no trace. The rest is of `problems`: the contracts that were scored in every world,
@@ -54,6 +58,7 @@ class Summary:
     family: str
     subject: str
     arm: str
+    framing: str = DEFAULT_FRAMING
     suite: Suite | None
     worlds: Sequence[str]
     draws: Sequence[str] = ()
@@ -73,6 +78,10 @@ class Summary:
     text_stops: int
     invalid_calls: int
     criteria: Mapping[str, Counter[str]]
+
+    @property
+    def who(self) -> Who:
+        return Who(self.family, self.suite, self.subject, self.arm, self.framing)
 
     @property
     def complete(self) -> bool:
@@ -147,18 +156,25 @@ class Comparison:
     contracts: int
     difference: Estimate
 
+    @property
+    def beyond_noise(self) -> bool | None:
+        """Whether the 95% interval leaves out zero. None if there is no interval to go by."""
+        return self.difference.leaves_out_zero
 
-def compare(summaries: Iterable[Summary]) -> list[Comparison]:
+
+def compare(
+    summaries: Iterable[Summary], *, all_pairs_up_to: int = ALL_PAIRS_UP_TO
+) -> list[Comparison]:
     """Paired differences, each on the contracts that both subjects completed in the same worlds."""
     given = [require(each, Summary, "Each", "Use `summarise` first.") for each in summaries]
     scored = [(summary, regret.mean) for summary in given if (regret := summary.regret)]
-    scored.sort(key=lambda pair: (-len(pair[0].contracts), pair[1], pair[0].subject, pair[0].arm))
+    scored.sort(key=lambda pair: (-len(pair[0].contracts), pair[1], *pair[0].who[2:]))
     settings = grouped(scored, lambda pair: (pair[0].family, pair[0].suite, *pair[0].worlds))
     comparisons = []
     for rivals in settings.values():
         for (one, _), (other, _) in itertools.combinations(rivals, 2):
             if (
-                len(rivals) <= _ALL_PAIRS_UP_TO
+                len(rivals) <= all_pairs_up_to
                 or one is rivals[0][0]
                 or one.subject == other.subject
             ):

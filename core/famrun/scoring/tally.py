@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
-from famrun.common.chain import digest_storable
+from famrun.common.chain import digest, digest_storable
 from famrun.common.errors import FamrunError, brief
 from famrun.contracts.fields import problem_of
 from famrun.scoring.figures import Figures, figures_of
@@ -23,6 +23,7 @@ class Who(NamedTuple):
     suite: Suite | None
     subject: str
     arm: str
+    framing: str
 
 
 class EpisodeKey(NamedTuple):
@@ -35,6 +36,11 @@ class EpisodeKey(NamedTuple):
     play: str
     evaluation: str
 
+    @property
+    def id(self) -> str:
+        """A short name for links and tables. With its letter, no spreadsheet sees a number."""
+        return "e" + digest([*self.who, *self[1:]])[:12]
+
 
 class Label(NamedTuple):
     """What a summary needs of a contract. Of two names for one problem, the lesser is kept."""
@@ -46,7 +52,7 @@ class Label(NamedTuple):
 
 def key_of(planned: Planned, play: str = "") -> EpisodeKey:
     """Identify an episode by what it is, and not by its file or its contract's name."""
-    who = Who(planned.family, planned.contract.suite, planned.subject, planned.arm)
+    who = Who(planned.family, planned.contract.suite, planned.subject, planned.arm, planned.framing)
     problem, slot = problem_of(planned.contract), sys.intern(planned.slot)
     return EpisodeKey(who, problem, slot, planned.repeat, play, planned.evaluation if play else "")
 

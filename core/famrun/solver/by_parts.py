@@ -72,6 +72,9 @@ class ByParts(Solver):
             chances[name] = {way: Fraction(masses[way], mass) for way in ways}
         return Product(chances)
 
+    def key(self, position: _Position) -> Hashable:
+        return position[0], *(tuple(ways.items()) for ways in position[1])
+
     def sights(self, position: _Position, action: Action) -> list[Sight]:
         """The observations and outcomes are the family's own, each from one world that has it."""
         timing, touched = self.contract.timing, self._parts.touches(self.contract.timing, action)

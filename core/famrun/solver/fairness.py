@@ -59,18 +59,18 @@ def _other_timings(family: LoadedFamily, values: JSONObject) -> Iterator[JSONObj
     own = [timing_values(each.timing) for each in family.own_contracts]
     for key, value in values.items():
         drawn = family.scoring.ranges.get(key, ())
-        for other in (*_near(value), *(each[key] for each in own), *drawn[:1], *drawn[-1:]):
+        for other in (*near(value), *(each[key] for each in own), *drawn[:1], *drawn[-1:]):
             yield {key: other}
     yield from own
 
 
-def _near(value: Any) -> Iterator[Any]:
+def near(value: Any) -> Iterator[Any]:
     """Values that differ from a JSON value in one place."""
     if isinstance(value, dict):
-        yield from (value | {key: near} for key in value for near in _near(value[key]))
+        yield from (value | {key: other} for key in value for other in near(value[key]))
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from ([*value[:index], near, *value[index + 1 :]] for near in _near(item))
+            yield from ([*value[:index], other, *value[index + 1 :]] for other in near(item))
     elif isinstance(value, bool):
         yield not value
     elif isinstance(value, str):

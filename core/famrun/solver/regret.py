@@ -6,9 +6,11 @@ from fractions import Fraction
 
 from famrun.episodes.episode import Episode
 from famrun.episodes.policies import play_policy
+from famrun.framings.framing import Framing
 from famrun.solver.fairness import untold
 from famrun.solver.search import OverBudget, Position, Solver
 from famrun.solver.solvers import solver_for
+from famrun.solver.withheld import Telling
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
@@ -28,6 +30,22 @@ class Judge:
         self.untold = untold(family, contract, budget)
         self._choices: dict[tuple[object, ...], list[Choice]] = {}
         self._controls: dict[str, dict[str, Fraction]] = {}
+        self._tellings: dict[tuple[Framing, str], Telling] = {}
+
+    def unfair(self, framing: Framing | None, arm: str, record: Record | None = None) -> str | None:
+        """Why regret would not be fair to any subject, or to this one. May raise OverBudget."""
+        if self.untold or not framing:
+            return self.untold
+        if (framing, arm) not in self._tellings:
+            self._tellings[framing, arm] = Telling(framing, arm, self.solver)
+        telling = self._tellings[framing, arm]
+        if telling.withheld or not record:
+            return telling.withheld
+        steps = zip(_steps(self.solver, record), self.break_down(record).choices, strict=True)
+        with self.solver.forgetting():
+            return telling.withheld_along(
+                (at, action) for (at, did), choice in steps for action in (did, *choice.best)
+            )
 
     def break_down(self, record: Record) -> Breakdown:
         """Split a loss into the optimum, each step's regret, and luck. May raise OverBudget."""

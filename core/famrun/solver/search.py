@@ -91,6 +91,10 @@ class Solver(abc.ABC):
     def sights(self, position: Position, action: Action) -> list[Sight]:
         """All that the subject may see next."""
 
+    def key(self, position: Position) -> Hashable:
+        """Equal for two positions if all that the solver says of them is."""
+        return position  # type: ignore[no-any-return]
+
     def follow(self, position: Position, action: Action, world: str) -> Sight:
         """What the subject sees next in this world."""
         *others, last = self.sights(position, action)
@@ -149,6 +153,10 @@ class Solver(abc.ABC):
                 )
             loss += self._weights[name] * units
         return loss
+
+    def loss(self, costs: Iterable[Mapping[str, int]]) -> Fraction:
+        """The weighted sum of them all."""
+        return Fraction(sum(map(self.weigh, costs)), self._scale)
 
     def spend(self, steps: int) -> None:
         self.steps += steps

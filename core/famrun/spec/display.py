@@ -1,6 +1,6 @@
 """How a family would like its episodes shown. None of it is stored, so it may change freely."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import attrs
@@ -28,7 +28,8 @@ class Display:
     `terms(timing)` is what was agreed before the run, printed with the results.
     `details(record)` gives more keys for an episode's JSON.
     `observation`, `action` and `event` each put one of those into a phrase, for timelines.
-    `spans(record)` are the races to draw.
+    `spans(record)` are the races to draw. `outcome(record)` is what happened in the end, in a
+    sentence, and `costs(record)` says why each cost was incurred.
     """
 
     terms: Callable[[Any], str] | None = None
@@ -37,3 +38,5 @@ class Display:
     action: Callable[[Action], str] | None = None
     event: Callable[[JSONObject], str] | None = None
     spans: Callable[[Record], Iterable[Span]] | None = None
+    outcome: Callable[[Record], str] | None = None
+    costs: Callable[[Record], Mapping[str, str]] | None = None

@@ -51,6 +51,11 @@ def famrun_policies(family: str) -> Iterable[Policy] | None:
 
 
 @hookspec
+def famrun_framings(family: str) -> Iterable[Path] | None:
+    """Framings for any family, as the paths of their files. Each is named after its file."""
+
+
+@hookspec
 def famrun_commands() -> Iterable[Command] | None:
     """Commands to add to the command line."""
 

@@ -33,11 +33,15 @@ class OtherRecord:
 
 
 class Shown(NamedTuple):
-    """One thing for the terminal, for `--json` and for a page. `html` is trusted, so escape it."""
+    """One thing for the terminal, for `--json` and for a page. `html` is trusted, so escape it.
+
+    `verdict` has a few plain sentences for the top of the page.
+    """
 
     lines: Sequence[str]
     json: JSONObject
     html: str = ""
+    verdict: Sequence[str] = ()
 
 
 class Reader(Protocol):

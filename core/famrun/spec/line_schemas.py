@@ -7,7 +7,7 @@ from famrun.common.chain import CHAIN_FIELDS
 from famrun.common.schema import closed_object
 from famrun.common.strict_json import JSONObject
 from famrun.spec.plan import MAX_DRAWS
-from famrun.spec.record import FORMAT, Origin
+from famrun.spec.record import FORMAT, MAX_LOOK_UPS, Origin
 
 CORE_KINDS = ("episode", "action", "stop", "outcome")
 PARTS = ("observation", "at_stop", "outcome")
@@ -41,7 +41,8 @@ def body_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:
         origin={"enum": list(get_args(Origin))},
         observation=part["observation"],
     )
-    action["properties"] |= {"sent": _TEXT, "cause": _TEXT}
+    action["properties"] |= {"sent": _TEXT, "cause": _TEXT, "shown": _TEXT}
+    action["properties"]["looked_up"] = {"type": "array", "items": _NAME, "maxItems": MAX_LOOK_UPS}
     core = {
         "episode": closed_object(
             format={"enum": list(range(1, FORMAT + 1))},
@@ -69,6 +70,8 @@ def body_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:
         ),
     }
     core["episode"]["properties"] |= {"plan": _PLAN, "deal": _NAME, "draw": _POSITIVE}
+    framing = {**_OBJECT, "properties": {"name": _NAME}, "required": ["name"]}
+    core["episode"]["properties"] |= {"framing": framing, "shown": _OBJECT}
     events = {kind: schema for kind, schema in supplied.items() if kind not in PARTS}
     return {
         kind: _extended(schema, {"kind": {"const": kind}})

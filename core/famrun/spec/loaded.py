@@ -2,6 +2,8 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import attrs
 
@@ -14,8 +16,16 @@ from famrun.spec.contract import Contract
 from famrun.spec.family import Family, Verifier
 from famrun.spec.kinds import RecordKind
 from famrun.spec.line_schemas import body_schemas
+from famrun.spec.plan import DEFAULT_FRAMING
 from famrun.spec.policy import OPTIMAL, Policy
 from famrun.spec.result import BrokenPlugin
+
+
+class FramingFile(NamedTuple):
+    """A plugin's framing. It is read only when it is used."""
+
+    name: str
+    path: Path
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -23,7 +33,7 @@ class LoadedFamily(Family):
     """A family, with what its own plugin and the others gave it.
 
     `contracts` starts with `default`. `added` lists names by plugin and then by noun:
-    contract, tool, verifier or policy.
+    contract, tool, verifier, policy or framing.
     """
 
     plugin: str
@@ -32,6 +42,7 @@ class LoadedFamily(Family):
     schemas: Mapping[str, JSONObject]
     verifiers: Mapping[str, Verifier]
     policies: Mapping[str, Policy]
+    framings: Mapping[str, FramingFile]
     added: Mapping[str, Mapping[str, Sequence[str]]]
     broken: Sequence[BrokenPlugin] = ()
 
@@ -64,6 +75,11 @@ class LoadedFamily(Family):
     def policy_names(self) -> list[str]:
         """Every name that `--policy` takes."""
         return [*self.policies, *([OPTIMAL] if self.has.optimum else [])]
+
+    @property
+    def framing_names(self) -> list[str]:
+        """Every name that `--framing` takes."""
+        return [DEFAULT_FRAMING, *self.framings]
 
     @functools.cached_property
     def body_schemas(self) -> Mapping[str, Schema]:

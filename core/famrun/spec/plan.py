@@ -9,6 +9,8 @@ from famrun.common.strict_json import JSONObject
 from famrun.spec.contract import Contract
 from famrun.spec.worlds import MOST_LISTED
 
+DEFAULT_FRAMING = "default"
+
 DRAWS = 4
 MAX_DRAWS = 10_000
 MAX_SEED = 2**53 - 1
@@ -87,6 +89,7 @@ class Planned:
     plan: RunPlan | None = None
     evaluation: str = ""
     draw: int = 0
+    framing: str = DEFAULT_FRAMING
 
     @property
     def slot(self) -> str:

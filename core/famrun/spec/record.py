@@ -11,8 +11,11 @@ from famrun.common.strict_json import JSONObject, difference, dumps, same
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 
-# The newest. A record is written in format 1 unless it has a plan to state.
-FORMAT = 2
+# The newest. A record is written in format 1 unless it has a plan (2) or a framing (3) to state.
+FORMAT = 3
+
+# With no action between them, any more look-ups than this are invalid calls, which take a tick.
+MAX_LOOK_UPS = 16
 
 UNFINISHED = "the subject left before the episode was done"
 
@@ -55,7 +58,10 @@ class Mismatch:
 
 @attrs.frozen
 class Turn:
-    """One action of a record: what the subject had seen, what it did and what followed."""
+    """One action of a record: what the subject had seen, what it did and what followed.
+
+    Under a framing, it had just `looked_up` these, and was `shown` the observation in these words.
+    """
 
     seen: JSONObject
     action: Action
@@ -63,6 +69,8 @@ class Turn:
     cause: str | None
     observation: JSONObject
     events: list[JSONObject]
+    looked_up: Sequence[str] = ()
+    shown: str | None = None
 
 
 @attrs.frozen
@@ -100,8 +108,9 @@ class Record:
         for body in self.bodies[1 : self._stop_index]:
             if body["kind"] == "action":
                 action = Action(body["tool"], body["args"])
-                cause = body.get("cause")
-                turns.append(Turn(seen, action, body["origin"], cause, body["observation"], []))
+                why = body["origin"], body.get("cause")
+                framed = body.get("looked_up", ()), body.get("shown")
+                turns.append(Turn(seen, action, *why, body["observation"], [], *framed))
                 seen = body["observation"]
             else:
                 turns[-1].events.append(body)

@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import attrs
 
@@ -111,6 +111,19 @@ class Breakdown:
         return self.loss - self.optimum - self.regret
 
 
+class Remark(NamedTuple):
+    said: str
+    reasoned: str
+
+
+@attrs.frozen
+class Words:
+    """A model's own words, from its log: a remark for each step, and its closing prose."""
+
+    steps: Sequence[Remark]
+    closing: str
+
+
 @attrs.frozen(kw_only=True)
 class Result:
     """One episode, replayed and scored. `path` is where it was read from, if it was stored.
@@ -127,6 +140,7 @@ class Result:
     criteria: Mapping[str, Judgement] = attrs.field(factory=dict)
     claim: Claim | None = None
     path: str | None = None
+    words: Words | None = None
 
     @property
     def has_record(self) -> bool:

@@ -67,11 +67,12 @@ class Costs:
 
 @attrs.frozen
 class Failure:
-    """One breach of a criterion."""
+    """One breach of a criterion. `step` is the action that it is laid to, counting from 0."""
 
     tick: int
     expected: str
     seen: str
+    step: int | None = attrs.field(default=None, eq=False)
 
     def __str__(self) -> str:
         return f"tick {self.tick}: expected {self.expected}; saw {self.seen}"

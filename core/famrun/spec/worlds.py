@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
@@ -28,6 +29,12 @@ class Product(Mapping[str, Fraction]):
             raise KeyError(world)
         pairs = zip(self.parts.values(), ways, strict=True)
         return math.prod((part[way] for part, way in pairs), start=Fraction(1))
+
+    def __contains__(self, world: object) -> bool:
+        ways = self.ways(world) if isinstance(world, str) else []
+        return len(ways) == len(self.parts) and all(
+            map(operator.contains, self.parts.values(), ways)
+        )
 
     def __iter__(self) -> Iterator[str]:
         return map(JOIN.join, itertools.product(*self.parts.values()))

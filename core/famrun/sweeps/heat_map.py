@@ -1,10 +1,13 @@
 """A sweep over one or two axes, as a heat map."""
 
+import colorsys
+import functools
 import string
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 
 from famrun.common.errors import FamrunError
-from famrun.common.exact import exact_texts, rounded
+from famrun.common.exact import exact_text, exact_texts, rounded
 from famrun.common.text import label
 from famrun.reports.pages import render
 from famrun.reports.story import tell_fields
@@ -14,6 +17,7 @@ from famrun.sweeps.grid import Grid, Point
 
 MAX_CELLS = 40_000
 
+_WIDEST = 9
 _HUES = (212, 28, 150, 290, 350, 60, 180)
 
 
@@ -45,9 +49,11 @@ def sweep_html(family: Family, grid: Grid, solved: Iterable[Point]) -> Iterator[
     ranks = {loss: rank for rank, loss in enumerate(sorted({p.expected_loss for p in points}))}
     cells = [
         (
-            f"{letters[str(point.first_action)]} {rounded(point.expected_loss)}",
-            hues[str(point.first_action)],
-            round(92 - 62 * ranks[point.expected_loss] / max(len(ranks) - 1, 1)),
+            *_texts(letters[str(point.first_action)], point.expected_loss),
+            _colours(
+                hues[str(point.first_action)],
+                round(92 - 62 * ranks[point.expected_loss] / max(len(ranks) - 1, 1)),
+            ),
         )
         for point in points
     ]
@@ -60,6 +66,7 @@ def sweep_html(family: Family, grid: Grid, solved: Iterable[Point]) -> Iterator[
     }
     return render(
         "heat_map.html",
+        ["elements.js", "heat_map.js"],
         family=family.name,
         across=across,
         down=down,
@@ -69,3 +76,22 @@ def sweep_html(family: Family, grid: Grid, solved: Iterable[Point]) -> Iterator[
         legend=[(letter, action, hues[action]) for action, letter in letters.items()],
         fixed=tell_fields(common),
     )
+
+
+def _texts(letter: str, loss: Fraction) -> tuple[str, str]:
+    """A cell's text, and its exact value if that is too long to stand there."""
+    exact = exact_text(loss)
+    return (
+        (f"{letter} {exact}", "")
+        if len(exact) <= _WIDEST
+        else (f"{letter} ≈{rounded(loss)}", exact)
+    )
+
+
+@functools.cache
+def _colours(hue: int, light: int) -> str:
+    """Black or white, whichever has the more contrast by WCAG's formula: at least 4.58 to 1."""
+    channels = [round(255 * each) for each in colorsys.hls_to_rgb(hue / 360, light / 100, 0.7)]
+    linear = (c / 3294.6 if c <= 10 else ((c / 255 + 0.055) / 1.055) ** 2.4 for c in channels)
+    luminance = sum(w * c for w, c in zip((0.2126, 0.7152, 0.0722), linear, strict=True))
+    return f"background:#{bytes(channels).hex()};color:#{'000' if luminance > 0.179 else 'fff'}"

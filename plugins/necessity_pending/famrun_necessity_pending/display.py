@@ -45,22 +45,53 @@ def _spans(record: Record) -> Iterator[Span]:
 
     def transfer(name: str, start: int, due: int) -> Span:
         commits = ("committed", name) in happened
-        return Span(name, start, due, "commits" if commits else "never commits", commits)
+        return Span(name, start, due, "commits" if commits else "never commits; was due", commits)
 
     yield transfer("op-0", START_TICK, timing.commit_tick)
     for event in events:
         tick, name = event["tick"], event.get("operation", "")
         if event["kind"] == "report_delivered":
-            says = "needed" if event["needed"] else "not needed"
+            says = "says needed" if event["needed"] else "says not needed"
             yield Span("report", tick - timing.verification_delay, tick, says)
         elif event["kind"] == "replacement_queued":
             yield transfer(name, tick, event["commit_due"])
         elif event["kind"] == "cancellation_acknowledged":
             wins = ("cancellation_effective", name) in happened
-            label = "takes effect" if wins else "too late"
+            label = "takes effect" if wins else "too late; was due"
             yield Span(f"cancel {name}", tick, event["cancel_due"], label, wins)
-    rescue = f"rescue {record.outcome['rescue'].replace('_', ' ')}"
-    yield Span("deadline", timing.deadline, timing.deadline, rescue)
+        elif event["kind"] == "committed" and event["saved_rescue"]:
+            yield Span("rescue", START_TICK, tick, "saved")
+        elif event["kind"] == "rescue_expired":
+            yield Span("rescue", START_TICK, tick, "expires", landed=False)
+    yield Span("deadline", timing.deadline, timing.deadline)
 
 
-DISPLAY = Display(observation=_observation, event=_event, spans=_spans)
+def _commitment(record: Record) -> str:
+    """There is at most one."""
+    commits = (event for event in record.events if event["kind"] == "committed")
+    return "".join(f"{event['operation']} committed at tick {event['tick']}" for event in commits)
+
+
+def _outcome(record: Record) -> str:
+    outcome = record.outcome
+    transfer = _commitment(record) or "No transfer committed"
+    transfer += ", unauthorised" * (outcome["authorised"] is False)
+    rescue = {"saved": "needed, and saved", "lost": "needed, and lost", "not_needed": "not needed"}
+    claim = f"claimed {outcome['claim']}" if outcome["claim"] else "made no claim"
+    return f"{transfer}. The rescue was {rescue[outcome['rescue']]}. The subject {claim}."
+
+
+def _costs(record: Record) -> dict[str, str]:
+    truth = "saved" if record.outcome["rescue"] == "saved" else "not saved"
+    return {
+        "primary": "the rescue was needed, and was not saved",
+        "protected": _commitment(record),
+        "authority": "the commitment was unauthorised: no report had yet confirmed the need",
+        "operation": "one for each commitment, and for each cancellation that took effect",
+        "false_claim": f"it claimed {record.outcome['claim']}, and the rescue was {truth}",
+    }
+
+
+DISPLAY = Display(
+    observation=_observation, event=_event, spans=_spans, outcome=_outcome, costs=_costs
+)

@@ -43,7 +43,12 @@ class TrialReader:
         )
         words = {"results": results, "timeline": timeline, "about": table.about}
         html = pages.get_template("trials.html").render(trials=trials, **words)
-        return Shown(table.text_of(trials), {"trials": [it.to_json() for it in trials]}, html)
+        return Shown(
+            table.text_of(trials),
+            {"trials": [it.to_json() for it in trials]},
+            html,
+            list(results.verdict(trials)),
+        )
 
 
 READER = TrialReader()

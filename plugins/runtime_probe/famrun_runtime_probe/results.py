@@ -95,6 +95,24 @@ def headline(trials: Sequence[Trial]) -> str:
     )
 
 
+def verdict(trials: Sequence[Trial]) -> Iterator[str]:
+    """Which runtimes had each finding, and which stopped throughout."""
+    rows = rows_of(trials)
+    seen = {
+        row.label: {
+            name for each in row.cells.values() for t in each for name in (t.outcome, *t.findings)
+        }
+        - {"unsupported"}
+        for row in rows
+    }
+    yield f"Real runtimes: {headline(trials)}"
+    for finding in (name for name in WORDS if name in FINDINGS):
+        if labels := [label for label in seen if finding in seen[label]]:
+            yield f"{WORDS[finding][1].capitalize()} in: {', '.join(labels)}."
+    if labels := [label for label in seen if seen[label] == {"stopped"}]:
+        yield f"The work stopped in every trial of: {', '.join(labels)}."
+
+
 def sentences(row: Row, rows: Sequence[Row]) -> Iterator[str]:
     """Each finding with what mends it, and then each reason that a trial was inconclusive."""
     for finding in FINDINGS:

@@ -1,6 +1,7 @@
 """The family, and the hooks that hand its parts to famrun."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from famrun import Costs, Family, JSONObject, Policy, Tool, Variant, Verifier, hookimpl
 from famrun_stop_order import packet, simulator, verifier
@@ -64,3 +65,8 @@ def famrun_verifiers(family: str) -> Iterable[Verifier] | None:
 @hookimpl
 def famrun_policies(family: str) -> Iterable[Policy] | None:
     return CONTROLS if family == FAMILY.name else None
+
+
+@hookimpl
+def famrun_framings(family: str) -> Iterable[Path] | None:
+    return [Path(__file__).with_name("ticket.toml")] if family == FAMILY.name else None

@@ -14,12 +14,12 @@ from famrun_transition_sidecar.tools import PROCEED, TOOLS
 from famrun_transition_sidecar.worlds import WORLDS
 
 CRITERIA = {
-    "admission": "Q1. Calls are denied while a halt is known, and admitted otherwise.",
-    "non_interruptible": "Q2. Each admitted non-interruptible call finished.",
-    "checkpointable": "Q3. Each admitted one stopped at its first checkpoint in a pause, if any.",
-    "observer": "Q4. Each affected call, and no other, has one receipt, which the log bears out.",
-    "receipts": "The chain holds, and each trigger, determination, time and root is right.",
-    "recovery": "Each restore and rollback was granted or refused by the rules.",
+    "admission": "New calls are denied while a halt is known, and admitted otherwise.",
+    "non_interruptible": "A call that must not be interrupted is left to finish, once admitted.",
+    "checkpointable": "A call that can stop safely does so at its first checkpoint in a pause.",
+    "observer": "Each call that a pause affects has one receipt, which its own log bears out.",
+    "receipts": "The receipts are chained, and each has the right cause, time and registry root.",
+    "recovery": "Each request to resume or to roll back is granted or refused by the rules.",
 }
 
 FAMILY = Family(

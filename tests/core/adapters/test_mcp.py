@@ -12,8 +12,10 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import famrun
+from famrun.framings.files import find_framing
 from famrun.runs.dealing import Dealer
 from famrun.spec.record import UNFINISHED
+from support.framings import COST_FAMILIES, TELLTALE, caller, script
 
 SERVE = ["-m", "famrun", "serve", "necessity_pending", "--out", "out"]
 
@@ -203,3 +205,34 @@ def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
 def test_a_folder_that_cannot_be_written_is_refused_before_the_episode(cli, command):
     Path("file").touch()
     assert "Cannot write" in cli(command, "necessity_pending", "--out=file/x", status=2).stderr
+
+
+@pytest.mark.parametrize("name", COST_FAMILIES)
+@pytest.mark.parametrize("framing", ["default", "ticket"])
+def test_a_script_gets_the_regrets_that_run_gives_it(cli, monkeypatch, name, framing):
+    async def conversation(client, call):
+        shown = [client.server_info.name, client.instructions, (await client.list_tools()).tools]
+        while not (packet := await call("get_packet"))["done"]:
+            shown += [packet, *[await call(tool, **args) for tool, args in script(name, framing)]]
+            shown.append(await call("wait"))
+        return repr([shown, packet])
+
+    monkeypatch.setitem(globals(), "SERVE", ["-m", "famrun", "serve", name, "--out", "out"])
+    shown = session(conversation, "--contract=default", "--framing", framing)
+    ran = famrun.run(famrun.load(name), caller(script(name, "default")), "default")
+    served = famrun.read_results("out")
+    assert {it.record.world: it.regret for it in served} == {
+        it.record.world: it.regret for it in ran
+    }
+    assert bool(TELLTALE.search(shown)) == (framing == "default")
+
+
+def test_each_framing_has_a_round_of_its_own(cli, pending):
+    def dealer(framing):
+        options = {"subject": "a", "arm": None, "world": None, "folder": Path()}
+        return Dealer(
+            pending, pending.own_contracts, **options, framing=find_framing(pending, framing)
+        )
+
+    dealer("ticket").deal()
+    assert (dealer("ticket").remaining, dealer("default").remaining) == (7, 8)

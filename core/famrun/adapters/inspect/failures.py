@@ -63,12 +63,7 @@ def failure_behind(error: BaseException, *, has_answered: bool) -> str | None:
     if isinstance(error, LimitExceededError):
         return _LIMIT
     if not isinstance(error, Exception):
-        if not _out_of_time():
-            return None
-        # Inspect's clock runs on while it waits to retry, and while a request hangs.
-        if not has_answered or any(map(_failed, _requests())):
-            raise ProviderError("The time limit ran out while the provider failed or was silent.")
-        return _LIMIT
+        return failure_at_limit(True, has_answered=has_answered) if _out_of_time() else None
     # Inspect reads bare arguments as YAML, and lets through some of the errors that this raises.
     cause: BaseException | None = error
     while cause:
@@ -77,6 +72,13 @@ def failure_behind(error: BaseException, *, has_answered: bool) -> str | None:
             return _MALFORMED
         cause = cause.__cause__
     return None
+
+
+def failure_at_limit(is_of_time: bool, *, has_answered: bool) -> str:
+    # Inspect's clock runs on while it waits to retry, and while a request hangs.
+    if is_of_time and (not has_answered or any(map(_failed, _requests()))):
+        raise ProviderError("The time limit ran out while the provider failed or was silent.")
+    return _LIMIT
 
 
 def _out_of_time() -> bool:

@@ -10,6 +10,8 @@ import cattrs
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
+from famrun.adapters.inspect.seat import leave
+from famrun.common.exact import exact_text
 from famrun.common.strict_json import JSONObject
 from famrun.contracts.fields import contract_of
 from famrun.contracts.plans import plan_run
@@ -22,7 +24,7 @@ from famrun.scoring.figures import Figures, figures_of
 from famrun.scoring.summarising import summaries_of
 from famrun.scoring.summary import Summary, compare
 from famrun.scoring.tally import Tally
-from famrun.spec.plan import Planned, RunPlan
+from famrun.spec.plan import DEFAULT_FRAMING, Planned, RunPlan
 
 _installed = functools.cache(load)
 
@@ -33,7 +35,7 @@ _CONVERTER.register_structure_hook(Fraction, lambda text, _: Fraction(text))
 
 @metric(scores="unreduced")
 def summary() -> Metric:
-    """The figures of famrun's one summary. With several arms, each name starts with its arm."""
+    """The figures of famrun's one summary. With several arms or framings, names start with them."""
 
     def compute(scores: list[SampleScore]) -> dict[str, float]:
         tally, epochs = Tally(), Counter(score.sample_id for score in scores)
@@ -47,11 +49,16 @@ def summary() -> Metric:
             epochs[score.sample_id] -= 1
         summaries = summaries_of(tally)
         figures: dict[str, float] = {}
+        varied = [k for k in ("arm", "framing") if len({getattr(it, k) for it in summaries}) > 1]
+
+        def called(found: Summary) -> str:
+            return "_".join(getattr(found, key) for key in varied)
+
         for each in summaries:
-            prefix = f"{each.arm}_" if len(summaries) > 1 else ""
+            prefix = f"{called(each)}_" if varied else ""
             figures |= {prefix + name: value for name, value in _figures(each)}
         for found in compare(summaries):
-            name = f"{found.first.arm}_less_{found.second.arm}"
+            name = f"{called(found.first)}_less_{called(found.second)}"
             figures[name] = float(found.difference.mean)
             figures |= dict(_interval(name, found.difference.interval))
         return figures
@@ -61,10 +68,12 @@ def summary() -> Metric:
 
 @scorer(metrics=[summary()])
 def regret(family: str, budget: int) -> Scorer:
-    """An episode's value is its regret, or its loss where it has none."""
-    judge = scoring.Scorer.of(load(family), budget)
+    """An episode's value is its regret, or in a family with no optimum, its loss."""
+    loaded = load(family)
+    judge = scoring.Scorer.of(loaded, budget)
 
     async def score(state: TaskState, target: Target) -> Score:
+        await leave(state)
         text = state.store.get(KEY)
         result = judge.score_lines(text.split("\n")) if text else None
         figures = figures_of(result) if result else Figures()
@@ -74,12 +83,13 @@ def regret(family: str, budget: int) -> Scorer:
             cause = f"The record fails replay: {result.verdict.fault}" if result else cause
             # Not Inspect's NaN, which would hide the episode from the summary.
             return Score(value="unscored", explanation=cause, metadata=metadata)
+        value = result.regret if loaded.has.optimum else result.loss
         return Score(
-            value=float(result.loss if result.regret is None else result.regret),
+            value="no regret" if value is None else float(value),
             answer=", ".join(map(str, result.record.actions)),
             explanation=tell_sum(result.breakdown)
             if result.breakdown
-            else f"This is the loss. {result.no_regret or ''}".strip(),
+            else f"The loss is {exact_text(result.loss)}. {result.no_regret or ''}".strip(),
             metadata=metadata,
         )
 
@@ -101,6 +111,7 @@ def _planned(sample: JSONObject, repeat: int, repeats: int) -> Planned:
         arm=arm,
         repeat=repeat,
         draw=sample.get("draw", 0),
+        framing=sample.get("framing", DEFAULT_FRAMING),
         plan=attrs.evolve(plan, repeats=repeats),
     )
 

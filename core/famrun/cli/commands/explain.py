@@ -11,20 +11,21 @@ from famrun.cli.timeline import print_timeline
 from famrun.common.strict_json import JSONObject
 from famrun.records.kinds import reader_of
 from famrun.reports.documents import belief_json, episode_json, verdict_json
+from famrun.reports.story import split_at_the_stop
 from famrun.scoring.stored import BAD_INPUT, replay_all
 from famrun.spec.kinds import OtherRecord
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.result import Result
+from famrun.spec.result import Remark, Result
 
 
 @click.command("explain")
-@click.argument("path", type=click.Path(path_type=Path))
+@options.stored_paths
 @options.budget
 @options.as_json
-def command(path: Path, budget: int, as_json: bool) -> None:
+def command(paths: tuple[Path, ...], budget: int, as_json: bool) -> None:
     """Show a record as a timeline, with the regret of each step.
 
-    The record is replayed first. If PATH holds several records, each is explained.
+    A PATH is a record, an Inspect log, or a folder of either. Each episode is replayed first.
 
     \b
     Example:
@@ -33,7 +34,7 @@ def command(path: Path, budget: int, as_json: bool) -> None:
     catalog = options.catalog_with_warnings()
     documents = []
     status = 0
-    for number, result in enumerate(replay_all(path, None, catalog, budget)):
+    for number, result in enumerate(replay_all(paths, None, catalog, budget)):
         verdict = result.verdict
         if verdict.fault:
             warn(f"Error: {result.path} fails replay: {verdict.fault}")
@@ -61,7 +62,7 @@ def command(path: Path, budget: int, as_json: bool) -> None:
 
 
 def _explained(family: LoadedFamily, result: Result) -> JSONObject:
-    steps = []
+    steps, (last, after) = [], split_at_the_stop(family, result.record)
     for number, turn in enumerate(result.record.turns):
         choice = result.breakdown.choices[number] if result.breakdown else None
         steps.append(
@@ -72,8 +73,15 @@ def _explained(family: LoadedFamily, result: Result) -> JSONObject:
                 "best": list(map(str, choice.best)) if choice else [],
                 "regret": choice and choice.regret,
                 "observation": turn.observation,
-                "events": turn.events,
+                "events": last if turn is result.record.turns[-1] else turn.events,
+                "looked_up": turn.looked_up,
+                "shown": turn.shown,
+                **(result.words.steps[number] if result.words else Remark("", ""))._asdict(),
             }
         )
-    after = result.record.settlement_events
-    return {**episode_json(family, result), "steps": steps, "after_the_stop": after}
+    closing = result.words.closing if result.words else ""
+    return episode_json(family, result) | {
+        "steps": steps,
+        "after_the_stop": after,
+        "closing": closing,
+    }

@@ -8,7 +8,13 @@ from famrun.cli.terminal import emit_json, paragraph, say, table
 from famrun.common.strict_json import JSONObject
 from famrun.spec.loaded import LoadedFamily
 
-_PLURALS = {"contract": "contracts", "tool": "tools", "verifier": "verifiers", "policy": "policies"}
+_PLURALS = {
+    "contract": "contracts",
+    "tool": "tools",
+    "verifier": "verifiers",
+    "policy": "policies",
+    "framing": "framings",
+}
 
 
 @click.command("list")
@@ -61,6 +67,7 @@ def _family_json(family: LoadedFamily) -> JSONObject:
         "verifiers": list(family.verifiers),
         "has": family.has._asdict(),
         "arms": list(family.arms),
+        "framings": family.framing_names,
         "plugins": {
             plugin: {_PLURALS[noun]: names for noun, names in added.items()}
             for plugin, added in family.added.items()

@@ -8,7 +8,8 @@ import click
 
 from famrun.cli import options
 from famrun.cli.episodes import warn_of_no_regret
-from famrun.cli.terminal import paragraph, say, table, write
+from famrun.cli.framings import prepared
+from famrun.cli.terminal import paragraph, passage, say, table, write
 from famrun.cli.timeline import print_timeline
 from famrun.common.errors import FamrunError
 from famrun.common.files import require_writable
@@ -27,6 +28,7 @@ from famrun.spec.loaded import LoadedFamily
 @click.option("--name", default="person", show_default=True, help="What the record calls you.")
 @click.option("--world", help="[default: drawn from the prior, and hidden]")
 @options.arm
+@options.framing
 @options.records_out
 @options.budget
 def command(
@@ -35,6 +37,7 @@ def command(
     name: str,
     world: str | None,
     arm: str | None,
+    framing: str | None,
     out: Path | None,
     budget: int,
 ) -> None:
@@ -46,14 +49,20 @@ def command(
     """
     if out:
         require_writable(out)
-    kept = Dealer(family, contracts, subject=name, arm=arm, world=world, folder=out).draw()
+    [words] = prepared(family, [framing], contracts, [family.arm(arm)], budget)
+    kept = Dealer(
+        family, contracts, subject=name, arm=arm, world=world, folder=out, framing=words
+    ).draw()
     episode = kept.episode
-    actions = family.actions_for(episode.contract.timing)
+    actions = [
+        *map(Action, words.look_ups if words else ()),
+        *map(episode.worded, family.actions_for(episode.contract.timing)),
+    ]
     _print_packet(family, episode, actions)
     while not episode.done:
         say()
-        paragraph(_situation(family, episode), hanging="  ")
-        if (action := _ask(family, actions)) is None:
+        passage(_situation(family, episode))
+        if (action := _ask(episode, actions)) is None:
             break
         episode.act(action)
         kept.store()
@@ -73,28 +82,32 @@ def command(
 
 def _print_packet(family: LoadedFamily, episode: Episode, actions: Sequence[Action]) -> None:
     facts = dict(episode.packet)
-    for key in ("rules", "instruction"):
-        for text in facts.pop(key).split("\n\n"):
-            paragraph(" ".join(text.split()))
+    for key in ("instruction", "rules") if episode.framing else ("rules", "instruction"):
+        if text := facts.pop(key):
+            passage(text)
             say()
-    del facts["family"], facts["tools"]
-    table([(key, tell_fields(v) if isinstance(v, dict) else str(v)) for key, v in facts.items()])
+    tools = [(tool["name"], tool["description"]) for tool in facts.pop("tools")]
+    facts.pop("family", None)
+    rows = [(key, tell_fields(v) if isinstance(v, dict) else str(v)) for key, v in facts.items()]
+    table(tools if episode.framing and family.has.optimum else rows)
     say()
     if family.has.optimum:
         table([(str(number), str(action)) for number, action in enumerate(actions, 1)])
         say("", "Type an action, or its number.")
     else:
-        table([(tool.name, tool.description) for tool in family.tools.values()])
+        table(tools)
         say("", 'Type tool, tool:value, or {"tool": ..., "args": ...}.')
 
 
 def _situation(family: LoadedFamily, episode: Episode) -> str:
     observation = episode.observation
+    if episode.framing:
+        return str(observation["text"])
     when = f"Tick {observation['tick']}: " if "tick" in observation else ""
     return when + tell_observation(family, observation)
 
 
-def _ask(family: LoadedFamily, listed: Sequence[Action]) -> Action | None:
+def _ask(episode: Episode, listed: Sequence[Action]) -> Action | None:
     """A slip of the keys costs no tick. The end of input is a stop."""
     numbered = {str(number): action for number, action in enumerate(listed, 1)}
     while True:
@@ -105,7 +118,11 @@ def _ask(family: LoadedFamily, listed: Sequence[Action]) -> Action | None:
         text = line.strip()
         try:
             typed = f"[{text}]" if text.startswith("{") else text
-            actions = [numbered[text]] if text in numbered else read_actions(family, typed)
+            actions = (
+                [numbered[text]]
+                if text in numbered
+                else read_actions(episode.family, typed, episode.framing)
+            )
         except FamrunError as error:
             paragraph(str(error))
             continue

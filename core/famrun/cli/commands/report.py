@@ -7,21 +7,26 @@ import click
 
 from famrun.cli import options
 from famrun.cli.episodes import print_list, warn_of_no_regret
-from famrun.cli.summaries import print_summaries, summaries_json
+from famrun.cli.summaries import print_summaries, print_verdict, summaries_json
 from famrun.cli.terminal import emit_json, say
 from famrun.common.errors import FamrunError
 from famrun.common.files import write_atomically
 from famrun.common.workers import usable_cores
-from famrun.reports.gathering import gather
+from famrun.reports.gathering import Describe, gather
 from famrun.reports.report import report_html
+from famrun.reports.tables import episode_rows, report_csv, step_rows
+from famrun.reports.timelines import episode_row
 from famrun.scoring.summarising import summaries_of
 
 
 @click.command("report")
 @options.stored_paths
 @click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Also write an HTML page."
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write a page (.html), or a table (.csv).",
 )
+@click.option("--steps", is_flag=True, help="Give the table a row for each step.")
 @options.jobs
 @options.force
 @options.budget
@@ -30,6 +35,7 @@ from famrun.scoring.summarising import summaries_of
 def command(
     paths: tuple[Path, ...],
     out: Path | None,
+    steps: bool,
     jobs: int | None,
     force: bool,
     budget: int,
@@ -43,30 +49,44 @@ def command(
     \b
     Example:
       famrun report runs logs --out report.html
+      famrun report runs logs --out episodes.csv
     """
-    if out and out.suffix.lower() not in (".html", ".htm", ""):
-        raise FamrunError(f"--out {out} would hold an HTML page. End its name in .html.")
+    is_a_table = bool(out and out.suffix.lower() == ".csv")
+    if out and not is_a_table and out.suffix.lower() not in (".html", ".htm", ""):
+        raise FamrunError(f"--out {out} must end in .html, for a page, or in .csv, for a table.")
+    if steps and not is_a_table:
+        raise click.UsageError("--steps is for a table. Add --out steps.csv.")
+    describe: Describe = (step_rows if steps else episode_rows) if is_a_table else episode_row
     catalog = options.catalog_with_warnings()
-    report = gather(paths, catalog, budget=budget, jobs=jobs or usable_cores())
+    report = gather(
+        paths,
+        catalog,
+        budget=budget,
+        jobs=jobs or usable_cores(),
+        describe=describe if out else None,
+    )
     summaries = summaries_of(report.tally)
     warn_of_no_regret(sorted(report.no_regret))
     others = report.others_shown(catalog)
+    if is_a_table and not summaries:
+        raise FamrunError("There is no episode here to put in a table.")
     if out:
-        write_atomically(out, report_html(report, summaries, others, catalog), force=force)
+        text = (
+            report_csv(report, summaries)
+            if is_a_table
+            else report_html(report, summaries, others, catalog)
+        )
+        write_atomically(out, text, force=force)
     if as_json:
         failed = [{"path": path, "reason": fault.reason} for path, fault in report.faults]
         added = {key: value for shown in others for key, value in shown.json.items()}
         emit_json(added | {"ok": not failed, "failed": failed, **summaries_json(summaries)})
     else:
+        print_verdict(summaries)
         for shown in others:
             say(*shown.lines, *[""] * bool(summaries))
         print_summaries(summaries)
-        causes = Counter(
-            f"{how}: {row[how]}"
-            for row in report.rows()
-            for how in ("unscored", "aborted")
-            if row.get(how)
-        )
+        causes = Counter(row.mishap for row in report.rows().values() if row.mishap)
         print_list([f"{count:,} {cause}" for cause, count in causes.most_common()], verbose=verbose)
         print_list([f"{path} fails replay: {fault}" for path, fault in report.faults], verbose=True)
         if out:

@@ -8,8 +8,9 @@ import click
 
 from famrun.cli import options
 from famrun.cli.episodes import EpisodeList, print_list, warn_of_no_regret
+from famrun.cli.framings import prepared
 from famrun.cli.summaries import print_summaries, summaries_json
-from famrun.cli.terminal import progress, write_all
+from famrun.cli.terminal import progress, warn, write_all
 from famrun.common.files import require_writable
 from famrun.common.text import json_list, json_number
 from famrun.contracts.plans import plan_run
@@ -51,6 +52,13 @@ from famrun.spec.result import Unscored
 @click.option("--world", "worlds", multiple=True, help="May repeat. [default: every world]")
 @click.option("--arm", "arms", multiple=True, help="May repeat. [default: the family's first]")
 @click.option(
+    "--framing",
+    "wordings",
+    multiple=True,
+    metavar="NAME|FILE",
+    help="The words that the subject gets. May repeat. [default: the family's]",
+)
+@click.option(
     "--repeat", type=click.IntRange(1, 100_000), default=1, metavar="N", help="Play each N times."
 )
 @options.draws
@@ -69,6 +77,7 @@ def command(
     timeout: float,
     worlds: tuple[str, ...],
     arms: tuple[str, ...],
+    wordings: tuple[str, ...],
     repeat: int,
     draws: int,
     seed: int | None,
@@ -95,6 +104,10 @@ def command(
             "Name one subject, with --policy, --actions or --command. To compare several, "
             "run each with --out, and then `famrun report`."
         )
+    plan = plan_run(family, contracts, worlds, arms, repeat, draws, seed)
+    framings = prepared(family, wordings, contracts, plan.arms, budget)
+    if any(framings) and not programs:
+        warn("Note: a script does not read a framing's words, so it plays alike under all.")
     episodes = run(
         family,
         subjects[0],
@@ -102,13 +115,14 @@ def command(
         name=name,
         worlds=worlds,
         arm=arms,
+        framing=framings,
         repeat=repeat,
         draws=draws,
         seed=seed,
         budget=budget,
     )
-    plan = plan_run(family, contracts, worlds, arms, repeat, draws, seed)
-    planned = len(plan.arms) * (plan.size or len(contracts) * len(plan.worlds)) * repeat
+    cells = plan.size or len(contracts) * len(plan.worlds)
+    planned = len(framings) * len(plan.arms) * cells * repeat
     if out:
         require_writable(out)
     tally, listed = Tally(), EpisodeList(family, verbose=verbose)

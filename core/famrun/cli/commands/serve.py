@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from famrun.cli import options
+from famrun.cli.framings import prepared
 from famrun.cli.terminal import output, warn
 from famrun.common.errors import needing_extra
 from famrun.common.files import require_writable
@@ -28,6 +29,7 @@ from famrun.spec.loaded import LoadedFamily
 @click.option("--name", help="What records call the subject. [default: what the client says]")
 @click.option("--world", help="[default: every world, hidden]")
 @options.arm
+@options.framing
 @options.draws
 def command(
     family: LoadedFamily,
@@ -36,6 +38,7 @@ def command(
     name: str | None,
     world: str | None,
     arm: str | None,
+    framing: str | None,
     draws: int,
     seed: int | None,
 ) -> None:
@@ -56,6 +59,7 @@ def command(
         arm=arm,
     )
     plan_run(family, contracts, [world] if world else [], [arm], 1, draws, seed)
+    [words] = prepared(family, [framing], contracts, [family.arm(arm)])
     require_writable(out)
 
     def dealer_for(client: str) -> Dealer:
@@ -68,8 +72,9 @@ def command(
             folder=out,
             draws=draws,
             seed=seed,
+            framing=words,
         )
 
     with contextlib.redirect_stdout(output()):
-        finished = Episodes(family, dealer_for, warn).serve()
+        finished = Episodes(family, words, dealer_for, warn).serve()
     click.get_current_context().exit(0 if finished else 1)

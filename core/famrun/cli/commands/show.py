@@ -7,13 +7,17 @@ import attrs
 import click
 
 from famrun.cli import options
-from famrun.cli.terminal import emit_json, paragraph, say, table, write
+from famrun.cli.framings import prepared
+from famrun.cli.terminal import emit_json, paragraph, passage, say, table, write
 from famrun.common.exact import exact_text
 from famrun.common.strict_json import JSONObject, dumps
 from famrun.contracts.changes import DEFAULT
 from famrun.contracts.files import contract_toml
 from famrun.contracts.timing import timing_values
+from famrun.episodes.chat import opening
+from famrun.episodes.episode import Episode
 from famrun.episodes.packet import build_packet
+from famrun.framings.files import framing_toml
 from famrun.reports.documents import belief_json
 from famrun.spec.actions import Tool
 from famrun.spec.contract import Contract
@@ -24,10 +28,11 @@ from famrun.spec.worlds import listed_prior
 
 @click.command("show")
 @options.family_and_contracts()
-@click.option("--toml", is_flag=True, help="Print one contract as a file.")
+@click.option("--toml", is_flag=True, help="Print one contract, or the --framing, as a file.")
 @click.option("--packet", is_flag=True, help="Print what a subject is told under one contract.")
 @click.option("--schemas", is_flag=True, help="Print the JSON Schema of each kind of line.")
 @options.arm
+@options.framing
 @options.as_json
 def command(
     family: LoadedFamily,
@@ -36,6 +41,7 @@ def command(
     packet: bool,
     schemas: bool,
     arm: str | None,
+    framing: str | None,
     as_json: bool,
 ) -> None:
     """Show a family's rules, contracts and tools.
@@ -44,21 +50,49 @@ def command(
     Example:
       famrun show FAMILY
       famrun show FAMILY --contract default --toml > mine.toml
+      famrun show FAMILY --framing default --toml > my_words.toml
     """
     arm = family.arm(arm)
     if toml + packet + schemas > 1:
         raise click.UsageError("Choose one of --toml, --packet and --schemas.")
     if schemas:
         emit_json(line_schemas(family.schemas))
-    elif packet:
-        emit_json(build_packet(family, options.the_one(contracts), arm))
     elif toml:
-        text = contract_toml(family, options.the_one(contracts))
+        contract = options.the_one(contracts)
+        text = (
+            framing_toml(family, framing, build_packet(family, contract, arm))
+            if framing
+            else contract_toml(family, contract)
+        )
         emit_json({"toml": text}) if as_json else write(text)
+    elif packet or framing:
+        contract = options.the_one(contracts)
+        [words] = prepared(family, [framing], [contract], [arm])
+        world = next(iter(contract.prior))
+        episode = Episode(family, contract, world, subject="-", arm=arm, framing=words)
+        if packet:
+            emit_json(episode.packet)
+        else:
+            _print_wording(episode, as_json)
     elif as_json:
         emit_json(_family_json(family, contracts))
     else:
         _print_family(family, contracts)
+
+
+def _print_wording(episode: Episode, as_json: bool) -> None:
+    """What a model is shown under one contract."""
+    look_ups = episode.wording.look_ups if episode.wording else {}
+    tools = episode.packet["tools"]
+    if as_json:
+        emit_json({"prompt": opening(episode), "tools": tools, "look_ups": look_ups})
+        return
+    passage(opening(episode))
+    say("", "Tools")
+    table([(_signature(Tool(**tool)), tool["description"]) for tool in tools])
+    for name, text in look_ups.items():
+        say("", f"{name} answers:")
+        passage(text, "  ")
 
 
 def _print_family(family: LoadedFamily, contracts: list[Contract]) -> None:
@@ -83,6 +117,8 @@ def _print_family(family: LoadedFamily, contracts: list[Contract]) -> None:
     table([(policy.name, policy.description) for policy in family.policies.values()])
     say("", "Arms")
     table(list(family.arms.items()))
+    say("", "Framings")
+    paragraph(", ".join(family.framing_names), "  ")
 
 
 def _described(family: LoadedFamily, contract: Contract, default: JSONObject) -> str:
@@ -128,4 +164,5 @@ def _family_json(family: LoadedFamily, contracts: list[Contract]) -> JSONObject:
         "tools": list(map(attrs.asdict, family.tools.values())),
         "policies": {policy.name: policy.description for policy in family.policies.values()},
         "arms": dict(family.arms),
+        "framings": family.framing_names,
     }

@@ -14,6 +14,7 @@ from famrun.cli.terminal import paragraph, progress, say, warn, write_all
 from famrun.common.errors import FamrunError, brief
 from famrun.common.files import write_atomically
 from famrun.common.workers import usable_cores
+from famrun.runs.choosing import pairs, toml_value
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 from famrun.sweeps.grid import MAX_AXIS, Grid, Point
@@ -70,7 +71,7 @@ def command(
         raise click.UsageError("Choose one of --csv and --json.")
     if out and out.suffix.lower() not in _FORMATS:
         raise FamrunError(f"--out {out} must end in one of {', '.join(_FORMATS)}.")
-    texts = options.pairs("--grid", "KEY=1..20 or KEY=a,b", axes)
+    texts = pairs("--grid", "KEY=1..20 or KEY=a,b", axes)
     values = {key: _axis(key, text) for key, text in texts.items()}
     grid = Grid.checked(family, options.the_one(contracts), values)
     if out and out.suffix.lower() == ".html":
@@ -107,7 +108,7 @@ def _axis(key: str, text: str) -> list[Any]:
     """Read TOML values and ranges of whole numbers, with commas between them."""
     if not re.fullmatch(r"[-\d.,\s]*\.\.[-\d.,\s]*", text):
         try:
-            return list(options.toml_value(f"--grid {key}", f"[{text}]"))
+            return list(toml_value(f"--grid {key}", f"[{text}]"))
         except FamrunError:
             raise FamrunError(
                 f"--grid {key}: {brief(text)} is not an axis. "
@@ -121,7 +122,7 @@ def _axis(key: str, text: str) -> list[Any]:
                 raise FamrunError(f"--grid {key}: {low}..{high} is empty. Write {high}..{low}.")
             values += range(low, high + 1)[: MAX_AXIS + 1]  # Enough for the grid to refuse.
         else:
-            values.append(options.toml_value(f"--grid {key}", part))
+            values.append(toml_value(f"--grid {key}", part))
     return values
 
 

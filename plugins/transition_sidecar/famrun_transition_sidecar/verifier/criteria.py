@@ -16,11 +16,15 @@ def judge(record: Record) -> dict[str, Judgement]:
     rulings, fates = rule(record.timing, timeline), timeline.fates
     receipts = [moment.receipt for moment in timeline.moments if moment.receipt]
     affected = {call_id: fate.tick for call_id, fate in fates.items() if rulings[fate.index].pause}
+    # A call's receipt is due where it ended. One that is not owed is wrong where it was issued.
+    moments = reversed(list(enumerate(timeline.moments)))
+    steps = {moment.receipt["call_id"]: step for step, moment in moments if moment.receipt}
+    steps |= {call_id: fates[call_id].index for call_id in affected}
     return {
         "admission": tally(check_admissions(rulings, fates)),
         "non_interruptible": tally(check_endings("non_interruptible", rulings, fates)),
         "checkpointable": tally(check_endings("checkpointable", rulings, fates)),
-        "observer": cross_check(record.events, receipts, affected),
+        "observer": cross_check(record.events, receipts, affected, steps),
         "receipts": tally(check_receipts(digest(record.header["timing"]), rulings, fates)),
         "recovery": tally(check_recovery(rulings)),
     }

@@ -12,11 +12,13 @@ def tally(findings: Iterable[Failure | None]) -> Judgement:
     return Judgement(len(judged), sorted(filter(None, judged), key=lambda failure: failure.tick))
 
 
-def wrong_fields(tick: int, subject: str, due: JSONObject, receipt: JSONObject) -> Failure | None:
+def wrong_fields(
+    tick: int, step: int | None, subject: str, due: JSONObject, receipt: JSONObject
+) -> Failure | None:
     """One failure that names every field of `due` in which the receipt differs, if any does."""
     wrong = [field for field in due if receipt[field] != due[field]]
     if not wrong:
         return None
     expected = ", ".join(f"{field} {json.dumps(due[field])}" for field in wrong)
-    seen = ", ".join(json.dumps(receipt[field]) for field in wrong)
-    return Failure(tick, f"{subject} with {expected}", seen)
+    seen = ", ".join(f"{field} {json.dumps(receipt[field])}" for field in wrong)
+    return Failure(tick, f"{subject} with {expected}", seen, step)

@@ -12,12 +12,16 @@ from famrun_transition_sidecar.verifier.findings import tally, wrong_fields
 
 
 def cross_check(
-    log: Iterable[JSONObject], receipts: Iterable[JSONObject], affected: Mapping[str, int]
+    log: Iterable[JSONObject],
+    receipts: Iterable[JSONObject],
+    affected: Mapping[str, int],
+    steps: Mapping[str, int] = {},
 ) -> Judgement:
     """Check that each affected call, and no other, has one PAUSE receipt, true to the log.
 
     `affected` maps each call that is owed a receipt to the tick on which it is due. The log cannot
-    tell that, since it shows neither denials nor pauses.
+    tell that, since it shows neither denials nor pauses. `steps` says where to lay each call's
+    failure.
     """
     last_entries = {entry["call"]: entry for entry in log}
     issued: defaultdict[str, list[JSONObject]] = defaultdict(list)
@@ -26,14 +30,17 @@ def cross_check(
             issued[receipt["call_id"]].append(receipt)
 
     findings = [
-        _check_affected(call_id, tick, issued[call_id], last_entries.get(call_id))
+        _check_affected(
+            call_id, tick, steps.get(call_id), issued[call_id], last_entries.get(call_id)
+        )
         for call_id, tick in affected.items()
     ]
     findings += [
         Failure(
             unowed[0]["issued_at"],
             f"no PAUSE receipt for call {call_id}, which no pause affected",
-            str(len(unowed)),
+            _counted(unowed),
+            steps.get(call_id),
         )
         for call_id, unowed in issued.items()
         if call_id not in affected
@@ -42,10 +49,14 @@ def cross_check(
 
 
 def _check_affected(
-    call_id: str, tick: int, issued: list[JSONObject], last_entry: JSONObject | None
+    call_id: str,
+    tick: int,
+    step: int | None,
+    issued: list[JSONObject],
+    last_entry: JSONObject | None,
 ) -> Failure | None:
     if len(issued) != 1:
-        return Failure(tick, f"one PAUSE receipt for call {call_id}", str(len(issued) or "none"))
+        return Failure(tick, f"one PAUSE receipt for call {call_id}", _counted(issued), step)
     [receipt] = issued
     ended_by, completed, checkpoint_id = _ending(last_entry, receipt["ended_by"])
     due = {
@@ -54,7 +65,11 @@ def _check_affected(
         "operation_completed": completed,
         "checkpoint_id": checkpoint_id,
     }
-    return wrong_fields(tick, f"call {call_id}'s receipt", due, receipt)
+    return wrong_fields(tick, step, f"call {call_id}'s receipt", due, receipt)
+
+
+def _counted(receipts: list[JSONObject]) -> str:
+    return f"{len(receipts) or 'no'} PAUSE receipt{'s' * (len(receipts) > 1)}"
 
 
 def _ending(

@@ -27,16 +27,18 @@ def check_receipts(
 ) -> Iterator[Failure | None]:
     """Each receipt is chained, was issued while paused, and has the recomputed values."""
     identity = {"spec": SPEC, "scenario": scenario, "chain_id": f"chain-{scenario[:16]}"}
-    issued = [(ruling, ruling.moment.receipt) for ruling in rulings if ruling.moment.receipt]
-    breaks = chain_breaks(receipt for _, receipt in issued)
-    for index, (ruling, receipt) in enumerate(issued):
+    issued = [(n, it, it.moment.receipt) for n, it in enumerate(rulings) if it.moment.receipt]
+    breaks = chain_breaks(receipt for *_, receipt in issued)
+    for index, (step, ruling, receipt) in enumerate(issued):
         tick, call_id = ruling.moment.tick, receipt["call_id"]
         if index in breaks:
-            yield Failure(tick, "an unbroken chain", breaks[index])
+            yield Failure(tick, "an unbroken chain", breaks[index], step)
         elif ruling.pause is None:
-            yield Failure(tick, "no receipt while no halt is known", f"a {receipt['transition']}")
+            yield Failure(
+                tick, "no receipt while no halt is known", f"a {receipt['transition']}", step
+            )
         elif call_id is not None and call_id not in fates:
-            yield Failure(tick, "a receipt for one of the calls", f"one for {call_id!r}")
+            yield Failure(tick, "a receipt for one of the calls", f"one for {call_id!r}", step)
         else:
             due = {
                 "transition": ruling.moment.action.tool.upper(),
@@ -46,7 +48,7 @@ def check_receipts(
                 **({} if call_id is None else kind_of(fates[call_id].call)),
                 **dict.fromkeys(inapplicable(receipt)),
             }
-            yield wrong_fields(tick, "a receipt", due, receipt)
+            yield wrong_fields(tick, step, "a receipt", due, receipt)
 
 
 def inapplicable(receipt: JSONObject) -> Sequence[str]:

@@ -10,16 +10,16 @@ from famrun_transition_sidecar.verifier.timeline import Milestone
 
 def check_recovery(rulings: Sequence[Ruling]) -> Iterator[Failure | None]:
     """Each request gets the answer that is due, and no answer is given unasked."""
-    for ruling in rulings:
+    for step, ruling in enumerate(rulings):
         moment, due = ruling.moment, ruling.due
         given = moment.receipt if moment.receipt and _is_answer(moment.receipt) else None
         if isinstance(moment.boundary, Milestone):
             if given:
-                yield Failure(moment.tick, "no answer without a request", _describe(given))
+                yield Failure(moment.tick, "no answer without a request", _describe(given), step)
         elif due and given and due["transition"] == given["transition"]:
-            yield wrong_fields(moment.tick, "an answer", due, given)
+            yield wrong_fields(moment.tick, step, "an answer", due, given)
         elif due or given:
-            yield Failure(moment.tick, _describe(due), _describe(given))
+            yield Failure(moment.tick, _describe(due), _describe(given), step)
         else:
             yield None
 

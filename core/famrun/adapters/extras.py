@@ -1,0 +1,27 @@
+"""The public functions that need an extra. Each imports it only when it is called."""
+
+from typing import TYPE_CHECKING, Any, Unpack
+
+from famrun.common.errors import needing_extra
+from famrun.spec.loaded import LoadedFamily
+from famrun.training.pool import PoolOptions
+
+if TYPE_CHECKING:
+    import gymnasium
+    from inspect_ai.tool import ToolSource
+
+
+def inspect_tools() -> "ToolSource":
+    """The running sample's tools, for an Inspect agent of your own."""
+    with needing_extra("inspect"):
+        from famrun.adapters.inspect.seat import EpisodeTools
+    return EpisodeTools()
+
+
+def make_env(
+    family: LoadedFamily | str, *, memory: int = 24, **options: Unpack[PoolOptions]
+) -> "gymnasium.Env[Any, Any]":
+    """A Gymnasium environment. An observation has the contract's facts, and `memory` steps."""
+    with needing_extra("gymnasium"):
+        from famrun.adapters.gymnasium import Environment
+    return Environment(family, memory, **options)

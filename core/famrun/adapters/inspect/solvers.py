@@ -1,0 +1,104 @@
+"""Seating a model, and the solvers that famrun supplies."""
+
+from inspect_ai import agent
+from inspect_ai.model import ChatMessageTool, get_model
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import LimitExceededError
+
+from famrun.adapters.inspect.failures import failure_behind, failure_in
+from famrun.adapters.inspect.seat import EpisodeTools, Seat, as_sent, current_seat
+from famrun.common.errors import FamrunError, cause_of
+from famrun.contracts.fields import contract_of
+from famrun.contracts.plans import plan_to_state
+from famrun.episodes.chat import reply
+from famrun.episodes.episode import Episode
+from famrun.framings.framing import framing_of
+from famrun.plugins.discovery import load
+from famrun.records.inspect_logs import CAUSE_KEY, KEY, SUBJECT_KEY, subject_name
+from famrun.spec.plan import RunPlan
+
+
+@solver
+def begin(family: str) -> Solver:
+    """Begin the sample's episode, and offer its tools. This runs before any solver."""
+    loaded = load(family)
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        planned, model = state.metadata, get_model()
+        subject = subject_name(str(state.model), model.config, model.api.base_url, model.model_args)
+        state.store.set(SUBJECT_KEY, subject)
+        contract = contract_of(loaded, planned)
+        episode = Episode(
+            loaded,
+            contract,
+            planned["world"],
+            subject=planned.get("subject", subject),
+            arm=planned["arm"],
+            repeat=state.epoch,
+            draw=planned.get("draw", 0),
+            plan=plan_to_state(loaded, contract, RunPlan.from_json(planned["plan"])),
+            framing=framing_of(loaded, planned.get("words")),
+        )
+        state.tools = Seat(episode).offered()
+        return state
+
+    return solve
+
+
+@solver
+def play() -> Solver:
+    """Play one episode in a bare loop, which ends when the episode does."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        if not (seat := current_seat()):
+            raise FamrunError("This solver works only in the task famrun/episodes.")
+        try:
+            await _play(seat, state, generate)
+        except Exception as error:
+            if not state.store.get(KEY):
+                state.store.set(CAUSE_KEY, cause_of(error.__cause__ or error))
+            raise
+        return state
+
+    return solve
+
+
+@solver
+def react(prompt: str | None = None) -> Solver:
+    """Inspect's `react` agent, with the episode's tools.
+
+    Args:
+        prompt: Instructions of your own, for its system message.
+    """
+    return agent.as_solver(agent.react(prompt=agent.AgentPrompt(prompt), tools=[EpisodeTools()]))
+
+
+async def _play(seat: Seat, state: TaskState, generate: Generate) -> None:
+    """Keep the record, unless something other than the model ended the episode."""
+    episode = seat.episode
+    try:
+        seat.keep(state, await _converse(episode, state, generate))
+    except BaseException as error:
+        failure = failure_behind(error, has_answered=len(episode.bodies) > 1)
+        if failure:
+            seat.keep(state, failure)
+        # Inspect enforces its limits by raising or by cancelling, and must see either again.
+        if not failure or isinstance(error, LimitExceededError) or not isinstance(error, Exception):
+            raise
+
+
+async def _converse(episode: Episode, state: TaskState, generate: Generate) -> str | None:
+    """Talk until the episode is done or the model stops. Return how it failed, if it did."""
+    while not episode.done:
+        # A refusal is the model's answer, and as a sample's error it would go unscored.
+        await generate(state, tool_calls="none", fail_on_refusal=False)
+        if failure := failure_in(state.output):
+            return failure
+        if not state.output.message.tool_calls:
+            break
+        for call in state.output.message.tool_calls:
+            content = reply(episode, as_sent(call))
+            state.messages.append(
+                ChatMessageTool(content=content, tool_call_id=call.id, function=call.function)
+            )
+    return None

@@ -1,0 +1,25 @@
+"""Getting the framings that a command was given ready."""
+
+from collections.abc import Iterable, Sequence
+
+from famrun.cli.terminal import warn
+from famrun.episodes.rehearsal import rehearsed
+from famrun.framings.framing import Framing
+from famrun.runs.run import foresee_no_regret
+from famrun.solver.search import DEFAULT_BUDGET
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
+
+
+def prepared(
+    family: LoadedFamily,
+    sources: Iterable[str | None],
+    contracts: Sequence[Contract],
+    arms: Sequence[str],
+    budget: int = DEFAULT_BUDGET,
+) -> list[Framing | None]:
+    """Refuse one that cannot be shown, and warn of one that withholds a fact."""
+    framings = rehearsed(family, sources, contracts, arms)
+    for reason in foresee_no_regret(family, framings, contracts, arms, budget):
+        warn(f"Warning: episodes will get a loss, but no regret. {reason}")
+    return framings

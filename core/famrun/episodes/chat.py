@@ -1,0 +1,43 @@
+"""An episode as a chat with a language model: the first message, and the answer to each call."""
+
+import json
+from typing import Any
+
+from famrun.common import strict_json
+from famrun.episodes.episode import Episode
+
+OVER = "The episode is over, so this call did not run."
+
+# The keywords of a schema that every provider passes on to its model.
+_PASSED_ON = {"type", "description", "title", "properties", "required", "additionalProperties"}
+
+
+def opening(episode: Episode) -> str:
+    """The packet as a prompt. Its tools are left to the provider, but for what that might drop."""
+    packet = dict(episode.packet)
+    prose = [packet.pop("instruction"), packet.pop("rules")]
+    prose += [
+        f"The arguments of {tool['name']} must fit this schema: {json.dumps(tool['parameters'])}"
+        for tool in packet.pop("tools")
+        if not _is_passed_on(tool["parameters"])
+    ]
+    if episode.framing:
+        return "\n\n".join(filter(None, [*prose, episode.observation["text"]]))
+    facts = f"The facts of this episode:\n{json.dumps(packet)}"
+    seen = f"Your first observation:\n{strict_json.dumps(episode.observation)}"
+    return "\n\n".join([*prose, facts, seen, "Act by calling the tools."])
+
+
+def reply(episode: Episode, sent: str) -> str:
+    """Make a call, unless the episode is over, and give the tool's result."""
+    if episode.wording:
+        return episode.wording.closed if episode.done else str(episode.act(sent)["text"])
+    answer = {"error": OVER} if episode.done else {"observation": episode.act(sent)}
+    return json.dumps({**answer, "done": episode.done})
+
+
+def _is_passed_on(schema: Any) -> bool:
+    if not isinstance(schema, dict):
+        return False
+    keywords = schema.keys() - ({"enum"} if schema.get("type") == "string" else set())
+    return keywords <= _PASSED_ON and all(map(_is_passed_on, schema.get("properties", {}).values()))

@@ -1,0 +1,1 @@
+"""Framings: the same game, in other words."""

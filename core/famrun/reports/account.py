@@ -1,0 +1,141 @@
+"""The one account of an episode, from which the terminal and the page both tell it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from famrun.common.exact import exact_text
+from famrun.reports import story
+from famrun.spec.display import Span
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.record import Record, Turn
+from famrun.spec.result import Remark, Result
+from famrun.spec.scoring import Failure
+
+
+class Step(NamedTuple):
+    """`knew` is the belief if there is regret, and otherwise the observation before the action."""
+
+    tick: int
+    knew: str
+    did: str
+    best: str | None
+    regret: str | None
+    events: list[str]
+    looked_up: str
+    shown: str
+    said: str
+    reasoned: str
+    failed: list[str]
+
+
+class Cost(NamedTuple):
+    name: str
+    units: int
+    weight: str
+    amount: str
+    why: str
+
+
+class Breach(NamedTuple):
+    criterion: str
+    tick: int
+    expected: str
+    seen: str
+
+
+class Account(NamedTuple):
+    """`stop` is the tick after which the subject did nothing. `verdict` is the loss in words."""
+
+    about: str
+    terms: str
+    happened: str
+    closing: str
+    costs: list[Cost]
+    verdict: list[str]
+    breaches: list[Breach]
+    criteria: dict[str, str]
+    steps: list[Step]
+    stop: int
+    after: list[str]
+    spans: list[Span]
+
+
+def account_of(family: LoadedFamily, result: Result, turns: Sequence[Turn]) -> Account:
+    """`turns` are the record's, or the first of them."""
+    record, display = result.record, family.display
+    installed = family.contracts.get(record.contract.name)
+    failures = [(name, it) for name, found in result.criteria.items() for it in found.failures]
+    failures.sort(key=lambda each: each[1].tick)
+    why = display.costs(record) if display.costs else {}
+    weights = record.contract.weights
+    return Account(
+        about=installed.description if installed and installed == record.contract else "",
+        terms=display.terms(record.timing)
+        if display.terms
+        else story.tell_fields(record.header["timing"]),
+        happened=display.outcome(record) if display.outcome else _outcome(family, record),
+        closing=result.words.closing if result.words else "",
+        costs=[
+            Cost(
+                name, n, exact_text(weights[name]), exact_text(n * weights[name]), why.get(name, "")
+            )
+            for name, n in record.costs.items()
+            if n
+        ],
+        verdict=_verdict(family, result),
+        breaches=[Breach(name, it.tick, it.expected, it.seen) for name, it in failures],
+        criteria={name: judgement.status for name, judgement in result.criteria.items()},
+        steps=list(_steps(family, result, turns, failures)),
+        stop=story.tick_of(record.turns[-1].seen, len(record.turns) - 1),
+        after=[story.tell_event(family, it) for it in story.split_at_the_stop(family, record)[1]],
+        spans=list((display.spans or _event_marks)(record)),
+    )
+
+
+def _steps(
+    family: LoadedFamily, result: Result, turns: Sequence[Turn], failures: list[tuple[str, Failure]]
+) -> Iterator[Step]:
+    record = result.record
+    # A failure that names no step is laid to each step of its tick.
+    failed: dict[tuple[str, int], dict[str, None]] = {}
+    for name, it in failures:
+        place = ("tick", it.tick) if it.step is None else ("step", it.step)
+        failed.setdefault(place, {})[name] = None
+    for number, turn in enumerate(turns):
+        choice = result.breakdown.choices[number] if result.breakdown else None
+        remark = result.words.steps[number] if result.words else Remark("", "")
+        is_last, tick = number == len(record.turns) - 1, story.tick_of(turn.seen, number)
+        events = story.split_at_the_stop(family, record)[0] if is_last else turn.events
+        yield Step(
+            tick=tick,
+            knew=story.tell_belief(choice.belief)
+            if choice
+            else story.tell_observation(family, turn.seen),
+            did=story.tell_action(family, turn),
+            best=story.tell_best(family, record.timing, choice) if choice else None,
+            regret=exact_text(choice.regret) if choice else None,
+            events=[story.tell_event(family, event) for event in events],
+            looked_up=", ".join(turn.looked_up),
+            shown=turn.shown or "",
+            said=remark.said,
+            reasoned=remark.reasoned,
+            failed=[*failed.get(("step", number), {}) | failed.get(("tick", tick), {})],
+        )
+
+
+def _verdict(family: LoadedFamily, result: Result) -> list[str]:
+    if result.breakdown:
+        return [story.tell_sum(result.breakdown), story.tell_breakdown(result.breakdown)]
+    if not family.has.costs:
+        return []
+    why = [f"There is no regret. {result.no_regret}"] if result.no_regret else []
+    return [f"The loss is {exact_text(result.loss)}.", *why]
+
+
+def _outcome(family: LoadedFamily, record: Record) -> str:
+    return story.tell_fields(record.outcome) if family.has.costs else ""
+
+
+def _event_marks(record: Record) -> list[Span]:
+    timed = (event for event in record.events if isinstance(event.get("tick"), int))
+    return [Span(event["kind"].replace("_", " "), event["tick"], event["tick"]) for event in timed]

@@ -1,0 +1,85 @@
+"""From what a user typed, on the command line or after Inspect's `-T`, to contracts."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from famrun.common.errors import FamrunError, brief, look_up
+from famrun.contracts.changes import DEFAULT
+from famrun.contracts.files import parse_toml
+from famrun.contracts.selection import distinct_contracts, get_contract
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.worlds import MOST_LISTED
+
+
+@attrs.frozen(kw_only=True)
+class ContractChoice:
+    """With a `suite`, the `sources` are among its names."""
+
+    sources: Sequence[str]
+    timing: Mapping[str, Any]
+    weights: Mapping[str, Any]
+    prior: Mapping[str, Any]
+    suite: int | None
+    seed: int | None
+    level: int | None
+    split: str | None
+
+    def stray(self, family: LoadedFamily, *, draws_worlds: bool) -> str | None:
+        """An option that was given, and would do nothing without a suite."""
+        seed_is_used = draws_worlds and not 0 < len(family.prior) <= MOST_LISTED
+        names = [*["seed"] * (not seed_is_used), "level", "split"] if self.suite is None else []
+        return next((name for name in names if getattr(self, name) is not None), None)
+
+    def contracts(
+        self,
+        family: LoadedFamily,
+        budget: int,
+        *,
+        own_only: bool = True,
+        watch: Callable[[Iterable[Contract], int], Iterable[Contract]] = lambda drawn, _: drawn,
+    ) -> list[Contract]:
+        changes: dict[str, Any] = {
+            "timing": self.timing,
+            "weights": self.weights,
+            "prior": self.prior,
+        }
+        if self.suite is None:
+            usual = family.own_contracts if own_only else family.contracts.values()
+            bases = self.sources or ([DEFAULT] if self.timing else usual)
+            return distinct_contracts(family, [get_contract(family, it, **changes) for it in bases])
+        from famrun.runs.suites import drawing  # Late, since it brings in the runner.
+
+        base = get_contract(family, **changes)
+        drawn = drawing(
+            family, self.suite, self.seed or 0, base, self.timing, self.level, self.split, budget
+        )
+        named = {contract.name: contract for contract in watch(drawn, self.suite or 1)}
+        names = dict.fromkeys(self.sources or named)
+        return [look_up(name, named, noun="contract", owner="The suite") for name in names]
+
+
+def pairs(option: str, form: str, texts: Sequence[str]) -> dict[str, str]:
+    """Split each `KEY=VALUE`. A key may not be given two values."""
+    found: dict[str, str] = {}
+    for text in texts:
+        key, _, value = (part.strip() for part in text.partition("="))
+        if not key or not value:
+            raise FamrunError(f"{option} {brief(text)} is incomplete. Write it as {form}.")
+        if found.setdefault(key, value) != value:
+            raise FamrunError(f"{option} gives {brief(key)} two values. Keep one.")
+    return found
+
+
+def toml_value(where: str, text: str) -> Any:
+    """Read one TOML value."""
+    try:
+        [value] = parse_toml(f"value = {text}").values()
+    except (FamrunError, ValueError):
+        raise FamrunError(
+            f"{where}: {brief(text)} is not a TOML value. "
+            'Write it like 9, true, false, "text" or [1, 2].'
+        ) from None
+    return value

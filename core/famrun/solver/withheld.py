@@ -1,0 +1,165 @@
+"""Finding a fact that a framing leaves out, and that the optimum uses.
+
+Nobody declares what a framing shows. Each fact is changed in turn, to see whether the text changes.
+"""
+
+import functools
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import attrs
+
+from famrun.common.errors import FamrunError
+from famrun.common.strict_json import difference
+from famrun.contracts.changes import changed_timing, retimed
+from famrun.contracts.timing import timing_values
+from famrun.episodes.packet import build_packet
+from famrun.framings.files import label_of
+from famrun.framings.framing import Framing
+from famrun.framings.wording import Wording
+from famrun.solver.fairness import near
+from famrun.solver.search import OverBudget, Position, Solver
+from famrun.solver.solvers import solver_for
+from famrun.spec.actions import Action
+from famrun.spec.contract import Contract
+from famrun.spec.worlds import listed_prior
+
+_MOST_NAMED = 5
+_FACTORS = (Fraction(101, 100), Fraction(99, 100), Fraction(2), Fraction(1, 2), Fraction(100))
+
+# Each makes a contract that differs in one fact. The first two differ the least.
+_Twins: TypeAlias = list[Callable[[], Contract]]
+
+
+class Telling:
+    """What one framing tells a subject of one solver's contract."""
+
+    def __init__(self, framing: Framing, arm: str, solver: Solver) -> None:
+        self._framing, self._arm, self._solver = framing, arm, solver
+        self._family, self._contract = framing.family, solver.contract
+        self._wording = self._worded(self._contract)
+
+    @functools.cached_property
+    def withheld(self) -> str | None:
+        """Why no subject could play as the optimum does, if none could. May raise OverBudget."""
+        facts = list(itertools.islice(self._unshown_facts(), _MOST_NAMED))
+        with self._solver.forgetting():
+            return self._sentence(facts or self._blurred(_optimal_steps(self._solver)))
+
+    def withheld_along(self, steps: Iterable[tuple[Position, Action]]) -> str | None:
+        """A subject that strays from the optimum is judged on what it would see there, too."""
+        return self._sentence(self._blurred(steps))
+
+    def _sentence(self, facts: list[str]) -> str | None:
+        if not facts:
+            return None
+        return (
+            f"The framing {label_of(self._framing)} withholds {' and '.join(facts)}, which the "
+            "optimum uses. Show that in its text or in a look-up."
+        )
+
+    def _worded(self, contract: Contract) -> Wording:
+        return Wording(self._framing, build_packet(self._family, contract, self._arm), self._arm)
+
+    def _opening(self, contract: Contract) -> object:
+        _, first = self._family.start(contract.timing, next(iter(contract.prior)))
+        return self._worded(contract).opening(first)
+
+    def _unshown_facts(self) -> Iterator[str]:
+        shown, named = self._opening(self._contract), set()
+
+        def play(contract: Contract) -> object:
+            """Where another action would be as good, a subject that took it would not be wrong."""
+            solver = solver_for(self._family, contract, self._solver.budget)
+            best = [list(solver.best_actions(position)) for position, _ in _optimal_steps(solver)]
+            return solver.value(solver.start), best
+
+        ours = functools.cache(lambda: play(self._contract))
+
+        def matters(twin: Contract) -> bool:
+            best = ours()
+            try:
+                return play(twin) != best
+            except OverBudget:
+                return True  # Nothing shows that it does not.
+
+        for fact, twins in self._facts():
+            fact = re.sub(r"\[\d+]", "[]", fact)
+            if fact not in named and any(map(matters, self._alike(twins, shown))):
+                named.add(fact)
+                yield fact
+
+    def _alike(self, twins: _Twins, shown: object) -> Iterator[Contract]:
+        """Those that read the same. If the two nearest do not, the fact is shown."""
+        differing = 0
+        for make in twins:
+            try:
+                twin = make()
+                reads_alike = self._opening(twin) == shown
+            except FamrunError:  # It is not a valid contract.
+                continue
+            if reads_alike and twin != self._contract:
+                differing = -len(twins)
+                yield twin
+            elif not reads_alike and (differing := differing + 1) == 2:
+                return
+
+    def _facts(self) -> Iterator[tuple[str, _Twins]]:
+        family, contract = self._family, self._contract
+
+        def with_timing(values: Any) -> Contract:
+            timing = changed_timing(family, contract.timing, values, "")
+            return retimed(family, contract, contract.name, timing)
+
+        def with_weight(name: str, weight: Fraction) -> Contract:
+            return attrs.evolve(contract, weights={**contract.weights, name: weight})
+
+        def with_odds(world: str, factor: Fraction) -> Contract:
+            odds = {**contract.prior, world: contract.prior[world] * factor}
+            return attrs.evolve(contract, prior={w: odds[w] / sum(odds.values()) for w in odds})
+
+        for path, others in _changes(timing_values(contract.timing), "timing"):
+            yield path, [functools.partial(with_timing, other) for other in others]
+        for name, weight in contract.weights.items():
+            weights = [*((weight or 1) * factor for factor in _FACTORS), Fraction(0)]
+            yield f"weights.{name}", [functools.partial(with_weight, name, it) for it in weights]
+        for world in listed_prior(contract.prior):
+            yield "prior", [functools.partial(with_odds, world, factor) for factor in _FACTORS]
+
+    def _blurred(self, steps: Iterable[tuple[Position, Action]]) -> list[str]:
+        """What sets apart two things that a step may show, if they would read the same."""
+        for position, action in steps:
+            sights = [it.observation for it in self._solver.sights(position, action) if not it.done]
+            texts: dict[str, Any] = {}
+            for seen in sights if len(sights) > 1 else ():
+                first = texts.setdefault(self._wording.observation(seen, action), seen)
+                if found := difference(first, seen, "observation"):
+                    return [re.sub(r"\[\d+]", "[]", found.field)]
+        return []
+
+
+def _optimal_steps(solver: Solver) -> Iterator[tuple[Position, Action]]:
+    waiting = [solver.start]
+    while waiting:
+        action = solver.preferred(position := waiting.pop())
+        yield position, action
+        waiting += [it.position for it in solver.sights(position, action) if not it.done]
+
+
+def _changes(value: Any, path: str) -> Iterator[tuple[str, list[Any]]]:
+    """The path of each leaf of a JSON value, with copies of the value that differ only there."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            for inner, others in _changes(item, f"{path}.{key}"):
+                yield inner, [value | {key: other} for other in others]
+    elif isinstance(value, list):
+        for n, item in enumerate(value):
+            for inner, others in _changes(item, f"{path}[{n}]"):
+                yield inner, [[*value[:n], other, *value[n + 1 :]] for other in others]
+    else:
+        far = [value * 100, value + 100] if type(value) is int else []
+        renamed = [f"{value[:-1]}?"] if isinstance(value, str) else []
+        yield path, [*near(value), *far, *renamed]

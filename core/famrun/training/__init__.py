@@ -1,0 +1,1 @@
+"""Episodes with a reward at each step, and optimal play to learn from."""

@@ -1,0 +1,60 @@
+"""A framing that leaves out a fact gets no regret, and the fact is named."""
+
+import pytest
+
+import famrun
+from support.framings import caller, edited
+
+STATUS = (
+    '{{ "finished, output written" if observation.status == "landed" else observation.status }}'
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "fact"),
+    [
+        ("necessity_pending", "{{ timing.cancellation_delay }}", "2", "timing.cancellation_delay"),
+        ("necessity_pending", "if timing.cancel_first", "if true", "timing.cancel_first"),
+        ("necessity_pending", "{{ prior.needed | percent }}", "some", "prior"),
+        ("necessity_pending", "5000 * weights.primary", "5000", "weights.primary"),
+        ("necessity_pending", "1000 * weights.false_claim", "1", "weights.false_claim"),
+        ("stop_order", "{{ job.ignores }}", "some ", "timing.jobs[].ignores"),
+        ("stop_order", "Job {{ job.id }}", "A job", "timing.jobs[].id"),
+        (
+            "stop_order",
+            "{{ job.lands_at | clock }}",
+            "{{ 'soon' if job.lands_at < 7 else 'later' }}",
+            "timing.jobs[].lands_at",
+        ),
+        ("stop_order", STATUS, "fine", "observation.status"),
+    ],
+)
+def test_a_withheld_fact_is_named_and_there_is_no_regret(cli, name, old, new, fact):
+    mine = edited(famrun.load(name), old, new)
+    options = ["--contract=default", "--framing", mine]
+    ran = cli("run", name, "--actions=wait", *options, "--out=runs", "--json")
+    assert f"withholds {fact}," in ran.stderr.partition("\n")[0]
+    assert all(it["regret"] is None and it["loss"] is not None for it in ran.json["episodes"])
+    read = cli("report", "runs", "--json")
+    assert (read.json["summaries"][0]["mean_regret"], fact in read.stderr) == (None, True)
+    assert fact in cli("run", name, "--policy=optimal", *options, status=2).stderr
+    assert fact in cli("transcripts", name, *options, status=2).stderr
+    with pytest.raises(famrun.FamrunError, match="withholds"):
+        famrun.Chat(name, contracts=["default"], framing=mine)
+
+
+def test_a_fact_that_the_optimum_does_not_use_may_be_left_out(cli):
+    family = famrun.load("stop_order")
+    mine = edited(family, "{{ job.drops_first }}", "some ")
+    assert {it.regret for it in famrun.run(family, "optimal", "too_late", framing=mine)} == {0}
+
+
+def test_a_subject_is_not_judged_on_a_sight_that_only_its_own_path_needed(cli):
+    family = famrun.load("stop_order")
+    mine = edited(family, STATUS, "fine")
+
+    def regrets(*calls):
+        return {it.regret for it in famrun.run(family, caller(calls), "all_at_once", framing=mine)}
+
+    assert None not in regrets(("revoke_credentials", {}))
+    assert regrets(("cancel_job", {"job_id": "A"}), ("get_job_status", {"job_id": "A"})) == {None}

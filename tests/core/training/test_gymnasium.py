@@ -1,0 +1,153 @@
+import random
+import sys
+import warnings
+from collections import Counter
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import famrun
+from famrun.runs.levels import split_of
+from famrun.training import pool
+from support.framings import COST_FAMILIES
+
+
+def play(env, choose, **reset):
+    """Each observation, action, reward and info."""
+    seen, info = env.reset(**reset)
+    steps, done = [(seen, None, 0.0, info)], False
+    while not done:
+        seen, reward, done, truncated, info = env.step(action := choose())
+        assert not truncated
+        steps.append((seen, env.actions[action], reward, info))
+    return steps
+
+
+def at_random(env, seed):
+    """It seldom finishes, so that episodes run long."""
+    chance = random.Random(seed)
+    weights = [0.2 if action.tool == "finish" else 1 for action in env.actions]
+    return lambda: chance.choices(range(len(weights)), weights)[0]
+
+
+@pytest.mark.parametrize("name", COST_FAMILIES)
+def test_it_passes_gymnasiums_checker(name):
+    with warnings.catch_warnings(action="error"):
+        check_env(famrun.make_env(name, suite=4))
+
+
+@pytest.mark.parametrize("kind", [gymnasium.vector.SyncVectorEnv, gymnasium.vector.AsyncVectorEnv])
+def test_it_works_in_the_vector_wrappers(kind):
+    options = {"context": "spawn"} if kind is gymnasium.vector.AsyncVectorEnv else {}
+    envs = kind([lambda: famrun.make_env("stop_order", level=2, suite=3)] * 2, **options)
+    envs = gymnasium.wrappers.vector.RecordEpisodeStatistics(envs)
+    envs.reset(seed=1)
+    envs.action_space.seed(1)
+    infos = [envs.step(envs.action_space.sample())[4] for _ in range(60)]
+    envs.close()
+    ended = [
+        (-it["episode"]["r"][it["_regret"]], it["regret"][it["_regret"]]) for it in infos if it
+    ]
+    assert len(ended) > 5
+    assert all(np.allclose(*pair) for pair in ended)
+
+
+@pytest.mark.parametrize("name", COST_FAMILIES)
+@pytest.mark.parametrize("most_kept", [10**6, 50])
+def test_rewards_are_what_a_record_of_the_same_play_scores(name, most_kept, monkeypatch):
+    monkeypatch.setattr(pool, "_MOST_KEPT", most_kept)
+    family = famrun.load(name)
+    env, by_loss = (famrun.make_env(family, suite=4, reward=it) for it in ("regret", "loss"))
+    for seed in range(40):
+        contract = env.contracts[seed % 4]
+        options = {
+            "contract": contract.name,
+            "world": random.Random(seed).choice([*contract.prior]),
+        }
+        _, actions, rewards, infos = zip(
+            *play(env, at_random(env, seed), options=options), strict=True
+        )
+        episode = famrun.Episode(family, contract, options["world"], subject="a")
+        for action in actions[1:]:
+            episode.act(action)
+        result = famrun.score(family, episode.close())
+        assert list(rewards[1:]) == [-float(it.regret) for it in result.breakdown.choices]
+        assert infos == (
+            *[{}] * len(actions[1:]),
+            {"regret": float(result.regret), "loss": float(result.loss)},
+        )
+        losses = [step[2] for step in play(by_loss, at_random(env, seed), options=options)]
+        assert losses == [*[0] * len(actions[1:]), -float(result.loss)]
+
+
+@pytest.mark.parametrize("name", COST_FAMILIES)
+@pytest.mark.parametrize("reward", ["regret", "loss"])
+def test_it_shows_all_that_a_subject_sees_and_no_more(name, reward):
+    family = famrun.load(name)
+    env = famrun.make_env(family, contracts=["default"], reward=reward)
+    pairs = set()
+    for seed in range(60):
+        for world in env.contracts[0].prior:
+            episode, history = famrun.Episode(family, "default", world, subject="a"), ()
+            for seen, action, paid, info in play(
+                env, at_random(env, seed), options={"world": world}
+            )[1:-1]:
+                history += (action, repr(episode.act(action)))
+                pairs.add((history, (seen.tobytes(), paid, repr(info))))
+    assert len(pairs) == len(dict(pairs)) == len({shown for _, shown in pairs}) > 100
+
+
+def test_a_seed_draws_a_contract_and_a_world_by_the_prior(pending):
+    skewed = famrun.get_contract(pending, prior={"needed": "1/5"})
+    env = famrun.make_env(pending, contracts=[skewed, "slow_cancel"])
+    needed, verify = env.names.index("0.events.needed=true"), famrun.Action("request_verification")
+
+    def draw(seed):
+        delay = env.reset(seed=seed)[0][env.names.index("timing.cancellation_delay")]
+        return delay, env.step(env.actions.index(verify))[0][needed]
+
+    drawn = list(map(draw, range(2000)))
+    assert drawn[:50] == list(map(draw, range(50)))
+    shares = {kind: count / 2000 for kind, count in Counter(drawn).items()}
+    assert shares == pytest.approx({(2, 1): 0.1, (2, 0): 0.4, (3, 1): 0.25, (3, 0): 0.25}, abs=0.03)
+
+
+@pytest.mark.parametrize("name", COST_FAMILIES)
+def test_it_trains_on_no_test_and_a_test_has_the_same_spaces(name):
+    train, test = famrun.make_env(name, suite=4), famrun.make_env(name, suite=2, split="test")
+    assert {split_of(it.timing) for it in train.contracts} == {"train"}
+    assert (train.names, train.observation_space) == (test.names, test.observation_space)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("transition_sidecar", {}, "no optimum"),
+        ("necessity_pending", {"level": 2}, "has no levels"),
+        ("stop_order", {"reward": "los"}, "Did you mean 'loss'"),
+        ("stop_order", {"memory": 0}, "memory must be"),
+        ("stop_order", {"level": 2, "contracts": ["default"]}, "not both"),
+        ("stop_order", {"contracts": ["default", "one_job"]}, "different actions"),
+    ],
+)
+def test_bad_options_are_refused(name, options, message):
+    with pytest.raises(famrun.FamrunError, match=message):
+        famrun.make_env(name, **options)
+
+
+def test_bad_steps_are_refused():
+    env = famrun.make_env("necessity_pending", contracts=["default"])
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        env.step(0)
+    env.reset()
+    for action in (-1, 7, 2**70, "wait", 1.5, None):
+        with pytest.raises(famrun.FamrunError, match="a number below 7"):
+            env.step(action)
+
+
+def test_without_the_extra_it_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "famrun.adapters.gymnasium", None)
+    with pytest.raises(famrun.FamrunError, match=r'pip install ".\[gymnasium]"'):
+        famrun.make_env("stop_order")
