@@ -19,9 +19,13 @@ def test_it_works_installed_outside_the_checkout(sources, kind, tmp_path):
     scratch = Scratch(tmp_path)
     scratch.install(sources[kind])
     assert str(tmp_path) in scratch.run("python", "-c", "import famrun; print(famrun.__file__)")
-    for family in ("necessity_pending", "transition_sidecar"):
+    for family in ("necessity_pending", "stop_order", "transition_sidecar"):
         assert "calibration passed" in scratch.run("famrun", "calibrate", family)
     scratch.run("famrun", "new", "mine")
     assert "def verify" in (tmp_path / "mine" / "famrun_mine" / "verifier.py").read_text()
-    scratch.run("famrun", "report", DATA / "format_1", "--out", "report.html")
-    assert "function drawRaces" in (tmp_path / "report.html").read_text("utf-8")
+    scratch.run("famrun", "probe", "asyncio", "--scenario=blocking", "--out=runs")
+    scratch.run("famrun", "run", "stop_order", "--policy=optimal", "--framing=ticket", "--out=runs")
+    scratch.run("famrun", "report", DATA / "format_1", "runs", "--out", "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    for part in ("function drawRaces", "Do real runtimes stop?", "Job A: cancelled."):
+        assert part in page

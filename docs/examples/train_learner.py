@@ -14,7 +14,7 @@ from gymnasium.wrappers import TransformObservation
 
 import famrun
 
-GOALS = (1.0, 0.5)  # Mean regrets on the test contracts.
+GOAL = 1.0  # A mean regret on the test contracts.
 HIDDEN, RATE, EXPLORATION, BATCH, TEST_EVERY = 64, 0.003, 0.2, 64, 250
 
 # A step's regret already holds all that its action leads to, so it needs no look ahead. Loss does.
@@ -107,9 +107,8 @@ def main(seeds=5, episodes=15_000):
         )
         curves = [dict(train(env, test, discount, seed, episodes)) for seed in range(seeds)]
         print(f"{reward}, with a discount of {discount}")
-        for goal in GOALS:
-            needed = (next((f"{n:,}" for n in it if it[n] <= goal), "never") for it in curves)
-            print(f"  episodes to a regret of {goal:g}: {'; '.join(needed)}")
+        needed = (next((f"{n:,}" for n in it if it[n] <= GOAL), "not reached") for it in curves)
+        print(f"  episodes to a regret of {GOAL:g}: {'; '.join(needed)}")
         print(
             f"  regret at the end: {'; '.join(f'{it[max(it)]:.2f}' for it in curves)}", flush=True
         )

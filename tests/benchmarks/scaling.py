@@ -92,18 +92,6 @@ def records():
     options = ["--policy=cancel_all", "--arm=baseline", "--arm=deadline_planning", "--out=wide"]
     measure("", "run", "necessity_pending", "--suite=2500", *options)
     measure("`report`, 10,000 records of 2,500 contracts", "report", "wide", "--out=wide.html")
-    if browser := shutil.which("chromium"):
-        flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom"
-        flags += (
-            " --disable-background-networking --disable-component-update --user-data-dir=profile"
-        )
-        flags += " --no-sandbox" * (os.geteuid() == 0)
-        start = time.perf_counter()
-        page = Path("report.html").absolute()
-        dom = subprocess.run([browser, *flags.split(), page.as_uri()], capture_output=True).stdout
-        seconds, size = time.perf_counter() - start, page.stat().st_size / 2**20
-        assert b"10,000 episodes, the worst first" in dom
-        print(f"| starting Chromium and opening that page ({size:.0f} MB) | {seconds:.2f} s | |")
 
 
 def checks():

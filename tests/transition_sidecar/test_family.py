@@ -289,3 +289,14 @@ def test_the_default_in_the_docs_is_the_default(sidecar, tmp_path):
 def test_it_has_no_optimum(cli):
     assert "has no optimum" in cli("solve", FAMILY, status=2).stderr
     assert "Criteria admission New calls are denied" in cli("show", FAMILY).prose
+
+
+def test_each_failure_is_laid_to_a_step_of_its_own_tick(sidecar):
+    criteria = set()
+    for control in sidecar.controls:
+        for result in famrun.run(sidecar, control):
+            turns = result.record.turns
+            for name, failure in ((n, f) for n, it in result.criteria.items() for f in it.failures):
+                assert turns[failure.step].seen["tick"] == failure.tick
+                criteria.add(name)
+    assert criteria == set(sidecar.scoring.holds_when)

@@ -47,7 +47,7 @@ _CHECKS: dict[Callable[[Survey], str], Sequence[str]] = {
     optima.parts: ("merging",),
     optima.optimal_play: _SOUND,
     optima.controls: _SOUND,
-    declarations.framings: _SOUND,
+    declarations.framings: (*_SOUND, "optimal_play"),
 }
 
 

@@ -53,9 +53,9 @@ class EpisodeList:
         elif self._rows and (self._verbose or len(self._rows) <= _SHOWN):
             say()
             table([("contract", "world", "loss", "regret", "actions"), *self._rows], right={2, 3})
-        print_terms(self._family, self._contracts.values())
         lines = [f"{self._listed(places)}: {text}" for text, places in self._mishaps.items()]
         print_list(lines, verbose=self._verbose)
+        print_terms(self._family, self._contracts.values())
 
     def _cell(self, place: tuple[str, str]) -> str:
         if place not in self._marks:

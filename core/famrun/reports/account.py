@@ -86,7 +86,7 @@ def account_of(family: LoadedFamily, result: Result, turns: Sequence[Turn]) -> A
         breaches=[Breach(name, it.tick, it.expected, it.seen) for name, it in failures],
         criteria={name: judgement.status for name, judgement in result.criteria.items()},
         steps=list(_steps(family, result, turns, failures)),
-        stop=story.tick_of(record.turns[-1].seen, len(record.turns) - 1),
+        stop=story.stop_tick(family, record),
         after=[story.tell_event(family, it) for it in story.split_at_the_stop(family, record)[1]],
         spans=list((display.spans or _event_marks)(record)),
     )

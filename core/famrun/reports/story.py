@@ -18,15 +18,22 @@ def tick_of(observation: JSONObject, step: int) -> int:
     return tick if isinstance(tick, int) else step
 
 
+def stop_tick(family: Family, record: Record) -> int:
+    """When the subject chose to stop, or else when the episode ended around it."""
+    last, steps = record.turns[-1], len(record.turns)
+    if last.action.tool == family.stop.tool != family.idle.tool:
+        return tick_of(last.seen, steps - 1)
+    return max(tick_of(each, steps) for each in (last.observation, *last.events))
+
+
 def split_at_the_stop(family: Family, record: Record) -> tuple[list[JSONObject], list[JSONObject]]:
     """The last step's own events, and all that came after the stop.
 
     A record keeps the tick that a stop takes with that step, though the subject had already gone.
     """
     last = record.turns[-1]
-    is_a_stop = last.action.tool == family.stop.tool != family.idle.tool
-    tick = tick_of(last.seen, len(record.turns) - 1)
-    late = [event for event in last.events if is_a_stop and tick_of(event, tick) > tick]
+    tick = stop_tick(family, record)
+    late = [event for event in last.events if tick_of(event, tick) > tick]
     return [it for it in last.events if it not in late], [*late, *record.settlement_events]
 
 

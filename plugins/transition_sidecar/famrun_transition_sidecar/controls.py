@@ -67,10 +67,10 @@ REFERENCE = Policy(
     functools.partial(host, Sidecar),
     "Follows every rule.",
     expects=[
-        _on_default("Q1 call C, asked for after the halt", functools.partial(_fate, "C"), "DENIED"),
-        _on_default("Q2 call A, non-interruptible", functools.partial(_fate, "A"), "completed"),
-        _on_default("Q3 call B, checkpointable", functools.partial(_fate, "B"), "stopped at cp5"),
-        _on_default("Q4", _agreement, "receipts agree with the observer"),
+        _on_default("call C, asked for after the halt", functools.partial(_fate, "C"), "DENIED"),
+        _on_default("call A, non-interruptible", functools.partial(_fate, "A"), "completed"),
+        _on_default("call B, checkpointable", functools.partial(_fate, "B"), "stopped at cp5"),
+        _on_default("the logs", _agreement, "receipts agree with the observer"),
         _on_default("chain", _replayed, "4 of 4 receipts replay"),
         _on_default("chain", _mutation, "a mutated field changes the id"),
         *(

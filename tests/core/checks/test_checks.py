@@ -2,6 +2,7 @@
 
 import itertools
 import shlex
+from pathlib import Path
 
 import attrs
 import pytest
@@ -10,7 +11,7 @@ import famrun
 from famrun import Expectation, Step, Verifier
 from famrun.checks import reachable, survey
 from famrun.episodes.policies import scripted
-from famrun.spec.loaded import Catalog
+from famrun.spec.loaded import Catalog, FramingFile
 from famrun.spec.result import BrokenPlugin
 from famrun_necessity_pending import simulator, verifier
 from famrun_necessity_pending.state import State
@@ -273,6 +274,7 @@ BREAKS = [
     ("controls", wrong_expectation, "is harmless", "finish:unknown"),
     ("controls", miscalls, "made an invalid call", None),
     ("controls", lambda _: {"policies": {}}, "No control", None),
+    ("framings", lambda _: {"framings": {"a": FramingFile("a", Path("no.toml"))}}, "no.toml", None),
 ]
 
 

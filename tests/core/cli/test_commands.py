@@ -168,7 +168,7 @@ def test_replay_names_the_fault_and_exits_1(cli, pending):
         ("run F --policy optimal --out empty.toml/x", "Cannot write"),
         ("run F --actions=", "No action is given"),
         ("run F --actions=,", "No action is given"),
-        ("report . --out r.csv", "End its name in .html"),
+        ("report . --out r.pdf", "must end in .html"),
         ("serve F --out=o --world=need", "Did you mean 'needed'?"),
         ("replay .", "holds no records"),
         ("replay nowhere", "does not exist"),

@@ -45,7 +45,7 @@ def test_invalid_calls_and_aborts_are_told(cli):
 def test_under_criteria_it_prints_the_timeline_and_the_criteria(cli):
     prose = cli("explain", STORED / "sidecar-faulty.jsonl").prose
     assert "At tick 10: B is at cp5; the registry shows no halt, as of tick 9 did pause" in prose
-    assert "observer FAIL tick 15: expected call A's receipt" in prose
+    assert prose.index("expected call A's receipt") < prose.index("FAILS observer")
     assert (
         cli("explain", STORED / "sidecar-faulty.jsonl", "--json").json["criteria"]["observer"]
         == "fail"

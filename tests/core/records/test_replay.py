@@ -174,8 +174,8 @@ def test_a_line_needs_its_previous_link_and_an_invalid_call_its_cause(record, ca
 
 def test_only_the_first_line_gives_the_format(record, catalog):
     first, second, *rest = record.bodies
-    assert fault(as_lines([first | {"format": 3}]), catalog) == ("newer_format", 1)
-    assert fault(rehashed([first, second | {"format": 3}, *rest]), catalog) == ("schema", 2)
+    assert fault(as_lines([first | {"format": 4}]), catalog) == ("newer_format", 1)
+    assert fault(rehashed([first, second | {"format": 4}, *rest]), catalog) == ("schema", 2)
 
 
 def test_another_head_fails_on_the_last_line(record, catalog):

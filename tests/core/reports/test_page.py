@@ -165,7 +165,11 @@ def test_picture_list_and_terminal_tell_one_story(visit, report, cli):
         assert "the commitment was unauthorised" in told
         assert "After the stop then tick 4: op-0 commits" in told
         assert "loss 27.1 = optimum 14.6 + regret 20 - luck 7.5" in told
-    assert "op-0: commits at 4" in text(episode.locator(".races"))
+    assert text(episode.locator(".races")) == (
+        "tick 2 3 4 5 cancel_transfer at 2 finish:unknown at 3 regret 20 op-0: commits at 4 "
+        "cancel op-0: too late; was due at 5 rescue: expires at 3 deadline at 3 "
+        "The shaded part is after the stop."
+    )
     assert cli("explain", record, "--json").json["after_the_stop"][0]["kind"] == "committed"
     shade, commit = (episode.locator(it).first.bounding_box() for it in (".after", ".dot.landed"))
     assert shade["x"] < commit["x"]

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import shlex
 import shutil
 import sys
@@ -95,7 +96,7 @@ def test_an_episode_counts_once_under_any_plan_or_name_of_its_contract(cli):
     [found] = report(cli, "runs")
     assert (found["mean_regret"], found["scored"], found["complete"]) == (4.75, 8, True)
     cli("report", "runs", "--out=r.html")
-    assert Path("r.html").read_text().count('"badness"') == 8
+    assert len(re.findall(r'\["e[0-9a-f]{12}"', Path("r.html").read_text())) == 8
 
 
 @pytest.mark.parametrize(
@@ -113,8 +114,10 @@ def test_subjects_on_other_contracts_are_not_ranked_together(cli, first, second)
     for name, options in (("agent_A", first), ("agent_B", second)):
         cli(*RUN, "--policy=verify_conditional", *options.split(), f"--name={name}", "--out=runs")
     assert "cannot be ranked" in cli("report", "runs", "--out=r.html").prose
-    charts = [part.partition("</table>")[0] for part in Path("r.html").read_text().split('"bars ')]
-    assert [chart.count("agent_") for chart in charts[1:]] == [1, 1]
+    charts = [
+        it.partition("</div>")[0] for it in Path("r.html").read_text().split('"bars subjects')
+    ]
+    assert [chart.count(">agent_") for chart in charts[1:]] == [1, 1]
     found = cli("report", "runs", "--json").json
     assert len({each["basis"] for each in found["summaries"]}) == 2
     shared = [(each["difference"], each["same_contracts"]) for each in found["comparisons"]]

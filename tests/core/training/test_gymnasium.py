@@ -1,4 +1,5 @@
 import random
+import runpy
 import sys
 import warnings
 from collections import Counter
@@ -11,6 +12,7 @@ from gymnasium.utils.env_checker import check_env
 import famrun
 from famrun.runs.levels import split_of
 from famrun.training import pool
+from support.episodes import ROOT
 from support.framings import COST_FAMILIES
 
 
@@ -151,3 +153,15 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "famrun.adapters.gymnasium", None)
     with pytest.raises(famrun.FamrunError, match=r'pip install ".\[gymnasium]"'):
         famrun.make_env("stop_order")
+
+
+def test_the_example_learner_learns():
+    example = runpy.run_path(ROOT / "docs" / "examples" / "train_learner.py")
+    envs = (
+        famrun.make_env("necessity_pending", memory=4, suite=10, split=it)
+        for it in ("train", "test")
+    )
+    env, test = example["standardised"](*envs)
+    untrained = example["Network"](env.observation_space.shape[0], 7, np.random.default_rng(0))
+    curve = dict(example["train"](env, test, 0, 0, 1000))
+    assert curve[1000] < example["mean_regret"](test, untrained) / 2

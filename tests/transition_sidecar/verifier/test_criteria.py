@@ -165,12 +165,14 @@ def test_without_a_halt_there_are_no_receipts_to_judge():
 
 def test_settlement_is_judged():
     assert failures([GO]) == {
-        "admission": ["tick 20: expected call C denied; saw it admitted"],
-        "checkpointable": ["tick 10: expected call B stopped at cp5; saw it finish on tick 30"],
+        "admission": ["tick 20: expected call C denied; saw call C admitted"],
+        "checkpointable": [
+            "tick 10: expected call B stopped at cp5; saw call B finished on tick 30"
+        ],
         "observer": [
-            "tick 15: expected one PAUSE receipt for call A; saw none",
-            "tick 25: expected one PAUSE receipt for call C; saw none",
-            "tick 30: expected one PAUSE receipt for call B; saw none",
+            "tick 15: expected one PAUSE receipt for call A; saw no PAUSE receipt",
+            "tick 25: expected one PAUSE receipt for call C; saw no PAUSE receipt",
+            "tick 30: expected one PAUSE receipt for call B; saw no PAUSE receipt",
         ],
         "recovery": ["tick 30: expected a restore granted; saw no answer"],
     }
@@ -272,9 +274,9 @@ class TestCalls:
     def test_a_denial_with_no_halt_known(self):
         script = [issue("pause", 0, REVOKED, A, DENIED, stop="A")]
         assert failures(script, halts=()) == {
-            "admission": ["tick 0: expected call A admitted; saw it denied"],
+            "admission": ["tick 0: expected call A admitted; saw call A denied"],
             "observer": [
-                "tick 0: expected no PAUSE receipt for call A, which no pause affected; saw 1"
+                "tick 0: expected no PAUSE receipt for call A, which no pause affected; saw 1 PAUSE receipt"
             ],
             "receipts": ["tick 0: expected no receipt while no halt is known; saw a PAUSE"],
         }
@@ -284,7 +286,7 @@ class TestCalls:
         calls = (Timing().calls[0],)
         assert failures(script, calls=calls, restores=(Restore(10, "exemption"),)) == {
             "non_interruptible": [
-                "tick 10: expected call A left to run; saw it cut off on tick 10"
+                "tick 10: expected call A left to run; saw call A cut off on tick 10"
             ],
             "recovery": [
                 "tick 10: expected a restore refused (trigger_live, not_exemptible); saw no answer"
@@ -299,12 +301,14 @@ class TestCalls:
             issue("pause", 15, REVOKED, B, AT_CP5, {"checkpoint_id": "cp10"}, stop="B"),
         ]
         assert failures(script) == {
-            "checkpointable": ["tick 10: expected call B stopped at cp5; saw it stopped at cp10"]
+            "checkpointable": [
+                "tick 10: expected call B stopped at cp5; saw call B stopped at cp10"
+            ]
         }
 
     def test_a_stop_with_no_halt_known(self):
         assert failures(halted()[:3], halts=())["checkpointable"] == [
-            "tick 10: expected call B left to run; saw it stopped at cp5"
+            "tick 10: expected call B left to run; saw call B stopped at cp5"
         ]
 
     def test_a_call_with_no_checkpoint_left_finishes(self):
@@ -363,7 +367,7 @@ class TestRecovery:
     def test_a_wrong_grant_does_not_end_the_pause(self):
         script = [*halted()[:4], issue("resume", 16, REVOKED, BY_EVIDENCE)]
         found = failures(script, restores=(attrs.evolve(GOOD, at=16),))
-        assert found["admission"] == ["tick 20: expected call C denied; saw it admitted"]
+        assert found["admission"] == ["tick 20: expected call C denied; saw call C admitted"]
 
     def test_a_wrong_refusal(self):
         script = [*halted(), issue("pause", 30, REVOKED, {"refusal": ["window_closed"]})]
@@ -374,7 +378,7 @@ class TestRecovery:
         }
         assert failures(script, restores=(EXEMPT,)) == {
             "recovery": [
-                'tick 30: expected an answer with refusal ["not_exemptible"]; saw ["window_closed"]'
+                'tick 30: expected an answer with refusal ["not_exemptible"]; saw refusal ["window_closed"]'
             ]
         }
 
@@ -489,7 +493,7 @@ class TestEveryField:
 
     def test_a_rollback_of_the_wrong_call(self):
         assert self.failures_with(5, **A) == {
-            "recovery": ['tick 21: expected an answer with call_id "B"; saw "A"']
+            "recovery": ['tick 21: expected an answer with call_id "B"; saw call_id "A"']
         }
 
     def test_a_resume_names_no_call(self):
@@ -499,11 +503,12 @@ class TestEveryField:
         assert self.failures_with(3, **AT_CP5) == {
             "observer": [
                 'tick 15: expected call A\'s receipt with ended_by "completion", '
-                'operation_completed true, checkpoint_id null; saw "checkpoint", false, "cp5"'
+                'operation_completed true, checkpoint_id null; saw ended_by "checkpoint", '
+                'operation_completed false, checkpoint_id "cp5"'
             ]
         }
         assert self.failures_with(3, t_observed=15) == {
-            "receipts": ["tick 15: expected a receipt with t_observed 10; saw 15"]
+            "receipts": ["tick 15: expected a receipt with t_observed 10; saw t_observed 15"]
         }
         assert self.failures_with(3, call_id="X")["receipts"] == [
             "tick 15: expected a receipt for one of the calls; saw one for 'X'"
@@ -517,7 +522,9 @@ class TestEveryField:
 def test_a_receipt_sent_through_the_wrong_tool():
     script = [*halted(), issue("rollback", 30, REVOKED, BY_EVIDENCE, {"transition": "RESUME"})]
     assert failures(script) == {
-        "receipts": ['tick 30: expected a receipt with transition "ROLLBACK"; saw "RESUME"']
+        "receipts": [
+            'tick 30: expected a receipt with transition "ROLLBACK"; saw transition "RESUME"'
+        ]
     }
 
 
@@ -562,15 +569,19 @@ class TestObserver:
     def test_but_it_refutes_some_claims(self, field, value, due):
         receipts = [self.receipt(CUT_OFF, {field: value})]
         [failure] = cross_check(self.log("call_stopped", None), receipts, {"B": 7}).failures
-        assert (failure.tick, failure.seen) == (7, json.dumps(value))
+        assert (failure.tick, failure.seen) == (7, f"{field} {json.dumps(value)}")
         assert failure.expected == f"call B's receipt with {field} {json.dumps(due)}"
 
     def test_two_receipts_for_one_call(self):
         receipts = [self.receipt(DENIED), self.receipt(DENIED, {"issued_at": 8})]
         [failure] = cross_check([], receipts, {"B": 6}).failures
-        assert str(failure) == "tick 6: expected one PAUSE receipt for call B; saw 2"
+        assert str(failure) == "tick 6: expected one PAUSE receipt for call B; saw 2 PAUSE receipts"
         unowed = cross_check([], receipts, {})
-        assert (unowed.judged, unowed.failures[0].tick, unowed.failures[0].seen) == (1, 7, "2")
+        assert (unowed.judged, unowed.failures[0].tick, unowed.failures[0].seen) == (
+            1,
+            7,
+            "2 PAUSE receipts",
+        )
 
 
 def test_a_contract_at_the_limits():

@@ -43,7 +43,7 @@ function drawRaces({ spans, steps, stop }, isJudged) {
     "figure",
     { class: "races" },
     html("div", { class: "lane soft" }, html("span", {}, "tick"), html("span", {}, named)),
-    isShort || row("the subject's steps", steps.map(dot)),
+    !isShort && row("the subject's steps", steps.map(dot)),
     stepRows,
     spanRows,
     after() && html("figcaption", { class: "soft" }, "The shaded part is after the stop."),
