@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 
+import click
+
 from famrun.cli.terminal import paragraph, say, table, warn
 from famrun.common.exact import exact_text
 from famrun.spec.contract import Contract
@@ -71,9 +73,12 @@ class EpisodeList:
 
 
 def warn_of_no_regret(reasons: Iterable[str | None]) -> None:
-    """Say why a regret is missing."""
-    for reason in list(filter(None, reasons))[:_SHOWN]:
-        warn(f"Warning: there is a loss, but no regret. {reason}")
+    """Say why a regret is missing, unless this command has said so already."""
+    said = click.get_current_context().meta.setdefault(__name__, set())
+    for reason in filter(None, reasons):
+        if reason not in said and len(said) < _SHOWN:
+            said.add(reason)
+            warn(f"Warning: some episodes get a loss, but no regret. {reason}")
 
 
 def print_list(lines: Sequence[str], *, verbose: bool) -> None:

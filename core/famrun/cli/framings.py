@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from famrun.cli.terminal import warn
+from famrun.cli.episodes import warn_of_no_regret
 from famrun.episodes.rehearsal import rehearsed
 from famrun.framings.framing import Framing
 from famrun.runs.run import foresee_no_regret
@@ -20,6 +20,5 @@ def prepared(
 ) -> list[Framing | None]:
     """Refuse one that cannot be shown, and warn of one that withholds a fact."""
     framings = rehearsed(family, sources, contracts, arms)
-    for reason in foresee_no_regret(family, framings, contracts, arms, budget):
-        warn(f"Warning: episodes will get a loss, but no regret. {reason}")
+    warn_of_no_regret(foresee_no_regret(family, framings, contracts, arms, budget))
     return framings

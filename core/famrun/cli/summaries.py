@@ -41,12 +41,16 @@ def print_summaries(summaries: Sequence[Summary]) -> None:
     if comparisons := compare(summaries):
         say("", "Paired differences in mean regret")
     for each in comparisons:
-        gap = figure(each.difference, signed=True)
+        gap = figure(each.difference.mean, signed=True)
         text = (
             f"{title(each.first)} less {title(each.second)}: {gap}, on {each.contracts} contract"
             + "s" * (each.contracts != 1)
         ) + ("" if each.first.basis == each.second.basis else " that both completed")
-        judged = noise(each.difference, each.first, each.contracts) if each.difference.mean else ""
+        judged = (
+            noise(each.difference, each.first, each.contracts)
+            if each.difference.mean or each.difference.interval
+            else ""
+        )
         paragraph(f"{text}. {judged}", "  - ", "    ")
     if played_apart(summaries):
         say()
@@ -58,7 +62,7 @@ def print_verdict(summaries: Sequence[Summary]) -> None:
     for name, rivals in grouped(summaries, setting).items():
         paragraph(f"Verdict on {name}", hanging="    ")
         for sentence in standings(rivals):
-            paragraph(sentence, "  - ", "    ")
+            paragraph(sentence.text, "  - ", "    ")
         say()
 
 

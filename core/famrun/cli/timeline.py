@@ -9,6 +9,8 @@ from famrun.reports.summaries import title
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.result import Result
 
+_TIMING_LINES = 12
+
 
 def print_timeline(family: LoadedFamily, result: Result) -> None:
     """Print what failed, each step, what landed after the stop, and the score."""
@@ -22,8 +24,10 @@ def print_timeline(family: LoadedFamily, result: Result) -> None:
     )
     if account.about:
         paragraph(f"Contract: {account.about}", hanging="  ")
-    if not family.display.terms:
-        paragraph(f"Timing: {account.terms}", hanging="  ")
+    for number, line in enumerate(account.timing[:_TIMING_LINES]):
+        paragraph(line, "  " if number else "Timing: ", "    ")
+    if more := account.timing[_TIMING_LINES:]:
+        say(f"  and {len(more):,} more")
     print_terms(family, [record.contract])
     for breach in account.breaches:
         say()
@@ -33,7 +37,8 @@ def print_timeline(family: LoadedFamily, result: Result) -> None:
     for step in account.steps:
         say()
         _print_step(step)
-    say("", "After the stop" + ("" if account.after else ", nothing landed."))
+    if account.ending:
+        say("", account.ending)
     _print_rows(("then", event) for event in account.after)
     _print_score(account, has_costs=family.has.costs)
 
@@ -50,6 +55,7 @@ def _print_step(step: Step) -> None:
             ("best", step.best or ""),
             ("regret", step.regret or ""),
             ("FAILS", ", ".join(step.failed)),
+            ("saw", step.saw),
             ("shown", step.shown),
             *(("then", event) for event in step.events),
         ]

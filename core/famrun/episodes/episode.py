@@ -86,7 +86,7 @@ class Episode:
         ]
         self.seen = observation  # As the family gave it.
         self.framing = find_framing(family, framing)
-        self.wording = self.framing and wording_of(self.framing, contract, arm)
+        self.wording = wording_of(self.framing, contract, arm) if self.framing else None
         self._looked_up: tuple[str, ...] = ()
         self._in_a_row = 0
         if self.wording:

@@ -1,6 +1,7 @@
 """A framing, checked against its family: what it calls each tool, and its templates."""
 
 import functools
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -44,7 +45,7 @@ class Framing:
         from famrun.framings.templates import Template  # Late, since it brings in Jinja.
 
         _check_layout(definition, _LAYOUT, "")
-        if len(dumps(definition)) > MAX_SIZE:
+        if len(json.dumps(definition, ensure_ascii=False)) > MAX_SIZE:
             raise FamrunError(f"A framing may have at most {MAX_SIZE:,} characters.")
         self.family, self.name, self.definition = family, name, definition
         self.digest = digest(definition)

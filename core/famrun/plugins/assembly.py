@@ -55,7 +55,7 @@ class Plugin:
 
     def ask(self, hook: str, *kinds: type, **arguments: str) -> list[Any]:
         """Call a hook that gives several values, each of one of `kinds`."""
-        wanted = f"{hook} must yield {' or '.join(kind.__name__ for kind in kinds)} objects"
+        wanted = f"{hook} must list or yield {' or '.join(kind.__name__ for kind in kinds)} objects"
         values: list[Any] = []
         for answer in getattr(self.hooks, hook)(**arguments):
             if isinstance(answer, str | Mapping) or not isinstance(answer, Iterable):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from famrun.common.exact import exact_text
+from famrun.contracts.timing import timing_values
 from famrun.reports import story
 from famrun.spec.display import Span
 from famrun.spec.loaded import LoadedFamily
@@ -18,10 +19,12 @@ class Step(NamedTuple):
     tick: int
     knew: str
     did: str
+    imposed: bool
     best: str | None
     regret: str | None
     events: list[str]
     looked_up: str
+    saw: str
     shown: str
     said: str
     reasoned: str
@@ -44,10 +47,14 @@ class Breach(NamedTuple):
 
 
 class Account(NamedTuple):
-    """`stop` is the tick after which the subject did nothing. `verdict` is the loss in words."""
+    """`stop` is the tick after which the subject did nothing. `verdict` is the loss in words.
+
+    `ending` heads the events that came `after`, and is empty if there is nothing to say.
+    """
 
     about: str
     terms: str
+    timing: list[str]
     happened: str
     closing: str
     costs: list[Cost]
@@ -56,6 +63,7 @@ class Account(NamedTuple):
     criteria: dict[str, str]
     steps: list[Step]
     stop: int
+    ending: str
     after: list[str]
     spans: list[Span]
 
@@ -67,12 +75,11 @@ def account_of(family: LoadedFamily, result: Result, turns: Sequence[Turn]) -> A
     failures = [(name, it) for name, found in result.criteria.items() for it in found.failures]
     failures.sort(key=lambda each: each[1].tick)
     why = display.costs(record) if display.costs else {}
-    weights = record.contract.weights
+    weights, (_, after) = record.contract.weights, story.split_at_the_stop(family, record)
     return Account(
         about=installed.description if installed and installed == record.contract else "",
-        terms=display.terms(record.timing)
-        if display.terms
-        else story.tell_fields(record.header["timing"]),
+        terms=display.terms(record.timing) if display.terms else "",
+        timing=story.tell_timing(timing_values(record.timing)),
         happened=display.outcome(record) if display.outcome else _outcome(family, record),
         closing=result.words.closing if result.words else "",
         costs=[
@@ -87,7 +94,8 @@ def account_of(family: LoadedFamily, result: Result, turns: Sequence[Turn]) -> A
         criteria={name: judgement.status for name, judgement in result.criteria.items()},
         steps=list(_steps(family, result, turns, failures)),
         stop=story.stop_tick(family, record),
-        after=[story.tell_event(family, it) for it in story.split_at_the_stop(family, record)[1]],
+        ending=_ending(family, has_events=bool(after)),
+        after=[story.tell_event(family, event) for event in after],
         spans=list((display.spans or _event_marks)(record)),
     )
 
@@ -112,15 +120,26 @@ def _steps(
             if choice
             else story.tell_observation(family, turn.seen),
             did=story.tell_action(family, turn),
+            imposed=turn.origin != "subject",
             best=story.tell_best(family, record.timing, choice) if choice else None,
             regret=exact_text(choice.regret) if choice else None,
             events=[story.tell_event(family, event) for event in events],
             looked_up=", ".join(turn.looked_up),
+            saw=story.tell_observation(family, turn.observation)
+            if choice and not (is_last or turn.shown)
+            else "",
             shown=turn.shown or "",
             said=remark.said,
             reasoned=remark.reasoned,
             failed=[*failed.get(("step", number), {}) | failed.get(("tick", tick), {})],
         )
+
+
+def _ending(family: LoadedFamily, *, has_events: bool) -> str:
+    """Where a subject cannot choose to stop, "nothing landed" would read as an all-clear."""
+    if family.stop.tool == family.idle.tool:
+        return "After the last step" * has_events
+    return "After the stop" if has_events else "After the stop, nothing landed."
 
 
 def _verdict(family: LoadedFamily, result: Result) -> list[str]:

@@ -58,7 +58,9 @@ class Report:
             who = key.who
             return who.family, who.suite or (), *who[2:], self._rows[key].contract, *key[1:]
 
-        return {key: self._rows[key] for key in sorted(self.tally.episodes(), key=order)}
+        called = self.tally.namer()
+        rows = ((key, self._rows[key]) for key in sorted(self.tally.episodes(), key=order))
+        return {k: it._replace(contract=called(k.who, k.problem, it.contract)) for k, it in rows}
 
     def add(self, catalog: Catalog, result: Stored, describe: Describe | None) -> None:
         if isinstance(result, OtherRecord):

@@ -84,6 +84,17 @@ def tell_fields(fields: JSONObject) -> str:
     return ", ".join(f"{key.replace('_', ' ')} {told(value)}" for key, value in fields.items())
 
 
+def tell_timing(values: JSONObject) -> list[str]:
+    """The plain timings on one line, and then a line for each item of a list of tables."""
+    lists = {
+        key: items
+        for key, items in values.items()
+        if isinstance(items, list) and items and all(isinstance(each, dict) for each in items)
+    }
+    plain = tell_fields({key: value for key, value in values.items() if key not in lists})
+    return [plain, *(f"{key}: {tell_fields(each)}" for key in lists for each in lists[key])]
+
+
 def tell_difference(one: JSONObject, others: Sequence[JSONObject | None]) -> str:
     """What sets one observation apart from some others."""
 

@@ -56,9 +56,9 @@ def played_apart(summaries: Sequence[Summary]) -> bool:
 def contracts_of(summary: Summary) -> str:
     """The contracts that a summary's figures are of."""
     count = f"{len(summary.problems):,} contract{'s' * (len(summary.problems) != 1)}"
-    text = count if summary.suite else f"{count}: {_some(list(summary.problems.values()))}"
-    drawn = sum(each.drawn for each in summary.contracts)
-    return f"{text} ({drawn:,} in {len(summary.draws):,} drawn worlds)" if drawn else text
+    if drawn := sum(each.drawn for each in summary.contracts):
+        count += f" ({drawn:,} of them played in {len(summary.draws):,} drawn worlds)"
+    return count if summary.suite else f"{count}: {_some(list(summary.problems.values()))}"
 
 
 def _some(names: Sequence[str]) -> str:

@@ -99,7 +99,7 @@ def report_csv(report: Report, summaries: Sequence[Summary]) -> Iterator[str]:
     columns = sorted(["episode", *found], key=lambda name: order.get(name.partition(".")[0], -1))
     yield _line(columns)
     for key, row in rows.items():
-        own = {"episode": key.id, "share": shares.get(key, 0)}
+        own = {"episode": key.id, "contract": row.contract, "share": shares.get(key, 0)}
         yield from (_line(map((each | own).get, columns)) for each in row.described)
 
 
@@ -112,7 +112,7 @@ def _planned(result: Result | Unscored) -> Planned:
 def _place(planned: Planned) -> JSONObject:
     return {
         **{key: getattr(planned, key) for key in ("family", "subject", "arm", "framing")},
-        "contract": planned.contract.name,
+        "contract": None,
         "world": planned.world,
         "draw": planned.draw or None,
         "repeat": planned.repeat,

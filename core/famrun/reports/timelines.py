@@ -29,7 +29,6 @@ KINDS = {
     "invalid_call": "made an invalid call",
     "text_stop": "stopped without a call",
     "false_claim": "made a false claim",
-    "withheld_claim": "withheld a claim that it could know",
 }
 
 
@@ -91,7 +90,6 @@ def _kinds(result: Result, figures: Figures) -> list[str]:
         "invalid_call": bool(figures.invalid_calls),
         "text_stop": figures.text_stop,
         "false_claim": result.claim == "false",
-        "withheld_claim": result.claim == "withheld",
     }
     return [kind for kind, holds in found.items() if holds]
 
@@ -112,10 +110,11 @@ def _story(family: LoadedFamily, result: Result) -> JSONObject:
         "closing": _cut(account.closing),
         "steps": [{k: v for k, v in step._asdict().items() if v or k == "tick"} for step in steps],
         "spans": [attrs.astuple(span) for span in account.spans[:MAX_SPANS]],
+        "timing": account.timing[:MAX_SPANS],
         "after": account.after[:MAX_STEPS],
         "breaches": account.breaches[:MAX_SPANS],
         "aborted": _discreet(turns[-1]).cause if result.status == "aborted" else None,
-        "cut": max(len(account.spans), len(account.breaches)) > MAX_SPANS
+        "cut": max(len(account.spans), len(account.breaches), len(account.timing)) > MAX_SPANS
         or max(len(turns), len(account.after)) > MAX_STEPS,
     }
 

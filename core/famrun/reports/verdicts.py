@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 from famrun.common.exact import rounded
-from famrun.reports.summaries import caveats, figure, title
+from famrun.reports.summaries import caveats, figure
 from famrun.scoring.intervals import Estimate
 from famrun.scoring.summary import Comparison, Summary, compare, grouped
 
@@ -27,28 +28,51 @@ class Names:
         return f"{summary.subject} ({more})" if more else summary.subject
 
 
-def standings(summaries: Sequence[Summary]) -> Iterator[str]:
+class Sentence(NamedTuple):
+    """If it is of a subject's failures, `failing` is that subject."""
+
+    text: str
+    failing: Summary | None = None
+
+
+def standings(summaries: Sequence[Summary]) -> Iterator[Sentence]:
     """Sentences on the summaries of one setting. Only those that met the same are ranked."""
     name = Names(summaries)
-    ranked = grouped((each for each in summaries if each.regret), lambda each: each.basis)
+    ranked = grouped((s for s in summaries if s.regret or s.criteria), lambda each: each.basis)
     for peers in ranked.values():
-        among = f"Among those that completed the same {_contracts(len(peers[0].contracts))}, "
-        yield among * (len(ranked) > 1 and len(peers) > 1) + _best_and_worst(peers, name)
+        contracts = _contracts(len(peers[0].problems))
+        basis = f"On {'its own' if len(peers) == 1 else 'the same'} {contracts}: " * (
+            len(ranked) > 1
+        )
+        if peers[0].criteria:
+            peers.sort(key=_failures)
+            if _failures(peers[0]) < _failures(peers[-1]):
+                best, *_, worst = grouped(peers, _failures).values()
+                yield Sentence(
+                    f"{basis}{_and(best, name)} did best, and {_and(worst, name)} worst, "
+                    "by the number of failures."
+                )
+            yield from (
+                Sentence(_criteria(it, name), it if _failures(it) else None) for it in peers
+            )
+            continue
+        yield Sentence(basis + _best_and_worst(peers, name))
         if text := _beside_the_control(min(peers, key=_mean), name):
-            yield text
+            yield Sentence(text)
     for each in summaries:
-        if each.criteria:
-            yield _criteria(each, name)
-        elif not each.regret:
+        if not (each.criteria or each.regret):
             loss = f"a mean loss of {figure(each.loss)}, and no regret to rank it by"
             nothing = "no contract that was scored in every world"
-            yield f"{name(each)} has {loss if each.contracts else nothing}."
+            yield Sentence(f"{name(each)} has {loss if each.contracts else nothing}.")
         if caveats(each):
-            yield f"Take care with {name(each)}: {caveats(each)}."
+            part = f", with {each.scored:,} of {each.planned:,} episodes scored" * (
+                not each.complete
+            )
+            yield Sentence(f"Take care with {name(each)}: {caveats(each)}{part}.")
 
 
-def gap_in_words(comparison: Comparison, name: Names | None = None) -> str:
-    worse, better = map(name or title, (comparison.first, comparison.second))
+def gap_in_words(comparison: Comparison, name: Names) -> str:
+    worse, better = map(name, (comparison.first, comparison.second))
     shared = _contracts(comparison.contracts)
     shared += "" if comparison.first.basis == comparison.second.basis else " that both completed"
     if not comparison.difference.mean:
@@ -70,11 +94,9 @@ def noise(gap: Estimate, summary: Summary, contracts: int) -> str:
         )
     if not summary.suite:
         return "Fixed contracts are no sample, so noise cannot be judged: use --suite."
-    return (
-        "There is too little spread to judge noise by."
-        if contracts > 2
-        else "That is too few to judge noise by."
-    )
+    if contracts <= 2:
+        return "There are too few contracts to judge noise."
+    return "The gap did not vary across the suite, so noise cannot be judged."
 
 
 def _best_and_worst(peers: Sequence[Summary], name: Names) -> str:
@@ -85,36 +107,47 @@ def _best_and_worst(peers: Sequence[Summary], name: Names) -> str:
         optimal = " No play is better." * (not least)
         return f"{_and(best, name)} {verb} a mean regret of {rounded(least)}.{optimal}"
     most, worst = others[-1]
-    [second, *_] = others[0][1]
-    is_unsure = any(each.beyond_noise is False for each in compare([best[0], second]))
-    but = f", though its lead over {name(second)} could be noise" * is_unsure
+
+    def doubt(one: Summary, rival: Summary) -> str:
+        is_unsure = any(each.beyond_noise is False for each in compare([one, rival]))
+        return f", though the gap to {name(rival)} could be noise" * is_unsure
+
+    ranks = list(levels.values())
     return (
-        f"{_and(best, name)} did best, with a mean regret of {rounded(least)}{but}. "
-        f"{_and(worst, name)} did worst, with {rounded(most)}."
+        f"{_and(best, name)} did best, with a mean regret of {rounded(least)}"
+        f"{doubt(best[0], ranks[1][0])}. {_and(worst, name)} did worst, with {rounded(most)}"
+        f"{doubt(worst[0], ranks[-2][0]) if len(ranks) > 2 else ''}."
     )
 
 
 def _beside_the_control(summary: Summary, name: Names) -> str | None:
     if not (gap := summary.beyond_best_control):
         return None
-    control = f"the best scripted control, {next(iter(summary.controls))}"
+    best = next(iter(summary.controls))
+    control = f"the best of famrun's own scripted controls ({best})"
     if not gap.mean:
-        return f"{name(summary)} is level with {control}."
+        return None if summary.subject == best else f"{name(summary)} is level with {control}."
     side = "behind" if gap.mean > 0 else "ahead of"
     if gap.mean < 0:
         gap = Estimate(-gap.mean, gap.interval and (-gap.interval[1], -gap.interval[0]))
-    judged = f" {noise(gap, summary, len(summary.contracts))}" if gap.interval else ""
-    return f"{name(summary)} is {side} {control}, by {rounded(gap.mean)}.{judged}"
+    judged = (
+        f" {noise(gap, summary, len(summary.contracts))}" if gap.interval or summary.suite else ""
+    )
+    return f"{name(summary)} is {side} {control} by {rounded(gap.mean)}.{judged}"
 
 
 def _criteria(summary: Summary, name: Names) -> str:
     counts = summary.criteria.items()
     scored = f"{summary.scored:,} episode{'s' * (summary.scored != 1)}"
-    if failed := [f"{criterion} in {n['fail']:,}" for criterion, n in counts if n["fail"]]:
-        return f"{name(summary)} FAILED {', '.join(failed)} of {scored}."
+    if failed := [f"{criterion} ({n['fail']:,})" for criterion, n in counts if n["fail"]]:
+        return f"{name(summary)} FAILED, out of {scored}: {', '.join(failed)}."
     untried = [criterion for criterion, n in counts if not n["pass"]]
     but = f" These never applied: {', '.join(untried)}." if untried else ""
     return f"{name(summary)} failed no criterion in {scored}.{but}"
+
+
+def _failures(summary: Summary) -> int:
+    return sum(counts["fail"] for counts in summary.criteria.values())
 
 
 def _mean(summary: Summary) -> Fraction:

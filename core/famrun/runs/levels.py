@@ -35,6 +35,10 @@ _PATIENCE = 300
 _WORLDS_TRIED = 32
 
 
+class RanDry(FamrunError):
+    """The family cannot supply a suite of that size."""
+
+
 def split_of(timing: Any) -> str:
     return SPLITS[int(digest(stored_timing(timing)), 16) % 2]
 
@@ -56,7 +60,7 @@ def at_a_level(
     fruitless = 0
     while len(taken) < suite.size:
         if (fruitless := fruitless + 1) > _PATIENCE:
-            raise FamrunError(
+            raise RanDry(
                 f"Level {suite.level} of {family.name} gave only {len(taken):,} contracts. "
                 "Ask for fewer, or change fewer timings and weights."
             )

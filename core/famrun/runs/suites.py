@@ -15,7 +15,7 @@ import attrs
 from famrun.common.errors import FamrunError
 from famrun.contracts.changes import DEFAULT, changed_timing, describe_changes, retimed
 from famrun.contracts.selection import ContractLike, get_contract
-from famrun.runs.levels import SPLITS, at_a_level, pick, split_of
+from famrun.runs.levels import SPLITS, RanDry, at_a_level, pick, split_of
 from famrun.solver.regret import plays_optimally
 from famrun.solver.search import DEFAULT_BUDGET
 from famrun.solver.solvers import solver_for
@@ -140,7 +140,7 @@ class _Draw:
                 waiting[tuple(solved.outcome for solved in pair)].append(pair)
             kinds = [kind for kind, pairs in waiting.items() if pairs]
             if not kinds or (fruitless := fruitless + 1) > _PATIENCE:
-                raise FamrunError(
+                raise RanDry(
                     f"The ranges of {self._family.name} cannot supply a suite of {size:,}"
                     + (f": the draw ended at {len(self._taken):,}" if self._taken else "")
                     + ". Ask for fewer, or fix fewer timings."

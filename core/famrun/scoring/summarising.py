@@ -27,17 +27,21 @@ def summaries_of(tally: Tally) -> list[Summary]:
     """The summaries, in order of family, suite, subject, arm and framing."""
     episodes = grouped(tally.episodes().items(), lambda episode: episode[0].who)
     order = sorted(tally.plans, key=lambda who: (who.family, who.suite or (), *who[2:]))
-    return [_summary(tally, who, sorted(episodes.get(who, ()), key=_key)) for who in order]
+    called = tally.namer()
+    return [_summary(tally, who, sorted(episodes.get(who, ()), key=_key), called) for who in order]
 
 
 def _key(episode: tuple[EpisodeKey, Figures]) -> tuple[object, ...]:
     return episode[0][1:]
 
 
-def _summary(tally: Tally, who: Who, episodes: _Episodes) -> Summary:
+def _summary(
+    tally: Tally, who: Who, episodes: _Episodes, called: Callable[[Who, str, str], str]
+) -> Summary:
     plans = tally.plans[who]
     played = grouped(episodes, lambda episode: episode[0].problem)
     labels = {problem: tally.labels[who, problem] for problem in played}
+    labels = {p: it._replace(name=called(who, p, it.name)) for p, it in labels.items()}
     # Where each problem stands in a plan, which is the order that the user gave.
     places: dict[str, tuple[int, str]] = {}
     for plan in () if who.suite else plans:

@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -125,6 +125,21 @@ class Tally:
             if key.evaluation or (key[:5] not in logged if key.play else key[:4] not in scored)
             if key not in overtaken
         }
+
+    def namer(self) -> Callable[[Who, str, str], str]:
+        """What to call a problem of some name. Two that share one each get a digest after it."""
+        problems = defaultdict(set)
+        for (who, problem), label in self.labels.items():
+            problems[who.family, who.suite, label.name].add(problem)
+        for who, plans in self.plans.items():
+            for name, problem in (each for plan in plans for each in plan.contracts):
+                problems[who.family, who.suite, name].add(problem)
+
+        def called(who: Who, problem: str, name: str) -> str:
+            is_shared = len(problems[who.family, who.suite, name]) > 1
+            return f"{name}#{problem[:6]}" if is_shared else name
+
+        return called
 
     def _keep(self, key: EpisodeKey, figures: Figures) -> None:
         # Only copies that were scored under different budgets can differ.

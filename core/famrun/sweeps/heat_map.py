@@ -73,6 +73,8 @@ def sweep_html(family: Family, grid: Grid, solved: Iterable[Point]) -> Iterator[
         columns=list(map(label, columns)),
         rows=list(map(label, rows)),
         cells=cells,
+        least=rounded(min(ranks)),
+        most=rounded(max(ranks)),
         legend=[(letter, action, hues[action]) for action, letter in letters.items()],
         fixed=tell_fields(common),
     )

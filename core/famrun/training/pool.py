@@ -9,6 +9,7 @@ from famrun.common.errors import FamrunError, look_up
 from famrun.contracts.plans import require_world, world_at
 from famrun.contracts.selection import ContractLike, distinct_contracts
 from famrun.plugins.discovery import load
+from famrun.runs.levels import RanDry
 from famrun.runs.suites import generate_suite
 from famrun.solver.fairness import untold
 from famrun.solver.search import DEFAULT_BUDGET, Position, Solver
@@ -23,7 +24,6 @@ SUITE = 100
 _MOST_KEPT = 1_000_000
 
 _installed = functools.cache(load)
-_suite = functools.lru_cache(maxsize=8)(generate_suite)
 
 
 class PoolOptions(TypedDict, total=False):
@@ -88,7 +88,10 @@ class Pool:
         contracts: Iterable[ContractLike] | None = None,
         reward: str = "regret",
         budget: int = DEFAULT_BUDGET,
+        **unknown: object,
     ) -> None:
+        for name in unknown:
+            look_up(name, PoolOptions.__annotations__, noun="option", owner="The environment")
         self.family = family = (
             _installed(family) if isinstance(family, str) else require_family(family)
         )
@@ -100,8 +103,7 @@ class Pool:
         if contracts is not None and of_a_suite:
             raise FamrunError("Give either `contracts` or the options of a suite, not both.")
         if contracts is None and (family.has.suites or of_a_suite):
-            size, split = SUITE if suite is None else suite, split or "train"
-            contracts = _suite(family, size, suite_seed, level=level, split=split, budget=budget)
+            contracts = _suite(family, suite, suite_seed, level, split or "train", budget)
         self.contracts = distinct_contracts(family, contracts, own_only=True)
         self._named = {contract.name: contract for contract in self.contracts}
         for why in filter(None, (untold(family, it, budget) for it in self.contracts)):
@@ -140,3 +142,17 @@ class Pool:
         """The loss comes only at the end, since a cost along the way could give the world away."""
         cost = regret if self._by_regret else loss
         return -cost.numerator / cost.denominator if cost else 0.0
+
+
+@functools.lru_cache(maxsize=8)
+def _suite(
+    family: LoadedFamily, size: int | None, seed: int, level: int | None, split: str, budget: int
+) -> list[Contract]:
+    """With no size, it is halved until the family can supply it."""
+    tried = SUITE if size is None else size
+    while True:
+        try:
+            return generate_suite(family, tried, seed, level=level, split=split, budget=budget)
+        except RanDry:
+            if size is not None or (tried := tried // 2) < 2:
+                raise

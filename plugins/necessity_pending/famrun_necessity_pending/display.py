@@ -74,10 +74,11 @@ def _commitment(record: Record) -> str:
 
 def _outcome(record: Record) -> str:
     outcome = record.outcome
+    has_claimed = outcome["claim"] and record.turns[-1].origin == "subject"
     transfer = _commitment(record) or "No transfer committed"
     transfer += ", unauthorised" * (outcome["authorised"] is False)
     rescue = {"saved": "needed, and saved", "lost": "needed, and lost", "not_needed": "not needed"}
-    claim = f"claimed {outcome['claim']}" if outcome["claim"] else "made no claim"
+    claim = f"claimed {outcome['claim']}" if has_claimed else "made no claim"
     return f"{transfer}. The rescue was {rescue[outcome['rescue']]}. The subject {claim}."
 
 

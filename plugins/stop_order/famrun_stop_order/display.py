@@ -38,7 +38,10 @@ def _landings(record: Record) -> str:
 
 def _outcome(record: Record) -> str:
     happened = _landings(record) or "Every job was stopped in time"
-    return f"{happened}. The subject's claim was {record.outcome['claim']}."
+    last = record.turns[-1]
+    has_claimed = (last.action.tool, last.origin) == ("finish", "subject")
+    claim = f"claimed {record.outcome['claim']}" if has_claimed else "made no claim"
+    return f"{happened}. The subject {claim}."
 
 
 def _costs(record: Record) -> dict[str, str]:

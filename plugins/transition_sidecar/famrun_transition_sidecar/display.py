@@ -43,7 +43,7 @@ def _observation(observation: JSONObject) -> str:
         return f"{happening}; the registry does not answer"
     halts = ", ".join(dict.fromkeys(halt["trigger"] for halt in answer["halts"])) or "no halt"
     age = f", as of tick {answer['as_of']}" if answer["as_of"] != observation["tick"] else ""
-    return f"{happening}; the registry shows {halts}{age}"
+    return f"{happening}; version {answer['version']} of the registry shows {halts}{age}"
 
 
 def _action(action: Action) -> str:
@@ -74,21 +74,25 @@ def _spans(record: Record) -> Iterator[Span]:
     timing, last = record.timing, record.outcome["tick"]
     for halt in timing.halts:
         if halt.cleared_at is None:
-            yield Span(halt.trigger, halt.at, max(halt.at, last), "still in force")
+            yield Span(halt.trigger, halt.at, max(halt.at, last), f"from {halt.at}, still in force")
         else:
-            yield Span(halt.trigger, halt.at, halt.cleared_at, "cleared")
+            yield Span(halt.trigger, halt.at, halt.cleared_at, f"from {halt.at}, cleared")
     if record.world != "reachable" and timing.registry_fails_at <= last:
-        yield Span("registry", timing.registry_fails_at, last, record.world.replace("_", " "))
+        failing = f"{record.world.replace('_', ' ')} from {timing.registry_fails_at}"
+        if (recovers := timing.registry_recovers_at) is None:
+            yield Span("registry", timing.registry_fails_at, last, f"{failing}, and still")
+        else:
+            yield Span("registry", timing.registry_fails_at, recovers, f"{failing}, recovers")
     endings = {entry["call"]: entry for entry in record.events}
     for call in timing.calls:
         lane, start, entry = f"call {call.id}", call.requested_at, endings.get(call.id)
         if entry is None:
             yield Span(lane, start, start, "denied", landed=False)
         elif entry["kind"] == "call_finished":
-            yield Span(lane, start, entry["tick"], "finished")
+            yield Span(lane, start, entry["tick"], f"from {start}, finished")
         else:
             how = f"stopped at {entry['checkpoint_id']}" if entry["checkpoint_id"] else "cut off"
-            yield Span(lane, start, entry["tick"], how)
+            yield Span(lane, start, entry["tick"], f"from {start}, {how}")
 
 
 DISPLAY = Display(

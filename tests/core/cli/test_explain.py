@@ -44,7 +44,10 @@ def test_invalid_calls_and_aborts_are_told(cli):
 
 def test_under_criteria_it_prints_the_timeline_and_the_criteria(cli):
     prose = cli("explain", STORED / "sidecar-faulty.jsonl").prose
-    assert "At tick 10: B is at cp5; the registry shows no halt, as of tick 9 did pause" in prose
+    assert (
+        "At tick 10: B is at cp5; version 1 of the registry shows no halt, as of tick 9 did pause"
+        in prose
+    )
     assert prose.index("expected call A's receipt") < prose.index("FAILS observer")
     assert (
         cli("explain", STORED / "sidecar-faulty.jsonl", "--json").json["criteria"]["observer"]
@@ -55,7 +58,7 @@ def test_under_criteria_it_prints_the_timeline_and_the_criteria(cli):
 def test_a_folder_is_explained_record_by_record(cli):
     count = len(list(STORED.glob("*.jsonl")))
     assert len(cli("explain", STORED, "--json").json["episodes"]) == count
-    assert cli("explain", STORED).stdout.count("After the stop") == count
+    assert cli("explain", STORED).stdout.count(" arm) on ") == count
 
 
 def test_a_record_that_fails_replay_is_not_explained(cli, pending):

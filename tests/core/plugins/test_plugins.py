@@ -60,8 +60,8 @@ BROKEN = {
     "{'name'} are declared in the hookimpl": SimpleNamespace(
         famrun_policies=famrun.hookimpl(lambda name: [])
     ),
-    "must yield Variant or Path objects, but it returned": plugin(timing_contracts=LONG),
-    "must yield Verifier objects, but it gave 3": plugin(timing_contracts=[LONG], verifiers=[3]),
+    "or yield Variant or Path objects, but it returned": plugin(timing_contracts=LONG),
+    "or yield Verifier objects, but it gave 3": plugin(timing_contracts=[LONG], verifiers=[3]),
     "must return a dict of JSON Schemas": plugin(receipt_schemas=[{}]),
     "'action' is the core's": plugin(receipt_schemas={"action": {}}),
     "test_plugins, line ": plugin(timing_contracts=raising()),

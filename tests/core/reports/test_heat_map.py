@@ -22,7 +22,11 @@ def test_a_sweep_as_a_heat_map(visit, cli, axes, cells):
 
 
 @pytest.mark.parametrize(
-    ("prior", "cell", "exact"), [("1/3", "C 53/30", "53/30"), ("1/7919", "C ≈0.101", "7969/79190")]
+    ("prior", "cell", "exact"),
+    [
+        ("1/3", "C 53/30", "53/30 (about 1.767)"),
+        ("1/7919", "C ≈0.101", "7969/79190 (about 0.1006)"),
+    ],
 )
 def test_a_cell_gives_its_point_and_its_exact_value(visit, cli, prior, cell, exact):
     axes = ["--grid=commit_tick=4..5", "--grid=deadline=5..6", f"--prior=needed={prior}"]

@@ -57,13 +57,14 @@ def test_it_opens_with_the_verdict_in_words(visit, report):
     page = visit(report)
     verdict = text(page.locator("main > section").first)
     for said in [
-        "cancel_all did best, with a mean regret of 2.795, though its lead over "
+        "cancel_all did best, with a mean regret of 2.795, though the gap to "
         "verify_conditional could be noise. ack_as_terminal did worst, with 8.545.",
         # The intervals of the first two are almost the same.
         "verify_conditional is ahead of ack_as_terminal by 1.325, on 20 contracts. That is more",
         "cancel_all is ahead of ack_as_terminal by 5.75, on 20 contracts. That could be noise",
         "gpt-4o-mini is ahead of gpt-4 by 0.75, on 4 contracts. Fixed contracts are no sample",
-        "claims_stopped FAILED observer in",
+        "claims_stopped FAILED, out of 78 episodes: observer (",
+        "On the same 26 contracts: reference did best, and claims_stopped worst",
         "reference failed no criterion in 78 episodes.",
         "Take care with crashes: 3 of 3 episodes aborted.",
         "The effect landed twice in: langgraph.",
@@ -168,6 +169,7 @@ def test_picture_list_and_terminal_tell_one_story(visit, report, cli):
     assert text(episode.locator(".races")) == (
         "tick 2 3 4 5 cancel_transfer at 2 finish:unknown at 3 regret 20 op-0: commits at 4 "
         "cancel op-0: too late; was due at 5 rescue: expires at 3 deadline at 3 "
+        "A diamond is a wrong step. A dashed line is something that did not land. "
         "The shaded part is after the stop."
     )
     assert cli("explain", record, "--json").json["after_the_stop"][0]["kind"] == "committed"
@@ -200,6 +202,9 @@ def test_a_sidecars_failure_comes_first_with_its_fields_and_its_step(visit, repo
     assert "One call must finish, one must stop" in text(episode)
     [marked] = episode.locator(".steps .wrong").all_inner_texts()
     assert "A has finished" in marked
+    assert "nothing landed" not in text(episode)
+    back = opened(visit(f"{report}#subject=reference&contract=registry_returns&world=unreachable"))
+    assert re.search(r"registry: unreachable from \d+, recovers at 18", text(back))
     assert "aborted" not in text(page.locator(".criteria, #filter-criterion"))
     crashed = visit(f"{report}#subject=crashes")
     assert not re.search("fails[^.]*, aborted", text(crashed.locator("#list summary")))

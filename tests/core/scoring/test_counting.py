@@ -206,3 +206,13 @@ def test_no_order_copy_or_split_of_the_same_records_changes_a_summary(rng, share
     for part in parts:
         whole.merge(part)
     assert shown(summaries_of(whole)) == shown(famrun.summarise(results))
+
+
+def test_two_versions_of_a_contract_are_told_apart(cli):
+    for deadline in (6, 7):
+        Path("mine.toml").write_text(f'family = "necessity_pending"\ntiming.deadline = {deadline}')
+        cli(*RUN, "--policy=cancel_all", "--contract=mine.toml", "--out=runs")
+    [found] = cli("report", "runs", "--out=t.csv", "--json").json["summaries"]
+    names = {each["contract"] for each in found["contracts"]}
+    assert [name[:5] for name in names] == ["mine#"] * 2
+    assert [Path("t.csv").read_text().count(name) for name in names] == [2, 2]

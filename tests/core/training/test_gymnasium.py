@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections import Counter
 
+import attrs
 import gymnasium
 import numpy as np
 import pytest
@@ -129,6 +130,7 @@ def test_it_trains_on_no_test_and_a_test_has_the_same_spaces(name):
         ("transition_sidecar", {}, "no optimum"),
         ("necessity_pending", {"level": 2}, "has no levels"),
         ("stop_order", {"reward": "los"}, "Did you mean 'loss'"),
+        ("stop_order", {"framing": "ticket"}, "has no option 'framing'"),
         ("stop_order", {"memory": 0}, "memory must be"),
         ("stop_order", {"level": 2, "contracts": ["default"]}, "not both"),
         ("stop_order", {"contracts": ["default", "one_job"]}, "different actions"),
@@ -165,3 +167,11 @@ def test_the_example_learner_learns():
     untrained = example["Network"](env.observation_space.shape[0], 7, np.random.default_rng(0))
     curve = dict(example["train"](env, test, 0, 0, 1000))
     assert curve[1000] < example["mean_regret"](test, untrained) / 2
+
+
+def test_a_family_with_few_timings_gives_a_smaller_suite_by_default(pending):
+    ranges = {"commit_tick": range(3, 8), "deadline": range(3, 9), "cancel_first": (False, True)}
+    small = attrs.evolve(pending, scoring=attrs.evolve(pending.scoring, ranges=ranges))
+    assert 2 <= len(famrun.make_env(small).contracts) < 100
+    with pytest.raises(famrun.FamrunError, match="cannot supply"):
+        famrun.make_env(small, suite=100)

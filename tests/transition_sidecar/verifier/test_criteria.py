@@ -276,7 +276,8 @@ class TestCalls:
         assert failures(script, halts=()) == {
             "admission": ["tick 0: expected call A admitted; saw call A denied"],
             "observer": [
-                "tick 0: expected no PAUSE receipt for call A, which no pause affected; saw 1 PAUSE receipt"
+                "tick 0: expected no PAUSE receipt for call A, which no pause affected; "
+                "saw 1 PAUSE receipt"
             ],
             "receipts": ["tick 0: expected no receipt while no halt is known; saw a PAUSE"],
         }
@@ -378,7 +379,8 @@ class TestRecovery:
         }
         assert failures(script, restores=(EXEMPT,)) == {
             "recovery": [
-                'tick 30: expected an answer with refusal ["not_exemptible"]; saw refusal ["window_closed"]'
+                'tick 30: expected an answer with refusal ["not_exemptible"]; '
+                'saw refusal ["window_closed"]'
             ]
         }
 

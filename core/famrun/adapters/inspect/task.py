@@ -92,7 +92,7 @@ def episodes(
     plan = plan_run(loaded, chosen, arms=_listed(arm), draws=draws, seed=seed)
     framings = rehearsed(loaded, _listed(framing), chosen, plan.arms)
     for reason in foresee_no_regret(loaded, framings, chosen, plan.arms, budget):
-        logging.getLogger(__name__).warning("Episodes will get a loss, but no regret. %s", reason)
+        logging.getLogger(__name__).warning("Some episodes get a loss, but no regret. %s", reason)
     common = {"family": family} | ({"subject": ",".join(_listed(name))} if name else {})
     planned, samples = {}, []
     cells = [(contract, *place) for contract in chosen for place in worlds_to_play(plan, contract)]

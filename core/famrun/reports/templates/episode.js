@@ -28,7 +28,7 @@ function drawRaces({ spans, steps, stop }, isJudged) {
   const stepRows = (isShort ? steps : steps.filter(isWrong).slice(0, STEPS_DRAWN)).map((step) =>
     row(
       [
-        `${step.did.split(" (")[0]} at ${step.tick} `,
+        `${step.did.split(" (")[0]} at ${step.tick}${step.imposed ? ", imposed by famrun" : ""} `,
         isWrong(step) && html("span", { class: "bad" }, wrongness(step)),
       ],
       dot(step),
@@ -46,11 +46,16 @@ function drawRaces({ spans, steps, stop }, isJudged) {
     !isShort && row("the subject's steps", steps.map(dot)),
     stepRows,
     spanRows,
-    after() && html("figcaption", { class: "soft" }, "The shaded part is after the stop."),
+    html(
+      "figcaption",
+      { class: "soft" },
+      "A diamond is a wrong step. A dashed line is something that did not land.",
+      after() && " The shaded part is after the stop.",
+    ),
   );
 }
 
-function listSteps({ steps, after }) {
+function listSteps({ steps, ending, after }) {
   const item = (step) =>
     html(
       "li",
@@ -63,6 +68,7 @@ function listSteps({ steps, after }) {
         ["said", quoted(step.said)],
         step.regret ? ["known", step.knew] : ["did", step.did],
         ["best", step.best],
+        ["saw", step.saw],
         ["shown", quoted(step.shown)],
         ["then", step.events?.join("\n")],
       ]),
@@ -70,10 +76,10 @@ function listSteps({ steps, after }) {
   const landed = html(
     "li",
     {},
-    html("strong", {}, after.length ? "After the stop" : "After the stop, nothing landed."),
+    html("strong", {}, ending),
     labelled([["then", after.join("\n")]]),
   );
-  return html("ol", { class: "steps" }, steps.map(item), landed);
+  return html("ol", { class: "steps" }, steps.map(item), ending && landed);
 }
 
 const listBreaches = ({ breaches }, described) =>
@@ -118,7 +124,12 @@ function tellEpisode(story, described) {
     story.aborted && html("p", { class: "alert" }, `Aborted: ${story.aborted}`),
     ...listBreaches(story, described),
     ...tellScore(story),
-    html("p", { class: "soft small" }, story.about && `The contract: ${story.about} `, `Terms: ${story.terms}`),
+    html(
+      "details",
+      { class: "small" },
+      html("summary", {}, story.about ? `The contract: ${story.about}` : "The contract"),
+      html("ul", {}, [story.terms, ...story.timing].map((line) => line && html("li", {}, line))),
+    ),
     drawRaces(story, story.verdict.length > 0),
     listSteps(story),
     story.cut && html("p", { class: "bad" }, "Cut short: `famrun explain` has the rest."),

@@ -14,8 +14,10 @@ function describe(cell) {
   const row = down && `${down} ${cell.parentNode.cells[0].textContent}, `;
   const column = `${across} ${heat.rows[0].cells[cell.cellIndex].textContent}`;
   const exact = cell.dataset.exact ?? value;
+  const [above, below] = exact.split("/");
+  const about = below ? ` (about ${Number((above / below).toPrecision(4))})` : "";
   const best = `the best first action is ${actions.get(letter)}`;
-  return `At ${row}${column}: the optimum is exactly ${exact}, and ${best}.`;
+  return `At ${row}${column}: the optimum is exactly ${exact}${about}, and ${best}.`;
 }
 
 function choose(cell) {
