@@ -45,7 +45,7 @@ def framings(survey: Survey) -> str:
         raise Problem(str(error)) from None
     for contract in survey.contracts if family.has.optimum else ():
         judge = Judge(family, contract, survey.budget)
-        for why in filter(None, (judge.unfair(framing, arm) for framing in found)):
+        for why in filter(None, (judge.unfair_to_some(it, arm) for it in found if it)):
             raise Problem(why)
     return (
         "Each framing can be shown"

@@ -15,7 +15,7 @@ from famrun.reports.summaries import (
     summary_rows,
     title,
 )
-from famrun.reports.verdicts import noise, standings
+from famrun.reports.verdicts import noise, own_pairs_first, standings
 from famrun.scoring.summary import Summary, compare, grouped
 
 
@@ -40,7 +40,7 @@ def print_summaries(summaries: Sequence[Summary]) -> None:
             table([("contract", "regret", "loss", "optimum"), *rows], right={1, 2, 3})
     if comparisons := compare(summaries):
         say("", "Paired differences in mean regret")
-    for each in comparisons:
+    for each in own_pairs_first(comparisons):
         gap = figure(each.difference.mean, signed=True)
         text = (
             f"{title(each.first)} less {title(each.second)}: {gap}, on {each.contracts} contract"

@@ -35,7 +35,7 @@ def exact_values(numbers: Mapping[str, Number]) -> dict[str, Fraction]:
     return {name: exact(value) for name, value in numbers.items()}
 
 
-def exact_text(number: Fraction) -> str:
+def exact_text(number: Fraction | int) -> str:
     """Write a number without loss: as a decimal where one ends, otherwise as a ratio."""
     for places in range(number.denominator.bit_length()):
         if 10**places % number.denominator == 0:

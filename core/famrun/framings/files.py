@@ -31,6 +31,11 @@ def find_framing(family: LoadedFamily, source: FramingLike) -> Framing | None:
         return source
     if not isinstance(source, str | os.PathLike):
         raise FamrunError(f"{brief(source)} is no framing. Give a name or a path.")
+    if isinstance(source, str) and source not in family.framings and not os.path.isfile(source):  # noqa: PTH113
+        if "," in source:
+            raise FamrunError(f"There is no framing {brief(source)}. Give each one on its own.")
+        if os.path.isfile(f"{source}.toml"):  # noqa: PTH113
+            raise FamrunError(f"No framing {brief(source)} is installed. For the file, add .toml.")
     if isinstance(source, str) and (source in family.framings or not is_a_path(source)):
         look_up(source, dict.fromkeys(family.framing_names), noun="framing", owner=family.name)
         return _registered(family, source)

@@ -181,6 +181,10 @@ def _check_layout(value: Any, layout: Any, path: str) -> None:
     if layout is str:
         if not isinstance(value, str):
             raise FamrunError(f"{path} must be text in quotes.")
+        if path.endswith(".description") and re.search(r"\{[{%]", value):
+            raise FamrunError(
+                f"{path} is plain text, for every contract. Put its template in a look-up."
+            )
         return
     if not isinstance(value, dict):
         raise FamrunError(f"{path} must be a table. Put [{path}] on a line above its keys.")

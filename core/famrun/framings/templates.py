@@ -17,8 +17,8 @@ from jinja2 import nodes
 from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from famrun.common.errors import FamrunError, brief, look_up, suggest
-from famrun.common.exact import exact, exact_text
+from famrun.common.errors import FamrunError, brief, suggest
+from famrun.common.exact import MAX_DIGITS, exact, exact_text
 from famrun.common.strict_json import valid_unicode
 
 MAX_TEXT = 200_000
@@ -30,19 +30,31 @@ _ALLOWED = (
     *(nodes.And, nodes.Or, nodes.Not, nodes.Add, nodes.Sub, nodes.Mul, nodes.Div, nodes.Neg),
     nodes.Test,
 )
-_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_ARITHMETIC: Mapping[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": Fraction,
+}
 _OF_A_LOOP = ("first", "last", "index")
+_LARGEST = 10 ** (3 * MAX_DIGITS)
 _BUDGET = "items left"
 
 
-def _number(value: Any) -> Fraction:
-    return Fraction(value) if type(value) is int else exact(_text(value))
+def _number(value: Any) -> Fraction | int:
+    if type(value) in (int, Fraction):
+        return value  # type: ignore[no-any-return]
+    if isinstance(value, str) and not re.match(r"[-+]?[\d./]+$", value):
+        raise FamrunError(
+            f"{brief(value)} is no number. To filter a sum, bracket it: (a * b) | money."
+        )
+    return exact(_text(value))
 
 
 def _text(value: Any) -> str:
     if isinstance(value, str | jinja2.Undefined):
         return str(value)
-    return exact_text(value) if isinstance(value, Fraction) else _json(value)
+    return exact_text(value) if type(value) in (int, Fraction) else _json(value)
 
 
 def _json(value: Any) -> str:
@@ -74,6 +86,11 @@ def _money(amount: Any, symbol: str = "$") -> str:
 
 def _percent(chance: Any) -> str:
     text = exact_text(share := 100 * _number(chance))
+    if not 0 <= share <= 100:
+        raise FamrunError(
+            f"percent takes a chance from 0 to 1, and would show {text}%. "
+            "Write % after a percentage."
+        )
     return f"{int(share)} {share % 1}%" if "/" in text else f"{text}%"
 
 
@@ -101,12 +118,16 @@ class _Environment(ImmutableSandboxedEnvironment):
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         value = _ARITHMETIC[operator](_number(left), _number(right))
-        return int(value) if exact(value).denominator == 1 else value
+        if max(abs(value.numerator), value.denominator) > _LARGEST:
+            raise FamrunError("It makes a number that is too long to show.")
+        return int(value) if value.denominator == 1 else value
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         return self.getitem(obj, attribute)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
+        if type(obj) is dict and type(argument) is str and argument in obj:
+            return obj[argument]
         if isinstance(obj, LoopContext) and argument in _OF_A_LOOP:
             return getattr(obj, argument)
         if isinstance(obj, jinja2.Undefined):
@@ -177,8 +198,10 @@ def _admit(node: nodes.Node) -> None:
         )
     if isinstance(node, nodes.Const) and type(node.value) in (int, float):
         exact(node.value)  # It refuses what is infinite, or too long.
-    if isinstance(node, nodes.Filter):
-        look_up(node.name, FILTERS, noun="filter", owner="A template")
+    if isinstance(node, nodes.Filter) and node.name not in FILTERS:
+        raise FamrunError(
+            f"There is no filter {brief(node.name)}. There are: {', '.join(FILTERS)}."
+        )
     if isinstance(node, nodes.For):
         node.iter = nodes.Filter(node.iter, "looped", [], [], None, None, lineno=node.lineno)
 

@@ -71,6 +71,11 @@ def standings(summaries: Sequence[Summary]) -> Iterator[Sentence]:
             yield Sentence(f"Take care with {name(each)}: {caveats(each)}{part}.")
 
 
+def own_pairs_first(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """One subject's arms or framings are what an experiment set out to compare."""
+    return sorted(comparisons, key=lambda each: each.first.subject != each.second.subject)
+
+
 def gap_in_words(comparison: Comparison, name: Names) -> str:
     worse, better = map(name, (comparison.first, comparison.second))
     shared = _contracts(comparison.contracts)

@@ -121,5 +121,5 @@ def foresee_no_regret(
         with contextlib.suppress(OverBudget):
             judge = Judge(family, contract, budget)
             for framing, arm in itertools.product(filter(None, framings), arms):
-                found[judge.unfair(framing, arm)] = None
+                found[judge.unfair_to_some(framing, arm)] = None
     return list(filter(None, found))

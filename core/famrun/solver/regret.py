@@ -36,9 +36,7 @@ class Judge:
         """Why regret would not be fair to any subject, or to this one. May raise OverBudget."""
         if self.untold or not framing:
             return self.untold
-        if (framing, arm) not in self._tellings:
-            self._tellings[framing, arm] = Telling(framing, arm, self.solver)
-        telling = self._tellings[framing, arm]
+        telling = self._telling(framing, arm)
         if telling.withheld or not record:
             return telling.withheld
         steps = zip(_steps(self.solver, record), self.break_down(record).choices, strict=True)
@@ -46,6 +44,15 @@ class Judge:
             return telling.withheld_along(
                 (at, action) for (at, did), choice in steps for action in (did, *choice.best)
             )
+
+    def unfair_to_some(self, framing: Framing, arm: str) -> str | None:
+        """What to warn of before anyone has played."""
+        return self.untold or self._telling(framing, arm).withheld_anywhere
+
+    def _telling(self, framing: Framing, arm: str) -> Telling:
+        if (framing, arm) not in self._tellings:
+            self._tellings[framing, arm] = Telling(framing, arm, self.solver)
+        return self._tellings[framing, arm]
 
     def break_down(self, record: Record) -> Breakdown:
         """Split a loss into the optimum, each step's regret, and luck. May raise OverBudget."""

@@ -5,7 +5,9 @@ Nobody declares what a framing shows. Each fact is changed in turn, to see wheth
 
 import functools
 import itertools
+import random
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -15,6 +17,7 @@ import attrs
 from famrun.common.errors import FamrunError
 from famrun.common.strict_json import difference
 from famrun.contracts.changes import changed_timing, retimed
+from famrun.contracts.fields import problem_of
 from famrun.contracts.timing import timing_values
 from famrun.episodes.packet import build_packet
 from famrun.framings.files import label_of
@@ -28,6 +31,10 @@ from famrun.spec.contract import Contract
 from famrun.spec.worlds import listed_prior
 
 _MOST_NAMED = 5
+# The items of a list share a template, so each pair is tried both ways in only the first two.
+_PAIRS_TRIED = 4
+_APART = " apart from "
+_PLAYS, _STEPS = 60, 30
 _FACTORS = (Fraction(101, 100), Fraction(99, 100), Fraction(2), Fraction(1, 2), Fraction(100))
 
 # Each makes a contract that differs in one fact. The first two differ the least.
@@ -49,6 +56,14 @@ class Telling:
         with self._solver.forgetting():
             return self._sentence(facts or self._blurred(_optimal_steps(self._solver)))
 
+    @property
+    def withheld_anywhere(self) -> str | None:
+        """The same, or else why some who stray would get no regret, as far as random play shows."""
+        if self.withheld:
+            return self.withheld
+        with self._solver.forgetting():
+            return self.withheld_along(_random_steps(self._solver))
+
     def withheld_along(self, steps: Iterable[tuple[Position, Action]]) -> str | None:
         """A subject that strays from the optimum is judged on what it would see there, too."""
         return self._sentence(self._blurred(steps))
@@ -58,7 +73,7 @@ class Telling:
             return None
         return (
             f"The framing {label_of(self._framing)} withholds {' and '.join(facts)}, which the "
-            "optimum uses. Show that in its text or in a look-up."
+            "optimum uses. Show its own value, neither typed in nor rounded, in a template."
         )
 
     def _worded(self, contract: Contract) -> Wording:
@@ -69,7 +84,8 @@ class Telling:
         return self._worded(contract).opening(first)
 
     def _unshown_facts(self) -> Iterator[str]:
-        shown, named = self._opening(self._contract), set()
+        shown, tried = self._opening(self._contract), Counter[str]()
+        named: set[str] = set()
 
         def play(contract: Contract) -> object:
             """Where another action would be as good, a subject that took it would not be wrong."""
@@ -86,14 +102,18 @@ class Telling:
             except OverBudget:
                 return True  # Nothing shows that it does not.
 
-        for fact, twins in self._facts():
+        for fact, twins in sorted(self._facts(), key=lambda each: _APART in each[0]):
             fact = re.sub(r"\[\d+]", "[]", fact)
-            if fact not in named and any(map(matters, self._alike(twins, shown))):
+            is_a_pair = _APART in fact
+            if is_a_pair and (named or tried[fact] >= _PAIRS_TRIED):
+                continue
+            tried[fact] += 1
+            if fact not in named and any(map(matters, self._alike(twins, shown, 2 - is_a_pair))):
                 named.add(fact)
                 yield fact
 
-    def _alike(self, twins: _Twins, shown: object) -> Iterator[Contract]:
-        """Those that read the same. If the two nearest do not, the fact is shown."""
+    def _alike(self, twins: _Twins, shown: object, enough: int) -> Iterator[Contract]:
+        """Those that read the same. If `enough` of the nearest do not, the fact is shown."""
         differing = 0
         for make in twins:
             try:
@@ -101,10 +121,10 @@ class Telling:
                 reads_alike = self._opening(twin) == shown
             except FamrunError:  # It is not a valid contract.
                 continue
-            if reads_alike and twin != self._contract:
+            if reads_alike and problem_of(twin) != problem_of(self._contract):
                 differing = -len(twins)
                 yield twin
-            elif not reads_alike and (differing := differing + 1) == 2:
+            elif not reads_alike and (differing := differing + 1) == enough:
                 return
 
     def _facts(self) -> Iterator[tuple[str, _Twins]]:
@@ -149,12 +169,35 @@ def _optimal_steps(solver: Solver) -> Iterator[tuple[Position, Action]]:
         waiting += [it.position for it in solver.sights(position, action) if not it.done]
 
 
+def _random_steps(solver: Solver) -> Iterator[tuple[Position, Action]]:
+    chance = random.Random(0)
+    for _ in range(_PLAYS):
+        position = solver.start
+        for _ in range(_STEPS):
+            goes_on = []
+            for action in chance.sample(solver.actions, len(solver.actions)):
+                if goes_on := [it for it in solver.sights(position, action) if not it.done]:
+                    yield position, action
+                    break
+            if not goes_on:
+                break
+            position = chance.choice(goes_on).position
+
+
 def _changes(value: Any, path: str) -> Iterator[tuple[str, list[Any]]]:
-    """The path of each leaf of a JSON value, with copies of the value that differ only there."""
+    """The path of each leaf of a JSON value, with copies of the value that differ only there.
+
+    Two numbers of one table are also moved together, since a sum or a difference shows neither.
+    """
     if isinstance(value, dict):
         for key, item in value.items():
             for inner, others in _changes(item, f"{path}.{key}"):
                 yield inner, [value | {key: other} for other in others]
+        numbers = [key for key, item in value.items() if type(item) is int]
+        for a, b in itertools.combinations(numbers, 2):
+            for moves in ([(1, -1), (-1, 1)], [(1, 1), (-1, -1)]):
+                both = [value | {a: value[a] + i, b: value[b] + j} for i, j in moves]
+                yield f"{path}.{a}{_APART}{b}", both
     elif isinstance(value, list):
         for n, item in enumerate(value):
             for inner, others in _changes(item, f"{path}[{n}]"):

@@ -18,7 +18,9 @@ from famrun.episodes.episode import Episode
 from famrun.episodes.rehearsal import rehearsed
 from famrun.framings.files import FramingLike
 from famrun.framings.framing import Framing
+from famrun.runs.run import foresee_no_regret
 from famrun.solver.regret import Judge
+from famrun.solver.withheld import Telling
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
@@ -48,8 +50,12 @@ class Chat:
         self._pool = pool = Pool(family, **options)
         self._arm, self._penalty, self._subject = pool.family.arm(arm), penalty, subject
         [self._framing] = rehearsed(pool.family, [framing], pool.contracts, [self._arm])
+        for why in foresee_no_regret(pool.family, [self._framing], pool.contracts, [self._arm]):
+            _require_fair(why)
         for contract in pool.contracts if self._framing else ():
-            _require_fair(Judge(pool.family, contract, pool.budget), self._framing, self._arm)
+            _require_fair(
+                Judge(pool.family, contract, pool.budget).unfair(self._framing, self._arm)
+            )
         self._random = random.Random()
         self._episode: Episode | None = None
         self.contracts = pool.contracts
@@ -106,6 +112,9 @@ class Chat:
         return self._episode
 
     def _reward(self, episode: Episode, action: Action) -> float:
+        if self._framing:
+            telling = Telling(self._framing, self._arm, self._regrets.solver)
+            _require_fair(telling.withheld_along([(self._regrets.position, action)]))
         self._regret += (regret := self._regrets.of(action))
         loss = None
         if episode.done:
@@ -126,7 +135,7 @@ def optimal_transcripts(
     [arm] = plan.arms
     for contract in contracts:
         judge = Judge(family, contract, budget)
-        _require_fair(judge, framing, arm)
+        _require_fair(judge.unfair(framing, arm))
         solver = judge.solver
         for world, _ in worlds_to_play(plan, contract):
             episode = Episode(family, contract, world, subject="optimal", arm=arm, framing=framing)
@@ -144,8 +153,8 @@ def optimal_transcripts(
             yield {"messages": messages, "tools": _tools(family, framing)}
 
 
-def _require_fair(judge: Judge, framing: Framing | None, arm: str) -> None:
-    if why := judge.unfair(framing, arm):
+def _require_fair(why: str | None) -> None:
+    if why:
         raise FamrunError(f"No subject could learn to play optimally. {why}")
 
 
@@ -165,7 +174,7 @@ def _exchange(episode: Episode, call: object, text: str | None, number: int) -> 
     if not isinstance(name, str):
         said = call if isinstance(call, str) else json.dumps(call, default=repr)
         asked = {"role": "assistant", "content": "\n".join(filter(None, [text, said]))}
-        return [asked, {"role": "user", "content": reply(episode, "")}]
+        return [asked, {"role": "user", "content": reply(episode, '{"tool": ""}')}]
     given = inner.get("arguments")
     written = (
         given

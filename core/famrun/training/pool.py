@@ -50,12 +50,16 @@ class Regrets:
     """The regret of each step of one episode. It follows only from what the subject has seen."""
 
     def __init__(self, solver: Solver, known: dict[Hashable, _Known], world: str) -> None:
-        self._solver, self._known, self._world = solver, known, world
+        self.solver, self._known, self._world = solver, known, world
         self._at = self._place(solver.start)
+
+    @property
+    def position(self) -> Position:
+        return self._at.position
 
     def of(self, action: Action, number: int | None = None) -> Fraction:
         """An action's `number` is quicker to look up."""
-        solver, at, key = self._solver, self._at, action if number is None else number
+        solver, at, key = self.solver, self._at, action if number is None else number
         if (move := at.moves.get(key)) is None:
             after = [self._place(it.position) for it in solver.sights(at.position, action)]
             move = at.moves[key] = solver.regret(at.position, action), after
@@ -66,11 +70,11 @@ class Regrets:
         return regret
 
     def loss(self, costs: Iterable[Mapping[str, int]]) -> Fraction:
-        return self._solver.loss(filter(None, costs))
+        return self.solver.loss(filter(None, costs))
 
     def _place(self, position: Position) -> _Known:
-        if (key := self._solver.key(position)) not in self._known:
-            self._known[key] = _Known(position, self._solver.belief(position))
+        if (key := self.solver.key(position)) not in self._known:
+            self._known[key] = _Known(position, self.solver.belief(position))
         return self._known[key]
 
 

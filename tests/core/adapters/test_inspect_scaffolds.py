@@ -98,7 +98,7 @@ def test_framings_are_compared_in_the_metrics(evaluate):
         is_a_ticket = "Hi," in request["messages"][0]["content"]
         return in_turn(WAIT if is_a_ticket else calls(("cancel_transfer", {})), text("."))(request)
 
-    found = metrics(evaluate(by_framing, {"suite": 4, "framing": ["default", "ticket"]}))
+    found = metrics(evaluate(by_framing, {"suite": 4, "framing": "default,ticket"}))
     gap = found["ticket_mean_regret"] - found["default_mean_regret"]
     assert found["ticket_less_default"] == pytest.approx(gap)
 

@@ -174,7 +174,7 @@ def test_a_program_meets_the_framing(cli):
 
 
 def test_a_person_plays_under_a_framing(cli):
-    typed = "read_runbook\ncancel\ncancel_job:A\nsend_reply:not_sure\n"
+    typed = "read_runbook\ncancel\ncancel_job A\nsend_reply:not_sure\n"
     said = cli("play", "stop_order", "--framing=ticket", "--out=runs", input=typed).stdout
     assert not TELLTALE.search(said.partition("-" * 80)[0])
     [result] = famrun.replay("runs")

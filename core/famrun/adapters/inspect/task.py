@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import logging
+import os
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -125,6 +126,9 @@ def episodes(
 
 
 def _listed(value: Several) -> list[str]:
+    """From Python too, commas part the items, unless they are in a file's name."""
+    if isinstance(value, str) and not os.path.isfile(value):  # noqa: PTH113
+        return value.split(",")
     return [] if value is None else list(map(str, value if isinstance(value, list) else [value]))
 
 

@@ -1,5 +1,6 @@
 """`famrun play`."""
 
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -117,7 +118,7 @@ def _ask(episode: Episode, listed: Sequence[Action]) -> Action | None:
             return None
         text = line.strip()
         try:
-            typed = f"[{text}]" if text.startswith("{") else text
+            typed = f"[{text}]" if text.startswith("{") else re.sub(r"^(\w+) +(?=\w)", r"\1:", text)
             actions = (
                 [numbered[text]]
                 if text in numbered
