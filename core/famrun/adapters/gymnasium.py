@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 import orjson
 from gymnasium.envs.registration import EnvSpec
+from numpy.typing import NDArray
 
 from famrun.common.errors import FamrunError, brief, look_up
 from famrun.common.strict_json import JSONObject
@@ -21,7 +22,7 @@ MAX_MEMORY = 1000
 
 _STEPS_KEPT = 50_000
 
-_Vector = np.typing.NDArray[np.float32]
+_Vector = NDArray[np.float32]
 
 
 class Environment(gymnasium.Env[_Vector, Any]):
