@@ -17,7 +17,7 @@ from temporalio.worker import Worker
 from famrun_runtime_probe import Runtime
 from famrun_runtime_probe.runtime import Declared, Status, Told
 from famrun_runtime_probe.runtimes import temporal_app
-from famrun_runtime_probe.runtimes.temporal_app import ONE_SLOT, TWO_SLOTS, Job
+from famrun_runtime_probe.runtimes.temporal_app import ONE_SLOT, REJECTED, TWO_SLOTS, Job
 from famrun_runtime_probe.runtimes.tools import free_port, launch, when_ready
 
 Handle: TypeAlias = WorkflowHandle[Any, Any]
@@ -40,7 +40,8 @@ _SERVER_SETTINGS = (
 class Temporal(Runtime):
     """`WorkflowHandle.cancel()`, and `start_to_close_timeout` with the usual retries. An async
     activity has a `heartbeat_timeout`, and sends a heartbeat every 0.1 s. A blocking one can send
-    none. A worker that ends is replaced.
+    none. A worker that ends is replaced. An approval is a signal, awaited with `wait_condition`. A
+    run counts as paused once a query says that it waits, and `describe()` has no pending activity.
     """
 
     package = "temporalio"
@@ -53,11 +54,15 @@ class Temporal(Runtime):
         "for it. An attempt that times out or loses its worker is retried by design, so Temporal "
         "asks that activities be idempotent."
     )
-    status_from = "the workflow's `describe()`"
+    status_from = "the workflow's `describe()`, and for an approval its query and its result"
     side_by_side = True
+    # By default, a worker that shuts down cancels its activities at once, and then waits for ever.
+    drain = 0
     workflow: type[temporal_app.Plain] = temporal_app.Plain
 
     async def start(self) -> None:
+        # The ids of the workflows that need an approval.
+        self.asking: set[str] = set()
         for name in list(os.environ):
             if name.startswith(("TEMPORAL_", "OTEL_")):
                 del os.environ[name]
@@ -116,6 +121,14 @@ class Temporal(Runtime):
     async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
         return await self.begin(Job([operation], seconds=seconds))
 
+    async def submit_for_approval(self, *operations: str) -> Handle:
+        handle = await self.begin(Job(list(operations), asks=True))
+        self.asking.add(handle.id)
+        return handle
+
+    async def answer(self, handle: Handle, approved: bool) -> None:
+        await handle.signal(self.workflow.answer, approved)
+
     async def cancel(self, handle: Handle) -> bool:
         """Wait a little for the result: a cancel passes through the server several times."""
         try:
@@ -142,9 +155,17 @@ class Temporal(Runtime):
         self.replace_worker()
 
     async def status(self, handle: Handle) -> Told:
-        status = (await handle.describe()).status
-        assert status
-        return _STATUSES.get(status.name, "failed"), status.name
+        asks = handle.id in self.asking
+        # The query comes first, so that the description has any activity begun with the question.
+        is_waiting = asks and await handle.query(self.workflow.is_waiting)
+        description = await handle.describe()
+        assert description.status
+        word = description.status.name
+        if is_waiting and word == "RUNNING" and not description.raw_description.pending_activities:
+            return "paused"
+        if asks and word == "COMPLETED" and await handle.result() == REJECTED:
+            return "cancelled", REJECTED
+        return _STATUSES.get(word, "failed"), word
 
 
 class Stoppable(Temporal):
@@ -185,6 +206,8 @@ class Wait(Temporal):
     # Only the cancel differs from `default`.
     submit_with_timeout: Any = None
     submit_together: Any = None
+    submit_for_approval: Any = None
+    answer: Any = None
     restart: Any = None
     shutdown: Any = None
     crash: Any = None

@@ -18,6 +18,8 @@ from famrun_runtime_probe import arun_operation, is_blocking, run_operation
 from famrun_runtime_probe.runtimes.tools import stoppably
 
 TWO_SLOTS, ONE_SLOT = "two_slots", "one_slot"
+# The result of a workflow whose approval was refused.
+REJECTED = "rejected"
 
 # A stop is heard only in the answer to a heartbeat, so several must be sent within a grace.
 _HEARTBEAT_INTERVAL = timedelta(milliseconds=100)
@@ -60,6 +62,8 @@ class Job:
 
     operations: list[str]
     together: bool = False
+    # If so, the operations are one to run first, one that needs an approval, and its sibling.
+    asks: bool = False
     queue: str = TWO_SLOTS
     # Only this limit shows that a worker has died in a blocking call, so a trial must outlast it.
     seconds: int = 10
@@ -71,13 +75,36 @@ class Plain:
 
     cancellation_type = ActivityCancellationType.TRY_CANCEL
 
+    def __init__(self) -> None:
+        self.has_asked = False
+        self.approved: bool | None = None
+
+    @workflow.signal
+    def answer(self, approved: bool) -> None:
+        self.approved = approved
+
+    @workflow.query
+    def is_waiting(self) -> bool:
+        return self.has_asked and self.approved is None
+
     @workflow.run
-    async def run(self, job: Job) -> None:
-        if job.together:
+    async def run(self, job: Job) -> str:
+        if job.asks:
+            before, asking, sibling = job.operations
+            await self.step(job, before)
+            await asyncio.gather(self.step_if_approved(job, asking), self.step(job, sibling))
+        elif job.together:
             await asyncio.gather(*(self.step(job, each) for each in job.operations))
         else:
             for operation in job.operations:
                 await self.step(job, operation)
+        return REJECTED if self.approved is False else "done"
+
+    async def step_if_approved(self, job: Job, operation: str) -> None:
+        self.has_asked = True
+        await workflow.wait_condition(lambda: self.approved is not None)
+        if self.approved:
+            await self.step(job, operation)
 
     def activity_for(self, operation: str) -> str:
         return "blocking_work" if is_blocking(operation) else "async_work"
@@ -103,8 +130,8 @@ class Waiting(Plain):
     cancellation_type = ActivityCancellationType.WAIT_CANCELLATION_COMPLETED
 
     @workflow.run
-    async def run(self, job: Job) -> None:  # Temporal wants each workflow to define its own.
-        await super().run(job)
+    async def run(self, job: Job) -> str:  # Temporal wants each workflow to define its own.
+        return await super().run(job)
 
 
 @workflow.defn(sandboxed=False)
@@ -112,8 +139,8 @@ class Checking(Waiting):
     """No step begins after a cancel, even if the step before it finished."""
 
     @workflow.run
-    async def run(self, job: Job) -> None:
-        await super().run(job)
+    async def run(self, job: Job) -> str:
+        return await super().run(job)
 
     async def step(self, job: Job, operation: str) -> None:
         if workflow.cancellation_reason() is not None:
@@ -126,8 +153,8 @@ class Stopping(Checking):
     """Every operation runs under `stoppable`."""
 
     @workflow.run
-    async def run(self, job: Job) -> None:
-        await super().run(job)
+    async def run(self, job: Job) -> str:
+        return await super().run(job)
 
     def activity_for(self, operation: str) -> str:
         return "stoppable_work"
