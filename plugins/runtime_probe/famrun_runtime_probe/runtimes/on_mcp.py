@@ -159,7 +159,7 @@ class OwnGroup(Mcp):
 
 class Http(Mcp):
     """A server on Streamable HTTP, where a cancel, a timeout and a disconnect each close the
-    request's connection.
+    request's connection. A shutdown is SIGTERM to the server.
     """
 
     configuration = "http"
@@ -169,7 +169,9 @@ class Http(Mcp):
         "cancellation of that request, and the SDK documents that it then cancels the handler. "
         "No answer can follow, so the client's error is its own and says nothing of the server."
     )
-    submit_for_approval = answer = shutdown = crash = None  # type: ignore[assignment]
+    # The SDK gives uvicorn no `timeout_graceful_shutdown`, so it waits for its requests for ever.
+    drain = 0
+    submit_for_approval = answer = None  # type: ignore[assignment]
 
     async def start(self) -> None:
         port = tools.free_port()
@@ -190,11 +192,14 @@ class Http(Mcp):
         await self.close_the_client()
         await self.open_a_client()
 
+    async def shutdown(self) -> None:
+        os.kill(self.server_id, signal.SIGTERM)
+
 
 class HttpStoppable(Http):
     """On HTTP, the tool's work runs under famrun's `stoppable`."""
 
     configuration, mends, fix = "http_stoppable", "http", tools.STOPPABLE_FIX
-    stops: ClassVar[Declared] = dict.fromkeys(["others", "disconnect"], "everything")
+    stops: ClassVar[Declared] = dict.fromkeys(["others", "disconnect", "crash"], "everything")
     source = _STOPPABLE_SOURCE
     kind_of_tool = "stoppable"
