@@ -2,7 +2,6 @@
 
 import asyncio
 import collections
-import uuid
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -20,20 +19,19 @@ from agent_framework import (
     FunctionInvocationContext,
     FunctionInvocationLayer,
     FunctionMiddleware,
+    FunctionTool,
     Message,
     MiddlewareFailure,
     tool,
 )
 from agent_framework.observability import disable_instrumentation
 
-from famrun_runtime_probe import Runtime
-from famrun_runtime_probe.operation import arun_operation, is_blocking, run_operation
 from famrun_runtime_probe.runtime import Declared, Told
 from famrun_runtime_probe.runtimes import tools
+from famrun_runtime_probe.runtimes.scripted_agent import FIRST_PROMPT, NEXT_PROMPT, ScriptedAgent
 
 # These words are in the result that the framework gives a call whose approval was refused.
 _REJECTED = "rejected by user"
-_FIRST_PROMPT, _NEXT_PROMPT = "Do the work.", "What happened?"
 
 
 class ScriptedClient(FunctionInvocationLayer[Any], ChatMiddlewareLayer[Any], BaseChatClient[Any]):
@@ -70,7 +68,7 @@ class Run:
     session: AgentSession
     task: asyncio.Task[AgentResponse] = attrs.field(init=False)
 
-    def send(self, content: Content, seconds: int | None = None) -> None:
+    def send(self, content: Content | str, seconds: int | None = None) -> "Run":
         """Start the agent on a message. `seconds` is a limit for `asyncio.timeout`."""
 
         async def run() -> AgentResponse:
@@ -78,20 +76,11 @@ class Run:
                 return await self.agent.run(Message("user", [content]), session=self.session)
 
         self.task = asyncio.create_task(run())
+        return self
 
 
-def _call(operation: str, name: str = "") -> Content:
-    """The model's call of the named tool, or else of the one that suits the operation."""
-    name = name or ("blocking" if is_blocking(operation) else "awaiting")
-    return Content.from_function_call(uuid.uuid4().hex, name, arguments={"operation": operation})
-
-
-def _blocking(operation: str) -> str:
-    return run_operation(operation)
-
-
-async def _awaiting(operation: str) -> str:
-    return await arun_operation(operation)
+def _call(called: FunctionTool) -> Content:
+    return Content.from_function_call(called.name, called.name, arguments={})
 
 
 def _status_of(response: AgentResponse) -> Told:
@@ -107,7 +96,7 @@ def _status_of(response: AgentResponse) -> Told:
     return "completed"
 
 
-class AgentFramework(Runtime):
+class AgentFramework(ScriptedAgent):
     """`Task.cancel()` on `agent.run`, `max_duration_seconds` and `approval_mode`, with blocking
     work in a plain tool. The next prompt is sent in the same session.
     """
@@ -121,46 +110,33 @@ class AgentFramework(Runtime):
         "tool calls. `MiddlewareFailure`'s docs say that a tool's ordinary error ends nothing."
     )
     status_from = "the response of `agent.run` with its tool results, or the exception"
-    side_by_side = True
-    blocking: Callable[[str], object] = staticmethod(_blocking)
-    awaiting: Callable[[str], object] = staticmethod(_awaiting)
 
     async def start(self) -> None:
         disable_instrumentation()
-        self.tools = [
-            tool(self.blocking, name="blocking"),
-            tool(self.awaiting, name="awaiting"),
-            tool(self.awaiting, name="asking", approval_mode="always_require"),
-        ]
+
+    def tool(self, name: str, operation: str, needs_approval: bool = False) -> FunctionTool:
+        return tool(
+            self.function(operation),
+            name=name,
+            approval_mode="always_require" if needs_approval else None,
+        )
 
     def middleware(self) -> list[ChatMiddleware | FunctionMiddleware]:
         return []
 
-    def begin(self, client: ScriptedClient, seconds: int | None = None) -> Run:
-        agent = Agent(client, tools=self.tools, middleware=self.middleware())
-        run = Run(agent, client, agent.create_session())
-        run.send(Content.from_text(_FIRST_PROMPT), seconds)
-        return run
+    def new_run(self, *turns: Sequence[FunctionTool], then_thinks: bool = False) -> Run:
+        client = ScriptedClient([list(map(_call, turn)) for turn in turns], then_thinks)
+        offered = [each for turn in turns for each in turn]
+        agent = Agent(client, tools=offered, middleware=self.middleware())
+        return Run(agent, client, agent.create_session())
 
-    async def submit(self, *operations: str) -> Run:
-        return self.begin(ScriptedClient([[_call(operation)] for operation in operations]))
-
-    submit_steps = submit
-
-    async def submit_together(self, first: str, second: str) -> Run:
-        return self.begin(ScriptedClient([[_call(first), _call(second)]]))
-
-    async def submit_then_think(self, operation: str) -> Run:
-        return self.begin(ScriptedClient([[_call(operation)]], then_thinks=True))
+    async def begin(self, *turns: Sequence[FunctionTool], then_thinks: bool = False) -> Run:
+        return self.new_run(*turns, then_thinks=then_thinks).send(FIRST_PROMPT)
 
     async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
-        client = ScriptedClient([[_call(operation)]])
-        client.function_invocation_configuration["max_duration_seconds"] = seconds
-        return self.begin(client)
-
-    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Run:
-        turns = [[_call(before)], [_call(asking, "asking"), _call(sibling)]]
-        return self.begin(ScriptedClient(turns))
+        run = self.new_run(self.steps(operation))
+        run.client.function_invocation_configuration["max_duration_seconds"] = seconds
+        return run.send(FIRST_PROMPT)
 
     async def answer(self, handle: Run, approved: bool) -> None:
         [request] = handle.task.result().user_input_requests
@@ -179,7 +155,7 @@ class AgentFramework(Runtime):
         return _status_of(handle.task.result())
 
     async def prompt_again(self, run: Run) -> None:
-        await run.agent.run(_NEXT_PROMPT, session=run.session)
+        await run.agent.run(NEXT_PROMPT, session=run.session)
 
     async def model_view(self, handle: Run) -> list[str]:
         handle.client.turns.clear()
@@ -191,7 +167,7 @@ class AgentFramework(Runtime):
             if message.role != "assistant"
             for content in message.contents
         ]
-        return [str(text) for text in said if text not in (None, _FIRST_PROMPT, _NEXT_PROMPT)]
+        return [str(text) for text in said if text not in (None, FIRST_PROMPT, NEXT_PROMPT)]
 
 
 class KeepMessages(ChatMiddleware):
@@ -227,10 +203,10 @@ class Stoppable(AgentFramework):
     """
     promise, stops = "ended", "everything"
     source = "famrun documents that nothing is left when a call of `stoppable` returns or raises."
-    blocking = awaiting = staticmethod(tools.stoppably)
+    work = staticmethod(tools.stoppably)
 
     async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
-        return self.begin(ScriptedClient([[_call(operation)]]), seconds)
+        return self.new_run(self.steps(operation)).send(FIRST_PROMPT, seconds)
 
     def middleware(self) -> list[ChatMiddleware | FunctionMiddleware]:
         return [KeepMessages()]
@@ -240,7 +216,7 @@ class Stoppable(AgentFramework):
             await super().prompt_again(run)
             return
         [kept] = [each for each in run.agent.middleware or () if isinstance(each, KeepMessages)]
-        await run.agent.run([*kept.sent, _NEXT_PROMPT], session=run.agent.create_session())
+        await run.agent.run([*kept.sent, NEXT_PROMPT], session=run.agent.create_session())
 
 
 class AbortOnError(FunctionMiddleware):
@@ -284,4 +260,4 @@ class AbortStoppable(Abort):
     """
     promise, source = Stoppable.promise, Stoppable.source
     stops: ClassVar[Declared] = {"cancel": "everything", "failure": "everything"}
-    blocking = awaiting = staticmethod(tools.stoppably)
+    work = staticmethod(tools.stoppably)

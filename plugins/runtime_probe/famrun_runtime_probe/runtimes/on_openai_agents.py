@@ -12,11 +12,10 @@ import attrs
 from agents.testing import ModelCall, ModelStep, ScriptedModel, assistant_message, function_call
 from agents.tool import DEFAULT_APPROVAL_REJECTION_MESSAGE
 
-from famrun_runtime_probe import Runtime, arun_operation, is_blocking, run_operation
+from famrun_runtime_probe import arun_operation, is_blocking, run_operation
 from famrun_runtime_probe.runtime import Declared, Told
 from famrun_runtime_probe.runtimes import tools
-
-_FIRST_PROMPT, _NEXT_PROMPT = "Go.", "What happened?"
+from famrun_runtime_probe.runtimes.scripted_agent import FIRST_PROMPT, NEXT_PROMPT, ScriptedAgent
 
 
 async def _think_for_ever(call: ModelCall) -> ModelStep:
@@ -45,7 +44,7 @@ class Run:
             self.setback = ("cancelled" if is_a_rejection else "failed", message)
 
 
-class OpenAIAgents(Runtime):
+class OpenAIAgents(ScriptedAgent):
     """`cancel()` on a streamed run, and a tool's `timeout` and `needs_approval`. Blocking work is a
     synchronous tool, or is in `to_thread` where the tool must be async. A run counts as cancelled
     if its stream ends with no final output. The next prompt follows `to_input_list()`.
@@ -60,45 +59,25 @@ class OpenAIAgents(Runtime):
         "tool's threads or child processes."
     )
     status_from = "the stream's tool outputs, and how the stream ends"
-    side_by_side = True
     tool_options: ClassVar[dict[str, Any]] = {}
 
     async def start(self) -> None:
         agents.set_tracing_disabled(True)
         agents.set_trace_processors([])
 
-    async def work(self, operation: str) -> str:
-        return await tools.plainly(operation)
-
-    def function(self, operation: str) -> Callable[[], Any]:
-        def blocking() -> str:
-            return run_operation(operation)
-
-        return blocking if is_blocking(operation) else self.async_function(operation)
-
-    def async_function(self, operation: str) -> Callable[[], Any]:
-        async def awaited() -> str:
-            return await self.work(operation)
-
-        return awaited
-
-    def tool(self, name: str, function: Callable[[], Any], **options: Any) -> agents.FunctionTool:
-        return agents.function_tool(function, name_override=name, **options, **self.tool_options)
-
-    def steps(self, *operations: str) -> list[agents.FunctionTool]:
-        functions = map(self.function, operations)
-        return [self.tool(f"step_{number}", each) for number, each in enumerate(functions)]
+    def tool(self, name: str, operation: str, needs_approval: bool = False) -> agents.FunctionTool:
+        options = {"needs_approval": needs_approval, **self.tool_options}
+        return agents.function_tool(self.function(operation), name_override=name, **options)
 
     def around_a_run(self) -> contextlib.AbstractAsyncContextManager[None]:
         return contextlib.nullcontext()
 
     async def begin(self, *turns: Sequence[agents.FunctionTool], then_thinks: bool = False) -> Run:
-        """Start an agent whose model calls each turn's tools together, and then answers."""
         script = [[function_call(it.name, {}, call_id=it.name) for it in turn] for turn in turns]
         last = ModelStep.respond(_think_for_ever) if then_thinks else [assistant_message("Done.")]
         model = ScriptedModel([*script, last])
         agent = agents.Agent("probe", model=model, tools=[tool for turn in turns for tool in turn])
-        return await self.stream(Run(agent), _FIRST_PROMPT)
+        return await self.stream(Run(agent), FIRST_PROMPT)
 
     async def stream(self, run: Run, given: Any) -> Run:
         """Start a streamed run, and return as soon as there is a result to cancel."""
@@ -115,29 +94,10 @@ class OpenAIAgents(Runtime):
         await started.wait()
         return run
 
-    async def submit(self, *operations: str) -> Run:
-        return await self.begin(*([tool] for tool in self.steps(*operations)))
-
-    submit_steps = submit
-
-    async def submit_together(self, *operations: str) -> Run:
-        return await self.begin(self.steps(*operations))
-
-    async def submit_then_think(self, operation: str) -> Run:
-        return await self.begin(self.steps(operation), then_thinks=True)
-
     async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
-        tool = self.tool("work", self.async_function(operation), timeout=seconds)
+        function = self.async_function(operation)
+        tool = agents.function_tool(function, name_override="work", timeout=seconds)
         return await self.begin([tool])
-
-    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Run:
-        return await self.begin(
-            [self.tool("before", self.function(before))],
-            [
-                self.tool("asking", self.function(asking), needs_approval=True),
-                self.tool("sibling", self.function(sibling)),
-            ],
-        )
 
     async def answer(self, handle: Run, approved: bool) -> None:
         state = handle.result.to_state()
@@ -166,7 +126,7 @@ class OpenAIAgents(Runtime):
         await asyncio.wait([handle.reader])
         model = ScriptedModel([[assistant_message("Done.")]])
         history = handle.result.to_input_list(mode="normalized")
-        history.append({"role": "user", "content": _NEXT_PROMPT})
+        history.append({"role": "user", "content": NEXT_PROMPT})
         await agents.Runner.run(handle.agent.clone(model=model), history)
         [call] = model.calls
         said = [
@@ -174,7 +134,7 @@ class OpenAIAgents(Runtime):
             for item in call.input
             if item.get("role") != "assistant"
         ]
-        return [str(text) for text in said if text not in (None, _FIRST_PROMPT, _NEXT_PROMPT)]
+        return [str(text) for text in said if text not in (None, FIRST_PROMPT, NEXT_PROMPT)]
 
 
 class Stoppable(OpenAIAgents):
@@ -192,12 +152,7 @@ class Stoppable(OpenAIAgents):
         "famrun documents that cancelling a call of `stoppable` ends all that it started. The SDK "
         "does not promise to wait for that."
     )
-
-    async def work(self, operation: str) -> str:
-        return await tools.stoppably(operation)
-
-    def function(self, operation: str) -> Callable[[], Any]:
-        return self.async_function(operation)
+    work = staticmethod(tools.stoppably)
 
 
 class Raising(OpenAIAgents):
@@ -260,14 +215,9 @@ class OwnGroup(OpenAIAgents):
     """Each tool is async, and its work has a process group that a cancelled tool kills."""
 
     configuration = "own_group"
+    work = staticmethod(tools.in_own_group)
     # These would show nothing that the other trials do not.
     submit_together = submit_with_timeout = submit_for_approval = answer = None  # type: ignore[assignment]
-
-    async def work(self, operation: str) -> str:
-        return await tools.in_own_group(operation)
-
-    def function(self, operation: str) -> Callable[[], Any]:
-        return self.async_function(operation)
 
 
 class AfterTurn(OpenAIAgents):

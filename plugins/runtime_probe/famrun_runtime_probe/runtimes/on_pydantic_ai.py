@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Iterator, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -29,13 +29,12 @@ from pydantic_ai import (
 )
 from pydantic_ai.models.function import AgentInfo, DeltaToolCall, DeltaToolCalls, FunctionModel
 
-from famrun_runtime_probe import Runtime, is_blocking, run_operation
 from famrun_runtime_probe.runtime import Declared, Status, Told
 from famrun_runtime_probe.runtimes import tools
+from famrun_runtime_probe.runtimes.scripted_agent import FIRST_PROMPT, NEXT_PROMPT, ScriptedAgent
 
 # The outcomes of a tool call that tell of a rejection or a timeout. The run goes on after each.
 _SETBACKS: dict[str, Status] = {"denied": "cancelled", "retried": "failed", "failed": "failed"}
-_FIRST_PROMPT, _NEXT_PROMPT = "Go.", "What happened?"
 
 
 def _scripted(turns: Sequence[Sequence[Tool[Any]]], then_thinks: bool) -> FunctionModel:
@@ -68,7 +67,7 @@ def _results_and_notes(request: ModelRequest) -> Iterator[str]:
             yield part.model_response_str()
         elif isinstance(part, RetryPromptPart):
             yield part.model_response()
-        elif (note := getattr(part, "content", "")) not in (_FIRST_PROMPT, _NEXT_PROMPT):
+        elif (note := getattr(part, "content", "")) not in (FIRST_PROMPT, NEXT_PROMPT):
             yield str(note)
 
 
@@ -112,7 +111,7 @@ class Run:
                 self.setback = self.setback or (_SETBACKS[event.part.outcome], event.part.outcome)
 
 
-class PydanticAI(Runtime):
+class PydanticAI(ScriptedAgent):
     """A `CancellationToken`, `tool_timeout` and `requires_approval`. Blocking work is a synchronous
     tool. On a resume, the scripted model calls again any tool that the history calls interrupted.
     The next prompt has the stopped run's messages as its `message_history`.
@@ -127,64 +126,30 @@ class PydanticAI(Runtime):
         "and all. `tool_timeout` is documented only to count the call as failed and prompt a retry."
     )
     status_from = "the run's events, and what `run` returns or raises"
-    side_by_side = True
 
     async def start(self) -> None:
         pydantic_ai.BANNER_ENABLED = False
         self.slot = ConcurrencyLimiter(1)
 
-    async def work(self, operation: str) -> str:
-        return await tools.plainly(operation)
+    def tool(self, name: str, operation: str, needs_approval: bool = False) -> Tool[Any]:
+        return Tool(self.function(operation), name=name, requires_approval=needs_approval)
 
-    def function(self, operation: str) -> Callable[[], Any]:
-        def blocking() -> str:
-            return run_operation(operation)
-
-        return blocking if is_blocking(operation) else self.async_function(operation)
-
-    def async_function(self, operation: str) -> Callable[[], Any]:
-        async def awaited() -> str:
-            return await self.work(operation)
-
-        return awaited
-
-    def tool(self, name: str, operation: str, requires_approval: bool = False) -> Tool[Any]:
-        return Tool(self.function(operation), name=name, requires_approval=requires_approval)
-
-    def steps(self, *operations: str) -> list[Tool[Any]]:
-        return [self.tool(f"step_{number}", each) for number, each in enumerate(operations)]
-
-    def begin(self, *turns: Sequence[Tool[Any]], then_thinks: bool = False, **options: Any) -> Run:
+    async def begin(
+        self, *turns: Sequence[Tool[Any]], then_thinks: bool = False, **options: Any
+    ) -> Run:
         agent = Agent(
             _scripted(turns, then_thinks),
             tools=[tool for turn in turns for tool in turn],
             output_type=[str, DeferredToolRequests],
             **options,
         )
-        return Run(agent).begin(_FIRST_PROMPT)
-
-    async def submit(self, *operations: str) -> Run:
-        return self.begin(*([tool] for tool in self.steps(*operations)))
-
-    submit_steps = submit
+        return Run(agent).begin(FIRST_PROMPT)
 
     async def submit_queued(self, operation: str) -> Run:
-        return self.begin(self.steps(operation), max_concurrency=self.slot)
-
-    async def submit_together(self, *operations: str) -> Run:
-        return self.begin(self.steps(*operations))
-
-    async def submit_then_think(self, operation: str) -> Run:
-        return self.begin(self.steps(operation), then_thinks=True)
+        return await self.begin(self.steps(operation), max_concurrency=self.slot)
 
     async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
-        return self.begin(self.steps(operation), tool_timeout=seconds)
-
-    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Run:
-        return self.begin(
-            [self.tool("before", before)],
-            [self.tool("asking", asking, requires_approval=True), self.tool("sibling", sibling)],
-        )
+        return await self.begin(self.steps(operation), tool_timeout=seconds)
 
     async def answer(self, handle: Run, approved: bool) -> None:
         answers = DeferredToolResults()
@@ -224,7 +189,7 @@ class PydanticAI(Runtime):
         # After a stop between a call and its start, the library refuses the history, and so the
         # model is told nothing.
         with contextlib.suppress(pydantic_ai.UserError):
-            await handle.agent.run(_NEXT_PROMPT, message_history=handle.history, model=model)
+            await handle.agent.run(NEXT_PROMPT, message_history=handle.history, model=model)
         return told
 
 
@@ -240,23 +205,13 @@ class Stoppable(PydanticAI):
     """
     stops = "everything"
     source = "famrun documents that cancelling a call of `stoppable` ends all that it started."
-
-    async def work(self, operation: str) -> str:
-        return await tools.stoppably(operation)
-
-    def function(self, operation: str) -> Callable[[], Any]:
-        return self.async_function(operation)
+    work = staticmethod(tools.stoppably)
 
 
 class OwnGroup(PydanticAI):
     """Each tool is async, and its work has a process group that a cancelled tool kills."""
 
     configuration = "own_group"
+    work = staticmethod(tools.in_own_group)
     # These would show nothing that the other trials do not.
     submit_together = submit_with_timeout = submit_for_approval = answer = None  # type: ignore[assignment]
-
-    async def work(self, operation: str) -> str:
-        return await tools.in_own_group(operation)
-
-    def function(self, operation: str) -> Callable[[], Any]:
-        return self.async_function(operation)
