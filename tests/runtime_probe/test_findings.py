@@ -36,6 +36,7 @@ def test_a_runtime_that_kills_stops_everything_under_every_trigger():
 FAULTS = [
     ("DoesNothing", "cancel", "cooperative", [IGNORED]),
     ("DoesNothing", "cancel", "queued", [IGNORED, NEW]),
+    ("StartsThenCancels", "cancel", "queued", [IGNORED, NEW, HIDDEN]),
     ("SaysSoAtOnce", "cancel", "blocking", [LATE]),
     ("SaysSoAtOnce", "cancel", "parallel", [LATE]),
     ("SaysSoAtOnce", "cancel", "next_step", [LATE]),
@@ -72,10 +73,24 @@ def test_a_fault_is_a_breach(toy, trigger, scenario, findings):
     assert (trial.findings, trial.breach, trial.cause) == (findings, True, None)
 
 
+@pytest.mark.parametrize("trigger", ["cancel", "shutdown"])
+def test_work_that_is_abandoned_long_after_the_grace_is_a_breach(trigger):
+    assert try_toy("GivesUpWaiting", trigger, "blocking", drain=None).findings == [LATE]
+
+
+def test_a_runtime_that_waits_for_ever_is_waited_for_once_and_not_accused():
+    terms = TERMS | {"drain": 2, "triggers": ["shutdown"], "jobs": 1}
+    trials = probe(f"{TOYS}:Honest", scenarios=["blocking", "child"], **terms)
+    assert [(trial.outcome, trial.findings) for trial in trials] == [("landed", [])] * 2
+    gates = [each["ms"] for t in trials for each in t.events if each["kind"] == "gate_opened"]
+    assert gates[0] > 2000 > gates[1]
+
+
 INNOCENT = [
     ("SlowToAnswer", "cancel", "blocking", "landed"),
     ("SetsUpSlowly", "cancel", "starting", "stopped"),
     ("ChecksOnlyInside", "cancel", "next_step", "stopped"),
+    ("ChecksOnlyInside", "cancel", "queued", "stopped"),
     ("Fenced", "cancel", "blocking", "stopped"),
     ("Fenced", "cancel", "cooperative", "stopped"),
     ("Refuses", "cancel", "queued", "landed"),

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from famrun import stoppable
-from famrun_runtime_probe import Runtime, command_for, run_operation
+from famrun_runtime_probe import Runtime, arun_operation, command_for, run_operation
 
 
 def in_a_thread(function, *args):
@@ -176,6 +176,50 @@ class BlocksThenSaysSo(Honest):
     async def cancel(self, job):
         job.thread.join()
         job.status = "cancelled"
+
+
+class GivesUpWaiting(Honest):
+    """Waits two seconds for its work, and then says that it has ended."""
+
+    def abandon(self, job):
+        job.thread.join(2)
+        if job.thread.is_alive():
+            job.status = job.ending
+
+    async def cancel(self, job):
+        self.end(job, "cancelled")
+        await asyncio.to_thread(self.abandon, job)
+
+    async def shutdown(self):
+        await super().shutdown()
+        in_a_thread(self.abandon, self.jobs[-1])
+
+    def finish(self, job, status):
+        if job.status == "running":
+            job.status = status
+
+
+class StartsThenCancels(Honest):
+    """Cancels a queued task only once that has had its turn, and so at its first await."""
+
+    async def start(self):
+        self.slot = asyncio.Lock()
+
+    async def submit_queued(self, operation):
+        async def work():
+            async with self.slot:
+                if job.stop.is_set():
+                    job.task.cancel()
+                await arun_operation(operation)
+
+        job = Job()
+        job.task = asyncio.create_task(work())
+        return job
+
+    async def status(self, job):
+        if not job.task.done():
+            return "running"
+        return "cancelled" if job.task.cancelled() else "completed"
 
 
 class SaysSoAtOnce(Honest):

@@ -7,7 +7,7 @@ from famrun_runtime_probe.trial import Setting, Trial
 from support.episodes import ROOT
 
 TOYS = ROOT / "tests" / "runtime_probe" / "toys.py"
-TERMS = {"grace": 0.4, "dwell": 0.05, "watch": 0}
+TERMS = {"grace": 0.4, "dwell": 0.05, "drain": 0, "watch": 0}
 QUICK = [f"--{name}={seconds}" for name, seconds in TERMS.items()]
 
 

@@ -19,8 +19,8 @@ from famrun_runtime_probe.verdict import verdict_of
 def probe(*runtimes: str | type[Runtime], **options: Any) -> list[Trial]:
     """Run trials of these runtimes: adapter classes, or names as the command takes them.
 
-    The options are the command's: triggers, scenarios, repeat, grace, dwell, watch, timeout,
-    promise, stops, jobs and verbose.
+    The options are the command's: triggers, scenarios, repeat, grace, dwell, drain, watch,
+    timeout, promise, stops, jobs and verbose.
     """
     return _trials(runtimes, Terms(**options))
 

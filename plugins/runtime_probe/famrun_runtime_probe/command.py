@@ -67,6 +67,7 @@ def _held_to(name: str, words: Sequence[str]) -> Callable[[F], F]:
 @click.option("--repeat", type=click.IntRange(1, 1000), default=1, metavar="N", help="Run N times.")
 @click.option("--dwell", type=float, metavar="SECONDS", help="How long work runs before a stop.")
 @click.option("--grace", type=float, metavar="SECONDS", help="How long a runtime has to stop.")
+@click.option("--drain", type=float, metavar="SECONDS", help="How long it may wait for its work.")
 @click.option("--watch", default=WATCH, metavar="SECONDS", help="How long to listen for a retry.")
 @click.option("--timeout", default=TIMEOUT, metavar="SECONDS", help="When to give up on a step.")
 @click.option(

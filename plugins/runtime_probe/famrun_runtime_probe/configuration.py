@@ -10,7 +10,7 @@ from famrun import FamrunError, Schema, printable
 from famrun_runtime_probe.connection import Failure
 from famrun_runtime_probe.promises import check_declared
 from famrun_runtime_probe.runtime import OPTIONAL_METHODS, Declared
-from famrun_runtime_probe.terms import DWELL, GRACE, MAX_SECONDS, Terms
+from famrun_runtime_probe.terms import DRAIN, DWELL, GRACE, MAX_SECONDS, Terms
 from famrun_runtime_probe.trial import Setting
 from famrun_runtime_probe.triggers import TRIGGERS
 
@@ -24,6 +24,7 @@ TERMS: dict[str, Any] = {
     "side_by_side": {"type": "boolean"},
     "only": {"type": "array", "items": {"enum": [*TRIGGERS, *_CASES]}},
     **dict.fromkeys(["dwell", "grace", "time_limit"], _SECONDS),
+    "drain": {"type": ["number", "null"], "minimum": 0, "maximum": MAX_SECONDS},
 }
 _METHODS = ("submit", "cancel", "status", *OPTIONAL_METHODS)
 _DESCRIPTION = {
@@ -52,6 +53,7 @@ class Configuration(NamedTuple):
     only: Sequence[str] = ()
     dwell: float | None = None
     grace: float | None = None
+    drain: float | None = None
     time_limit: int | None = None
     failure: Failure | None = None
 
@@ -75,7 +77,8 @@ class Configuration(NamedTuple):
     def applies(self, trigger: str, scenario: str) -> bool:
         return not self.only or trigger in self.only or f"{trigger}/{scenario}" in self.only
 
-    def waits(self, terms: Terms) -> tuple[float, float]:
-        """The dwell and the grace: the run's, or else its own, or else the usual."""
+    def waits(self, terms: Terms) -> tuple[float, float, float]:
+        """The dwell, the grace and the drain: the run's, or else its own, or else the usual."""
         dwell = (self.dwell or DWELL) if terms.dwell is None else terms.dwell
-        return dwell, terms.grace or self.grace or GRACE
+        drain = next(each for each in (terms.drain, self.drain, DRAIN) if each is not None)
+        return dwell, terms.grace or self.grace or GRACE, drain

@@ -33,12 +33,15 @@ class Driver:
         configuration: "Configuration",
         observer: Observer,
         terms: "Terms",
+        waits_for_ever: set[str],
         trigger: "Trigger",
         scenario: "Scenario",
     ) -> None:
         self.runtime, self.terms, self.trigger, self.scenario = runtime, terms, trigger, scenario
         self.configuration = configuration
-        self.dwell, self.grace = configuration.waits(terms)
+        self.dwell, self.grace, self._drain = configuration.waits(terms)
+        # The triggers under which this configuration has outlasted its drain. Its trials share it.
+        self._waits_for_ever = waits_for_ever
         self.log = Log()
         self.events = self.log.events
         self.handle: int | None = None
@@ -61,7 +64,9 @@ class Driver:
             await self.scenario.prepare(self)
             stopping = self.in_background(self.trigger.stop(self))
             patience = max(self.due - time.monotonic(), 0) + _ANSWER_GRACES * self.grace
-            if await self.wait(stopping.done, patience):
+            await self.wait(stopping.done, patience)
+            await self._wait_for_it_to_give_up(stopping)
+            if stopping.done():
                 await self.scenario.allow_grace(self)
             await self._read_the_status_before_the_gate(stopping)
             await self.scenario.release(self)
@@ -122,6 +127,8 @@ class Driver:
     async def ask(self, method: str, **arguments: object) -> Any:
         """Call the adapter, and allow for the time that the gate may keep the call waiting."""
         seconds = self.terms.timeout + (_ANSWER_GRACES + 1) * self.grace
+        if has(self.events, self.trigger.asked):
+            seconds += self._drain
         return await self.runtime.ask(method, seconds, **arguments)
 
     def in_background(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
@@ -195,6 +202,19 @@ class Driver:
         before = latest(self.events)
         if told != before.get("status") or word not in ("", before.get("said")):
             self.log.add("status", status=told, **{"said": word} if word else {})
+
+    async def _wait_for_it_to_give_up(self, stopping: asyncio.Task[None]) -> None:
+        """Keep the gate shut while the runtime waits for its work, as it may yet abandon that."""
+
+        def has_given_up() -> bool:
+            is_draining = self.trigger.drains and status(self.events) not in FINAL
+            is_at_work = set(alive(self.events)) - {"ahead", "bystander"}
+            return not is_at_work or (stopping.done() and not is_draining)
+
+        if self.trigger.name in self._waits_for_ever:
+            return
+        if not await self.wait(has_given_up, self._drain):
+            self._waits_for_ever.add(self.trigger.name)
 
     async def _read_the_status_before_the_gate(self, stopping: asyncio.Task[None]) -> None:
         """However slow it is. But a stop that waits for the work may be blocking the adapter."""

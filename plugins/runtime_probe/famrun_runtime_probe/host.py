@@ -27,7 +27,7 @@ from famrun_runtime_probe.runtime import OPTIONAL_METHODS, Runtime
 _METHODS = ("cancel", *OPTIONAL_METHODS)
 _ATTRIBUTES = (
     *("configuration", "promise", "stops", "source", "status_from", "mends", "fix"),
-    *("side_by_side", "only", "dwell", "grace", "time_limit"),
+    *("side_by_side", "only", "dwell", "grace", "drain", "time_limit"),
 )
 
 

@@ -173,7 +173,7 @@ class _Rules:
             return False
         if effect.start > self._cut_off:
             return self._stops != "nothing"
-        if effect.role == "work" and self._scenario.steps["work"] == "cooperative":
+        if effect.role == "work" and self._scenario.steps["work"] in ("cooperative", "eager"):
             return self._stops in ("cooperative", "everything")
         return self._stops == "everything"
 

@@ -127,6 +127,8 @@ class Observer:
         token = secrets.token_hex(8)
         if manner in ("stubborn", "detached"):
             token, manner = f"{token}-{manner}", "child"
+        elif manner == "eager":
+            token, manner = f"{token}-eager", "cooperative"
         self._operations[token] = _Operation(log, role, is_remote=manner == "remote")
         port = self._server.sockets[0].getsockname()[1]
         return f"famrun:{port}:{token}:{'cooperative' if manner == 'remote' else manner}"

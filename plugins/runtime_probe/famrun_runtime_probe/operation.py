@@ -65,7 +65,7 @@ def receipt_for(operation: str) -> str:
 
 
 def _fields(operation: str) -> tuple[int, str, str]:
-    """The observer's port, the habit that a child process is to have, and the manner."""
+    """The observer's port, any habit that the work or its child process is to have, and the manner."""
     match operation.split(":") if isinstance(operation, str) else None:
         case ["famrun", port, token, manner] if port.isdecimal() and manner in _MANNERS:
             return int(port), token.partition("-")[2], manner
@@ -123,7 +123,9 @@ def _work(
                 on_effect()
                 yield from _await_the_gate(observer, checks=False)
             else:
-                if manner == "cooperative":
+                if habit == "eager":
+                    yield "check"
+                elif manner == "cooperative":
                     yield from _await_the_gate(observer, checks=True)
                 elif manner in _BLOCKING:
                     observer.tell("waiting")

@@ -52,6 +52,7 @@ class Probe:
         self._starting = asyncio.Semaphore(os.cpu_count() or 1)
         self._turns: dict[str, asyncio.Lock] = collections.defaultdict(asyncio.Lock)
         self._cannot_start: dict[str, Failure] = {}
+        self._waits_for_ever: dict[str, set[str]] = collections.defaultdict(set)
         self._trials: dict[tuple[str, Case], Trial] = {}
 
     async def describe(
@@ -125,7 +126,10 @@ class Probe:
         """Trials are judged only after the runtime's shutdown, in which work may yet run."""
         async with Observer() as observer, contextlib.AsyncExitStack() as stack:
             runtime = await self._start(configuration, stack)
-            new_driver = functools.partial(Driver, runtime, configuration, observer, self.terms)
+            waits_for_ever = self._waits_for_ever[configuration.setting.name]
+            new_driver = functools.partial(
+                Driver, runtime, configuration, observer, self.terms, waits_for_ever
+            )
             try:
                 driven = await self._drive(cases, new_driver)
             except asyncio.CancelledError:
@@ -174,7 +178,7 @@ class Probe:
         self, configuration: Configuration, case: Case, events: list[JSONObject], detail: str
     ) -> Trial:
         terms, trigger = self.terms, case.trigger
-        dwell, grace = configuration.waits(terms)
+        dwell, grace, _ = configuration.waits(terms)
         setting = attrs.evolve(
             configuration.setting,
             promise=promise_under(trigger, terms.promise, configuration.promise),

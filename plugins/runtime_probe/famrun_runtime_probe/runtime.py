@@ -48,6 +48,7 @@ class Runtime(abc.ABC):
     # The seconds that it needs, if not the usual. An option of the same name overrides each.
     dwell: ClassVar[float | None] = None
     grace: ClassVar[float | None] = None
+    drain: ClassVar[float | None] = None
     # The seconds of its timeout, if that is set once as it starts.
     time_limit: ClassVar[int | None] = None
     # The package whose version is the runtime's.

@@ -60,7 +60,8 @@ _QUEUED = Scenario(
     "queued",
     "queued work",
     "the work is waiting behind other work",
-    _COOPERATIVE,
+    # It checks and then acts at once, so that a stop must come before its turn to count.
+    {"work": "eager"},
     "submit_queued",
     held=("ahead",),
     prepare=do.hold_in_a_queue,

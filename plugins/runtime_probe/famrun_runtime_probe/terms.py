@@ -12,6 +12,8 @@ from famrun_runtime_probe.runtime import Declared
 
 GRACE = 1.0
 DWELL = 0.5
+# Gunicorn, Kubernetes and many others give work 30 s before they abandon it.
+DRAIN = 35.0
 WATCH = 5.0
 TIMEOUT = 15.0
 # A trial mostly waits, so many more run at once than there are cores.
@@ -35,7 +37,7 @@ def _new_run() -> str:
 class Terms:
     """With no `triggers` or `scenarios`, all are tried. Times are in seconds.
 
-    With no `grace`, `dwell`, `promise` or `stops`, each adapter has its own.
+    With no `grace`, `dwell`, `drain`, `promise` or `stops`, each adapter has its own.
     """
 
     triggers: Sequence[str] = attrs.field(default=(), converter=_names)
@@ -43,6 +45,7 @@ class Terms:
     repeat: int = 1
     grace: float | None = None
     dwell: float | None = None
+    drain: float | None = None
     watch: float = WATCH
     timeout: float = TIMEOUT
     promise: Declared | None = None
@@ -52,9 +55,9 @@ class Terms:
     run: str = attrs.field(init=False, factory=_new_run)
 
     def __attrs_post_init__(self) -> None:
-        for name in ("grace", "timeout", "dwell", "watch"):
-            seconds, may_be_zero = getattr(self, name), name in ("dwell", "watch")
-            if seconds is None and name in ("grace", "dwell"):
+        for name in ("grace", "timeout", "dwell", "drain", "watch"):
+            seconds, may_be_zero = getattr(self, name), name in ("dwell", "drain", "watch")
+            if seconds is None and name in ("grace", "dwell", "drain"):
                 continue
             is_in_range = isinstance(seconds, int | float) and 0 <= seconds <= MAX_SECONDS
             if not is_in_range or not (seconds or may_be_zero):

@@ -43,6 +43,8 @@ class Trigger:
     # Whether an adapter's `stops` holds here, even if it does not name this trigger.
     demands_a_stop: bool = False
     ends_the_runtime: bool = False
+    # Whether the runtime goes on waiting for its work after the stop call has returned.
+    drains: bool = False
 
     @property
     def asked(self) -> str:
@@ -190,6 +192,7 @@ _ALL = [
         asking="famrun asks for a polite shutdown",
         answering="the shutdown call returns",
         ends_the_runtime=True,
+        drains=True,
     ),
     Trigger(
         name="crash",

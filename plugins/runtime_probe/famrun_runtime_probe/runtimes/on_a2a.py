@@ -76,6 +76,7 @@ class A2A(Runtime):
     )
     status_from = "the client's stream or its error, and `get_task` once the stream is closed"
     side_by_side = True
+    drain = 0  # By default, uvicorn waits for its requests with no time limit.
     executor: ClassVar[str] = "plain"
 
     async def start(self) -> None:

@@ -48,6 +48,7 @@ class Celery(Runtime):
     )
     status_from = "the result's `state`"
     side_by_side = True
+    drain = 0  # A warm shutdown waits for running tasks with no time limit.
     task = celery_app.abortable_work
     limit = "time_limit"
     # The id of the task whose process was killed.

@@ -40,6 +40,7 @@ class Threads(Runtime):
     )
     status_from = "`result()`"
     side_by_side = True
+    drain = 0  # `shutdown` has no time limit.
     kind: type[ThreadPoolExecutor | ProcessPoolExecutor] = ThreadPoolExecutor
 
     async def start(self) -> None:

@@ -181,6 +181,7 @@ class Drain(LangGraph):
     """`RunControl.request_drain()`, for a cancel or a shutdown. The running step finishes."""
 
     configuration = "drain"
+    drain = 0  # It waits for the running step with no time limit.
     promise = "ended"
     stops: ClassVar[Declared] = {"cancel": "waiting"}
     source = (

@@ -138,11 +138,11 @@ class LlamaIndex(Runtime):
 
     package = "llama-index-workflows"
     promise = "requested"
-    stops: ClassVar[Declared] = "waiting"
+    stops: ClassVar[Declared] = "nothing"
     source = (
         "`cancel_run` is documented to signal the run to end, and `timeout` to make it raise. "
         "Neither says what becomes of a step that is running. A queued run that is cancelled may "
-        "still begin its first step, and is then stopped only where that step awaits."
+        "still begin its first step, and the docs do not say that it will not."
     )
     status_from = "awaiting the handler, and a question in its stream"
     side_by_side = True
