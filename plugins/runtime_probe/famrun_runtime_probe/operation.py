@@ -65,7 +65,7 @@ def receipt_for(operation: str) -> str:
 
 
 def _fields(operation: str) -> tuple[int, str, str]:
-    """The observer's port, any habit that the work or its child process is to have, and the manner."""
+    """The observer's port, any habit of the work or its child process, and the manner."""
     match operation.split(":") if isinstance(operation, str) else None:
         case ["famrun", port, token, manner] if port.isdecimal() and manner in _MANNERS:
             return int(port), token.partition("-")[2], manner
