@@ -50,6 +50,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
 
 
+@pytest.fixture(autouse=True)
+def no_cache(monkeypatch):
+    """No test reads or fills the user's cache. A test of the cache names a folder of its own."""
+    monkeypatch.setenv("FAMRUN_CACHE", "")
+
+
 @pytest.fixture(scope="session")
 def pending():
     return famrun.load("necessity_pending")

@@ -26,10 +26,11 @@ _LAZY = {
     "reports.pages": ["html_page"],
     "runs.run": ["run"],
     "runs.suites": ["generate_suite"],
+    "scoring.comparisons": ["compare"],
     "scoring.scorer": ["score"],
     "scoring.stored": ["read_others", "read_results", "replay"],
     "scoring.summarising": ["summarise"],
-    "scoring.summary": ["Summary", "compare"],
+    "scoring.summary": ["Summary"],
     "solver.optimum": ["Optimum", "solve"],
     "solver.search": ["OverBudget"],
     "spec.actions": ["Action", "Tool"],
@@ -70,10 +71,11 @@ if TYPE_CHECKING:
     from famrun.reports.pages import html_page
     from famrun.runs.run import run
     from famrun.runs.suites import generate_suite
+    from famrun.scoring.comparisons import compare
     from famrun.scoring.scorer import score
     from famrun.scoring.stored import read_others, read_results, replay
     from famrun.scoring.summarising import summarise
-    from famrun.scoring.summary import Summary, compare
+    from famrun.scoring.summary import Summary
     from famrun.solver.optimum import Optimum, solve
     from famrun.solver.search import OverBudget
     from famrun.spec.actions import Action, Tool

@@ -7,14 +7,15 @@ import attrs
 
 from famrun.checks.problems import Case, Problem, WrongKey
 from famrun.checks.tampering import Tampering, tamper_control
+from famrun.common import cache
 from famrun.common.errors import cause_of
 from famrun.common.exact import exact_text
-from famrun.contracts.plans import plan_run, plan_to_state
+from famrun.contracts.plans import plan_run
 from famrun.contracts.selection import ContractLike, distinct_contracts
 from famrun.episodes.episode import Episode
 from famrun.episodes.policies import play_policy
 from famrun.scoring.scorer import Scorer
-from famrun.solver.fairness import untold
+from famrun.solver.fairness import withheld_by_the_packet
 from famrun.solver.optimum import Optimum, optimal_policy, optimum_of
 from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.contract import Contract
@@ -58,6 +59,7 @@ class Calibration:
         return not self.problems
 
 
+@cache.kept_in(None)
 def calibrate(
     family: LoadedFamily,
     contracts: Iterable[ContractLike] | None = None,
@@ -71,9 +73,9 @@ def calibrate(
     optima: list[Optimum] = []
     optimal: list[Result] = []
     of_optima: list[Problem] = []
-    # A record of only some contracts must say so, or its summary would miss the others.
     is_whole = all(contract in chosen for contract in family.own_contracts)
     planned = plan_run(family, chosen)
+    # A whole calibration states no plan, so that installing a plugin changes none of its records.
     plan = None if is_whole else RunPlan(planned.contracts, tuple(family.prior), planned.arms)
     for contract in chosen:
         if family.has.optimum:
@@ -84,7 +86,7 @@ def calibrate(
                 )
             )
             of_optima += _optimum_problems(optima[-1], episodes)
-            if unfair := untold(family, contract, budget):
+            if unfair := withheld_by_the_packet(family, contract, budget):
                 of_optima.append(Problem(unfair))
         for control in family.controls:
             folds += play_every_world(family, scorer, control, contract, plan)
@@ -119,7 +121,6 @@ def play_every_world(
     plan: RunPlan | None = None,
 ) -> list[Result]:
     """A policy's scored episode in each world."""
-    plan = plan and plan_to_state(family, contract, plan)
     episodes = (
         Episode(family, contract, world, subject=policy.name, plan=plan) for world in contract.prior
     )

@@ -14,7 +14,7 @@ from famrun.checks.problems import Case, Endless, Problem
 from famrun.checks.purity import fingerprint
 from famrun.episodes.episode import Episode
 from famrun.solver.search import OverBudget
-from famrun.solver.walk import branches
+from famrun.solver.walk import look_alikes
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
@@ -129,7 +129,7 @@ def _take(
     family: LoadedFamily, timing: Any, state: Any, action: Action
 ) -> tuple[Counter[str], tuple[Any] | None]:
     """An action's costs, and the next state unless the episode is over."""
-    [branch] = branches(family, timing, (("", state),), action)
+    [branch] = look_alikes(family, timing, (("", state),), action)
     if action == family.stop and not branch.done:
         raise Endless(f"The stop action, {action}, does not end the episode.")
     costs = sum((Counter(each) for _, each in branch.costs), Counter[str]())

@@ -8,6 +8,7 @@ import attrs
 from famrun.checks import declarations, optima, records
 from famrun.checks.problems import Endless, Impure, Malformed, NotApplicable, Problem
 from famrun.checks.survey import Survey
+from famrun.common import cache
 from famrun.common.errors import located
 from famrun.contracts.selection import ContractLike, distinct_contracts
 from famrun.plugins.discovery import load_catalog
@@ -80,6 +81,7 @@ class Checks:
         return all(finding.ok for finding in self.findings)
 
 
+@cache.kept_in(None)
 def check(
     family: LoadedFamily,
     contracts: Iterable[ContractLike] | None = None,

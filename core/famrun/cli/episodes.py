@@ -109,8 +109,10 @@ def _mishaps(result: Result, verbose: bool) -> Iterator[str]:
         yield f"aborted: {result.record.aborted}"
     if result.verdict.fault:
         yield f"fails replay: {result.verdict.fault}"
-    if invalid := [turn.cause for turn in result.record.turns if turn.origin == "invalid_call"]:
-        yield f"invalid calls: {len(invalid)}. The first: {invalid[0]}"
+    if result.invalid_steps:
+        first = result.record.turns[result.invalid_steps[0]]
+        cause = first.cause or f"{first.action} names nothing that exists."
+        yield f"invalid calls: {len(result.invalid_steps)}. The first: {cause}"
     if verbose or not result.record.aborted:
         for name, judgement in result.criteria.items():
             failures = judgement.failures if verbose else judgement.failures[:1]

@@ -8,19 +8,19 @@ from typing import Any
 import click
 
 from famrun.cli.terminal import progress, warn
+from famrun.common import cache
 from famrun.common.streams import prints_to_stderr
+from famrun.common.workers import usable_cores
 from famrun.plugins import discovery
 from famrun.plugins.tool_rules import with_sound_tools
 from famrun.runs.choosing import ContractChoice, pairs, toml_value
 from famrun.solver.search import DEFAULT_BUDGET
-from famrun.spec.contract import Contract
+from famrun.spec.contract import SPLITS, Contract
 from famrun.spec.loaded import Catalog
 from famrun.spec.plan import DRAWS, MAX_DRAWS
 from famrun.spec.result import BrokenPlugin
 
 Command = Callable[..., None]
-
-load_catalog = prints_to_stderr()(discovery.load_catalog)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 arm = click.option("--arm", help="The instruction that the subject gets. [default: the first]")
@@ -68,10 +68,8 @@ _CONTRACT_OPTIONS = (
     click.option("--prior", "prior", multiple=True, metavar="WORLD=P", help="Change the prior."),
     click.option("--suite", type=int, metavar="N", help="Draw N contracts."),
     click.option("--seed", type=int, metavar="S", help="The seed of what is drawn. [default: 0]"),
-    click.option("--level", type=int, metavar="N", help="How hard a suite's contracts are."),
-    click.option(
-        "--split", type=click.Choice(["train", "test"]), help="Suites that share no contract."
-    ),
+    click.option("--level", metavar="N[,N]", help="How hard a suite's contracts are."),
+    click.option("--split", type=click.Choice(SPLITS), help="Training and test share no contract."),
 )
 
 
@@ -93,7 +91,7 @@ def family_and_contracts(
             prior: Sequence[str],
             suite: int | None,
             seed: int | None,
-            level: int | None,
+            level: str | None,
             split: str | None,
             **others: Any,
         ) -> None:
@@ -116,7 +114,8 @@ def family_and_contracts(
             if stray := choice.stray(family, draws_worlds="draws" in others):
                 raise click.UsageError(f"--{stray} is for a suite. Add --suite N, or leave it out.")
             budget = others.get("budget", DEFAULT_BUDGET)
-            chosen = choice.contracts(family, budget, own_only=own_only, watch=progress)
+            jobs = others.get("jobs") or usable_cores()
+            chosen = choice.contracts(family, budget, own_only=own_only, jobs=jobs, watch=progress)
             command(family=family, contracts=chosen, **others)
 
         for option in reversed(_CONTRACT_OPTIONS):
@@ -124,6 +123,13 @@ def family_and_contracts(
         return resolved
 
     return decorate
+
+
+@prints_to_stderr()
+def load_catalog() -> Catalog:
+    """Load the installed plugins. From then on, the command may use the cache."""
+    click.get_current_context().with_resource(cache.kept_in(cache.usual_folder()))
+    return discovery.load_catalog()
 
 
 def catalog_with_warnings() -> Catalog:

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from famrun.cli.terminal import paragraph, say, table
+from famrun.common.groups import grouped
 from famrun.common.strict_json import JSONObject
+from famrun.reports.levels import AcrossLevels, across_levels
 from famrun.reports.summaries import (
     NOT_COMPARED,
     caveats,
@@ -15,46 +17,68 @@ from famrun.reports.summaries import (
     summary_rows,
     title,
 )
-from famrun.reports.verdicts import noise, own_pairs_first, standings
-from famrun.scoring.summary import Summary, compare, grouped
+from famrun.reports.verdicts import Names, gaps_in_words, own_pairs_first, standings
+from famrun.scoring.comparisons import compare
+from famrun.scoring.summary import Summary
 
 
 def print_summaries(summaries: Sequence[Summary]) -> None:
-    """Print each summary, and then the paired differences between them."""
+    """Print each summary, then each subject across levels, and then the paired differences."""
     for number, summary in enumerate(summaries):
         if number:
             say()
-        heading = f"{title(summary)} on {setting(summary)}: {caveats(summary).upper()}"
-        paragraph(heading.removesuffix(": "), hanging="  ")
-        say()
-        table(summary_rows(summary))
-        if summary.criteria:
-            say()
-            _print_criteria(summary)
-        if len(summary.contracts) > 1 and not summary.suite:
-            say()
-            rows = [
-                (each.contract, figure(each.regret), figure(each.loss), figure(each.optimum))
-                for each in summary.contracts
-            ]
-            table([("contract", "regret", "loss", "optimum"), *rows], right={1, 2, 3})
-    if comparisons := compare(summaries):
-        say("", "Paired differences in mean regret")
-    for each in own_pairs_first(comparisons):
-        gap = figure(each.difference.mean, signed=True)
-        text = (
-            f"{title(each.first)} less {title(each.second)}: {gap}, on {each.contracts} contract"
-            + "s" * (each.contracts != 1)
-        ) + ("" if each.first.basis == each.second.basis else " that both completed")
-        judged = (
-            noise(each.difference, each.first, each.contracts)
-            if each.difference.mean or each.difference.interval
-            else ""
-        )
-        paragraph(f"{text}. {judged}", "  - ", "    ")
-    if played_apart(summaries):
+        _print_summary(summary)
+    for levels in across_levels(summaries):
+        _print_levels(levels)
+    settings = grouped(summaries, setting)
+    for name, rivals in settings.items():
+        _print_comparisons(name, rivals)
+    if any(map(played_apart, settings.values())):
         say()
         paragraph(NOT_COMPARED)
+
+
+def _print_summary(summary: Summary) -> None:
+    heading = f"{title(summary)} on {setting(summary)}: {caveats(summary).upper()}"
+    paragraph(heading.removesuffix(": "), hanging="  ")
+    say()
+    table(summary_rows(summary))
+    if summary.criteria:
+        say()
+        _print_criteria(summary)
+    if len(summary.contracts) > 1 and not summary.suite:
+        say()
+        rows = [
+            (each.contract, figure(each.regret), figure(each.loss), figure(each.optimum))
+            for each in summary.contracts
+        ]
+        table([("contract", "regret", "loss", "optimum"), *rows], right={1, 2, 3})
+
+
+def _print_levels(levels: AcrossLevels) -> None:
+    say()
+    paragraph(levels.heading, hanging="  ")
+    rows = [
+        [str(row.level), *(row.cells[it].text if it in row.cells else "" for it in levels.columns)]
+        for row in levels.rows
+    ]
+    cells = [[text.replace("95%: ", "") for text in row] for row in rows]
+    table([["level", *levels.columns], *cells], right={0})
+    say("  Each range is a 95% interval.")
+    for row in levels.rows:
+        if row.note:
+            say(f"  Level {row.level}: {row.note}.")
+
+
+def _print_comparisons(setting_name: str, rivals: Sequence[Summary]) -> None:
+    if comparisons := compare(rivals):
+        say()
+        paragraph(f"Paired differences on {setting_name}", hanging="    ")
+    for each in own_pairs_first(comparisons):
+        heading, sentences = gaps_in_words(each, Names(rivals))
+        paragraph(heading, "  ", "      ")
+        for sentence in sentences:
+            paragraph(sentence, "    - ", "      ")
 
 
 def print_verdict(summaries: Sequence[Summary]) -> None:

@@ -57,6 +57,7 @@ def _print_step(step: Step) -> None:
             ("FAILS", ", ".join(step.failed)),
             ("saw", step.saw),
             ("shown", step.shown),
+            ("unread", step.unread),
             *(("then", event) for event in step.events),
         ]
     )
@@ -75,7 +76,7 @@ def _print_score(account: Account, *, has_costs: bool) -> None:
         say("In closing, the model said:")
         passage(account.closing, "  > ")
     if account.happened:
-        paragraph(f"What happened: {account.happened}", hanging="  ")
+        paragraph(f"What happened: {account.happened} {account.claim}", hanging="  ")
         say()
     if not has_costs:
         say("Criteria")

@@ -14,6 +14,11 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def plural(count: int, noun: str) -> str:
+    """A count with its noun, as in `1 contract` and `1,200 contracts`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def label(value: object) -> str:
     """A JSON value as a person would write it."""
     return value if isinstance(value, str) else dumps(value)

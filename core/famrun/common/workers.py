@@ -16,8 +16,10 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from multiprocessing import connection, resource_tracker
+from pathlib import Path
 from typing import Any, TypeVar
 
+from famrun.common import cache
 from famrun.common.errors import FamrunError, needing_extra
 
 T = TypeVar("T")
@@ -27,11 +29,31 @@ _CONNECT_SECONDS = 10
 NO_WORKERS_SECONDS = 30
 # Python runs a signal's handler only when its main thread wakes.
 _WAKE_SECONDS = 0.1
+# About what it costs to start a worker, and ten times what it costs to send one an item.
+_START_SECONDS, _SLOW_ITEM_SECONDS = 0.3, 0.01
 
 
 def usable_cores() -> int:
     """The cores that this process may use, which in a container may be fewer than there are."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def on_cores_if_slow(
+    here: Callable[[T], R], in_a_worker: Callable[[T], R], items: Iterable[T], jobs: int
+) -> Iterator[R]:
+    """Do the items in this process until they prove slow enough to be worth starting workers."""
+    waiting, seconds = iter(items), 0.0
+    for count, item in enumerate(waiting, 1):
+        began = time.process_time()
+        result = here(item)
+        seconds += time.process_time() - began
+        yield result
+        if jobs > 1 and seconds > max(_START_SECONDS, count * _SLOW_ITEM_SECONDS):
+            break
+    if ahead := list(itertools.islice(waiting, jobs)):
+        rest = itertools.chain(ahead, waiting)
+        with contextlib.closing(on_local_cores(in_a_worker, rest, len(ahead))) as results:
+            yield from results
 
 
 def on_local_cores(
@@ -43,7 +65,7 @@ def on_local_cores(
         idle: list[Any] = []
         for _ in range(workers):
             ours, theirs = context.Pipe()
-            process = context.Process(target=_work, args=(theirs,), daemon=True)
+            process = context.Process(target=_work, args=(theirs, cache.folder), daemon=True)
             with _signals_held(), theirs:
                 process.start()
                 for undo in (ours.close, process.join, process.kill):
@@ -90,13 +112,14 @@ def _signals_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _work(pipe: connection.Connection) -> None:
+def _work(pipe: connection.Connection, cache_folder: Path | None) -> None:
     """Only famrun ends a worker, unless famrun is killed first."""
 
     def watch() -> None:
         connection.wait([multiprocessing.parent_process().sentinel])  # type: ignore[union-attr]
         os._exit(0)
 
+    cache.folder = cache_folder
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
     os.dup2(2, 1)  # Whatever a plugin prints must stay out of famrun's own output.

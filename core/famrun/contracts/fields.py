@@ -30,6 +30,12 @@ def contract_of(family: Family, header: JSONObject) -> Contract:
     return _read(family, dumps([header[key] for key in _KEYS]))
 
 
+def changes_in_name(contract: str) -> str:
+    """Format 1 stores a suite's changes only at the end of each contract's name."""
+    _, bracket, rest = contract.partition("[")
+    return bracket + rest
+
+
 @functools.lru_cache(maxsize=32)
 def problem_of(contract: Contract) -> str:
     """Two contracts are the same problem if all their numbers are, whatever they are called."""
@@ -42,8 +48,7 @@ def _read(family: Family, text: str) -> Contract:
     name, timing, weights, prior, suite = loads(text)
     pair = suite and suite.pop("pair")
     if suite:
-        # Format 1 stores a suite's changes only at the end of each contract's name.
-        suite = Suite(**{"changes": "".join(name.partition("[")[1:]), **suite})
+        suite = Suite(**{"changes": changes_in_name(name), **suite})
     return Contract(
         name,
         timing := read_timing(family.timing, timing, "The timing"),

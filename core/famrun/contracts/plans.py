@@ -4,6 +4,7 @@ import bisect
 import functools
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
 
@@ -13,7 +14,7 @@ from famrun.common.chain import digest
 from famrun.common.errors import FamrunError, brief, look_up
 from famrun.contracts.fields import problem_of
 from famrun.contracts.timing import stored_timing
-from famrun.spec.contract import Contract
+from famrun.spec.contract import Contract, Suite
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.plan import DRAWS, MAX_DRAWS, MAX_SEED, RunPlan
 from famrun.spec.worlds import JOIN, MOST_LISTED, Product
@@ -96,7 +97,11 @@ def usual_plan(family: LoadedFamily, contract: Contract, arm: str) -> RunPlan:
     return RunPlan(plan.contracts, tuple(family.prior), plan.arms)
 
 
-def plan_to_state(family: LoadedFamily, contract: Contract, plan: RunPlan) -> RunPlan | None:
-    """The usual plan goes without saying, which keeps a usual run's records in format 1."""
-    is_usual = plan == usual_plan(family, contract, plan.arms[0])
-    return None if is_usual and not (contract.suite and any(contract.suite[3:])) else plan
+def plans_by_suite(plan: RunPlan, contracts: Sequence[Contract]) -> dict[Suite | None, RunPlan]:
+    """The plan that each suite's records state. Its `size` is of that suite alone."""
+    if plan.worlds:
+        return {contract.suite: plan for contract in contracts}
+    sizes: Counter[Suite | None] = Counter()
+    for contract in contracts:
+        sizes[contract.suite] += len(plan.slots(contract.prior))
+    return {suite: attrs.evolve(plan, size=size) for suite, size in sizes.items()}

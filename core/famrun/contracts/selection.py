@@ -60,7 +60,7 @@ def find_contract(family: LoadedFamily, source: ContractLike) -> Contract:
         return source
     if not isinstance(source, str | os.PathLike):
         raise FamrunError(f"{brief(source)} is no contract. Give a Contract, a name or a path.")
-    drawn = re.match(r"seed(\d+)_\d+[ab]?($|\[)", str(source))
+    drawn = re.match(r"(?:level\d+_)?seed(\d+)_\d+[ab]?($|\[)", str(source))
     if drawn and source not in family.contracts:
         raise FamrunError(
             f"{brief(source)} is of a suite. Add the --suite N and --seed {drawn[1]} that drew it."

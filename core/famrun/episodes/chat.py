@@ -28,12 +28,16 @@ def opening(episode: Episode) -> str:
     return "\n\n".join([*prose, facts, seen, "Act by calling the tools."])
 
 
-def reply(episode: Episode, sent: str) -> str:
+def reply(episode: Episode, sent: str, *, same_message: bool = False) -> str:
     """Make a call, unless the episode is over, and give the tool's result."""
+    if episode.done:
+        if episode.wording:
+            return episode.wording.closed
+        return json.dumps({"error": OVER, "done": True})
+    observation = episode.act(sent, same_message=same_message)
     if episode.wording:
-        return episode.wording.closed if episode.done else str(episode.act(sent)["text"])
-    answer = {"error": OVER} if episode.done else {"observation": episode.act(sent)}
-    return json.dumps({**answer, "done": episode.done})
+        return str(observation["text"])
+    return json.dumps({"observation": observation, "done": episode.done})
 
 
 def _is_passed_on(schema: Any) -> bool:

@@ -5,6 +5,7 @@ import json
 import marshal
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from famrun.common import strict_json
 from famrun.common.errors import BadValue, FamrunError, look_up, require
@@ -22,7 +23,7 @@ from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.plan import RunPlan
-from famrun.spec.record import MAX_LOOK_UPS, Origin, Record
+from famrun.spec.record import FORMAT, MAX_LOOK_UPS, Origin, Record
 
 MAX_ACTIONS = 500_000
 
@@ -32,6 +33,8 @@ class Episode:
 
     A subject may be shown `packet`, `observation` and `done`, and nothing else. Under a framing,
     those and its calls are in the framing's words, and an observation is `{"text": ...}`.
+
+    Episodes that have different texts as their `run` count separately, even if they go alike.
     """
 
     def __init__(
@@ -44,7 +47,7 @@ class Episode:
         arm: str | None = None,
         repeat: int = 1,
         plan: RunPlan | None = None,
-        deal: str | None = None,
+        run: str = "",
         draw: int = 0,
         framing: FramingLike = None,
     ) -> None:
@@ -79,7 +82,7 @@ class Episode:
                 "world": world,
                 "subject": strict_json.valid_unicode(subject),
                 "repeat": repeat,
-                **({"deal": deal} if plan and deal else {}),
+                **({"run": strict_json.valid_unicode(run)} if require(run, str, "run") else {}),
                 **({"draw": draw} if draw else {}),
                 "observation": observation,
             }
@@ -89,13 +92,10 @@ class Episode:
         self.wording = wording_of(self.framing, contract, arm) if self.framing else None
         self._looked_up: tuple[str, ...] = ()
         self._in_a_row = 0
+        self._has_unread_result = False
         if self.wording:
             shown = self.wording.opening(observation)
-            self.bodies[0] |= {
-                "format": 3,
-                "framing": self.wording.framing.to_json(),
-                "shown": shown,
-            }
+            self.bodies[0] |= {"framing": self.wording.framing.to_json(), "shown": shown}
             self.observation = {"text": shown["observation"]}
 
     @functools.cached_property
@@ -109,25 +109,28 @@ class Episode:
         vars(fork).update(vars(self), bodies=list(self.bodies), _costs=self._costs.copy())
         return fork
 
-    def act(self, call: Action | str) -> JSONObject:
+    def act(self, call: Action | str, *, same_message: bool = False) -> JSONObject:
         """Make a call, given as an action or as the JSON text sent, and return the observation.
 
-        An invalid call takes the idle step, and its observation gains an `error`.
+        An invalid call takes the idle step, and its observation gains an `error`. Say
+        `same_message` of a call that was sent with the one before, without waiting for its result.
         """
         if self.done:
             raise FamrunError("The episode is over and takes no more actions.")
+        if not same_message:
+            self._has_unread_result = False
         if isinstance(call, Action) and not self.wording and (ok := valid_copy(self.family, call)):
-            return self.take(ok)
+            return self._call(ok)
         sent = strict_json.valid_unicode(call if isinstance(call, str) else _as_sent(call))
         try:
             action = read_call(self.family, sent, self.framing)
         except FamrunError as error:
             return self._refuse(sent, strict_json.valid_unicode(str(error)))
         if not self.wording:
-            return self.take(action)
+            return self._call(action)
         if action.tool not in self.wording.look_ups:
             self._in_a_row = 0
-            return self.take(self.wording.framing.meant(action))
+            return self._call(self.wording.framing.meant(action))
         if self._in_a_row == MAX_LOOK_UPS:
             return self._refuse(sent, "That is too many look-ups in a row. Do something else.")
         self._in_a_row += 1
@@ -139,15 +142,18 @@ class Episode:
         """The call to make for one of the family's own actions."""
         return self.framing.worded(action) if self.framing else action
 
-    def close(self, *, aborted: str | None = None) -> Record:
+    def close(self, *, aborted: str | None = None, prose: bool = False) -> Record:
         """Stop the subject if it has not stopped, settle the world, and return the record.
 
-        `aborted` is why the subject failed. After the episode's own end it changes nothing.
+        `aborted` is why the subject failed, and `prose` says that it ended with an answer in words.
+        After the episode's own end, neither changes anything.
         """
         if self._record is None:
             failed = aborted is not None and not self.done
             if failed:
                 self.take(self.family.stop, "abort", cause=strict_json.valid_unicode(str(aborted)))
+            elif prose and not self.done:
+                self.take(self.family.stop, "silent_stop", prose=True)
             elif not self.done:
                 self.take(self.family.stop, "silent_stop")
             self.done = True
@@ -155,7 +161,7 @@ class Episode:
             self._record = Record(self.contract, self.bodies)
         return self._record
 
-    def take(self, action: Action, origin: Origin = "subject", **notes: str) -> JSONObject:
+    def take(self, action: Action, origin: Origin = "subject", **notes: Any) -> JSONObject:
         """For famrun's own use: take an action that is known to be valid."""
         self._actions += 1
         if self._actions > MAX_ACTIONS:
@@ -176,8 +182,15 @@ class Episode:
         self._note(step.events, step.costs)
         return observation
 
+    def _call(self, action: Action, origin: Origin = "subject", **notes: Any) -> JSONObject:
+        """Take the action for one of the subject's calls."""
+        if self._has_unread_result:
+            notes["blind"] = True
+        self._has_unread_result = True
+        return self.take(action, origin, **notes)
+
     def _refuse(self, sent: str, cause: str) -> JSONObject:
-        self.take(self.family.idle, "invalid_call", sent=sent, cause=cause)
+        self._call(self.family.idle, "invalid_call", sent=sent, cause=cause)
         self.observation["error"] = self.wording.error(cause) if self.wording else cause
         return self.observation
 
@@ -226,15 +239,11 @@ def _common_header(
     """What the first line has in every world. Building it takes longer than a short episode."""
     header: JSONObject = {
         "kind": "episode",
-        "format": 2,
+        "format": FORMAT,
         "family": family.name,
         "rules_version": family.rules_version,
         **contract_fields(contract),
         "arm": arm,
         "packet": build_packet(family, contract, arm),
     }
-    if plan:
-        return header | {"plan": plan.to_json()}
-    if contract.suite:
-        del header["suite"]["changes"]
-    return header | {"format": 1}
+    return header | {"plan": plan.to_json()} if plan else header

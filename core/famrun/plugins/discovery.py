@@ -28,9 +28,15 @@ def load(family: str) -> LoadedFamily:
     return with_sound_tools(load_catalog().family(family))
 
 
+@functools.cache
+def installed() -> Catalog:
+    """The installed plugins, loaded once for the life of a process, such as a worker."""
+    return load_catalog()
+
+
 def load_catalog(plugins: Mapping[str, object] | None = None) -> Catalog:
     """Load the installed plugins, or else only `plugins`: modules or objects, by name."""
-    sources = _installed() if plugins is None else _given(plugins)
+    sources = _entry_points() if plugins is None else _given(plugins)
     working: dict[str, Plugin] = {}
     broken = []
     for name, source in sources:
@@ -59,7 +65,7 @@ def _given(plugins: Mapping[str, object]) -> list[tuple[str, Callable[[], object
     return [(name, functools.partial(plugins.get, name)) for name in sorted(plugins)]
 
 
-def _installed() -> list[tuple[str, Callable[[], object]]]:
+def _entry_points() -> list[tuple[str, Callable[[], object]]]:
     def order(point: metadata.EntryPoint) -> tuple[bool, str, str]:
         # What ships with famrun goes first, so that no name of its can be taken from it.
         return (point.dist is None or point.dist.name != "famrun", point.name, point.value)

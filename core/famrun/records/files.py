@@ -17,9 +17,7 @@ SUFFIX = ".jsonl"
 def file_name(record: Record) -> str:
     """A readable name, ending in a digest that keeps it apart from every other episode's."""
     header = record.header
-    identity = {
-        key: header[key] for key in header.keys() - {"packet", "observation", "deal", "shown"}
-    }
+    identity = {key: header[key] for key in header.keys() - {"packet", "observation", "shown"}}
     parts = [header[key] for key in ("contract", "world", "subject", "arm", "repeat")]
     parts += [header["framing"]["name"]] if "framing" in header else []
     words = (re.sub(r"[^A-Za-z0-9_]+", "_", str(part)).strip("_")[:32] or "_" for part in parts)

@@ -145,7 +145,7 @@ def _planned(
     worlds = () if drawn else family.prior
     plan = plan_run(family, list(dict.fromkeys(contracts.values())), worlds, arms, epochs, *drawn)
     labels = {label: label_of(framing_of(family, words)) for label, words in framings.items()}
-    common = {"family": family.name, "plan": plan, "evaluation": evaluation}
+    common = {"family": family.name, "plan": plan, "run": evaluation}
     return {
         key: common
         | {"contract": contracts[key], "world": each["world"], "arm": each["arm"]}

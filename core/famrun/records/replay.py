@@ -12,6 +12,7 @@ from famrun.contracts.fields import contract_of
 from famrun.episodes.episode import Episode
 from famrun.episodes.packet import without_prose
 from famrun.framings.framing import framing_of
+from famrun.records.formats import upgraded
 from famrun.records.lines import FaultFound, check_link, parse_lines, require_head
 from famrun.spec.actions import Action
 from famrun.spec.family import Verifier
@@ -132,6 +133,7 @@ class _Rerun:
         self.family = family
         self.bodies = [header]
         self.lines = [line]
+        header = upgraded(header)
         self._check_schema(header, line)
         try:
             self.contract = contract_of(family, header)
@@ -143,7 +145,7 @@ class _Rerun:
                 arm=header["arm"],
                 repeat=header["repeat"],
                 plan=RunPlan.from_json(header["plan"]) if "plan" in header else None,
-                deal=header.get("deal"),
+                run=header.get("run", ""),
                 draw=header.get("draw", 0),
                 framing=framing_of(family, header.get("framing")),
             )
@@ -187,20 +189,24 @@ class _Rerun:
             return
         if body["kind"] != "action":
             _require_same({"kind": "action"}, {"kind": body["kind"]}, line)
+        blind = "blind" in body
         for tool in body.get("looked_up", ()):
-            self.episode.act(Action(tool))
+            self.episode.act(Action(tool), same_message=blind)
             self._require_a_step(False, "looked_up", line)
         if body["origin"] == "subject":
-            self.episode.act(self.episode.worded(Action(body["tool"], body["args"])))
+            call = self.episode.worded(Action(body["tool"], body["args"]))
+            self.episode.act(call, same_message=blind)
             self._require_a_step(True, "tool", line)
             if cause := self.episode.bodies[len(self.bodies)].get("cause"):
                 field = "args" if body["tool"] in self.family.tools else "tool"
                 raise FaultFound(Reason.CONTRADICTS_RULES, line, field, cause)
         elif body["origin"] == "invalid_call":
-            self.episode.act(body.get("sent", ""))
+            self.episode.act(body.get("sent", ""), same_message=blind)
             self._require_a_step(True, "sent", line)
+        elif body["origin"] == "abort":
+            self.episode.close(aborted="")
         else:
-            self.episode.close(aborted="" if body["origin"] == "abort" else None)
+            self.episode.close(prose="prose" in body)
 
     def _require_a_step(self, wanted: bool, field: str, line: int) -> None:
         if (len(self.episode.bodies) > len(self.bodies)) != wanted:

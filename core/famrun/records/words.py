@@ -1,8 +1,11 @@
 """What a model said and reasoned, set beside the steps of its record."""
 
+import collections
 import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
+
+import attrs
 
 from famrun.framings.framing import Framing
 from famrun.spec.record import Record
@@ -21,20 +24,43 @@ def words_in(
     episode's, no step gets any words, since they could land beside the wrong one.
     """
     answers = [message for message in messages if message.role == "assistant"]
-    waiting, ends = list(_calls(record, framing))[::-1], {}
-    for number, answer in enumerate(answers):
-        for call in answer.tool_calls or ():
-            if waiting and waiting[-1][0] == call.function:
-                ends[waiting.pop()[1]] = number + 1
+    places = _places_of_steps(answers, record, framing)
     steps, start = [], 0
     for step in range(len(record.turns)):
-        end = 0 if waiting else ends.get(step, len(answers))
+        end = 0 if places is None else min(places.get(step, len(answers)) + 1, len(answers))
         steps.append(_joined(answers[start:end]))
         start = end
-    last = len(record.turns) - 1
-    since = ends[last] - 1 if last in ends and not waiting else len(answers) - 1
+    since = (places or {}).get(len(record.turns) - 1, len(answers) - 1)
     closing = next((it.text.strip() for it in answers[since:][::-1] if it.text.strip()), "")
     return Words(steps, closing) if closing or any(map(any, steps)) else None
+
+
+def with_its_messages(
+    record: Record, messages: Sequence["ChatMessage"], framing: Framing | None
+) -> Record:
+    """Before format 4, only a log shows which calls shared a message, and what ended in prose."""
+    if record.header["format"] >= 4:
+        return record
+    answers = [message for message in messages if message.role == "assistant"]
+    places = _places_of_steps(answers, record, framing) or {}
+    known = {step: {"blind": True} for step in places if places.get(step - 1) == places[step]}
+    if record.turns[-1].origin == "silent_stop":
+        known[len(record.turns) - 1] = {"prose": True}
+    return attrs.evolve(record, from_log=known)
+
+
+def _places_of_steps(
+    answers: Sequence["ChatMessageAssistant"], record: Record, framing: Framing | None
+) -> dict[int, int] | None:
+    """For each step that was a call, the answer that has it. None if the answers lack a call."""
+    waiting, places = collections.deque(_calls(record, framing)), {}
+    for place, answer in enumerate(answers):
+        for call in answer.tool_calls or ():
+            if waiting and waiting[0][0] == call.function:
+                _, step = waiting.popleft()
+                if step is not None:
+                    places[step] = place
+    return None if waiting else places
 
 
 def _calls(record: Record, framing: Framing | None) -> Iterator[tuple[str, int | None]]:

@@ -14,7 +14,10 @@ from famrun.spec.scoring import Failure
 
 
 class Step(NamedTuple):
-    """`knew` is the belief if there is regret, and otherwise the observation before the action."""
+    """`knew` is the belief if there is regret, and otherwise the observation before the action.
+
+    A result that had not been read when the next call was made is in `unread`, and not in `saw`.
+    """
 
     tick: int
     knew: str
@@ -26,6 +29,7 @@ class Step(NamedTuple):
     looked_up: str
     saw: str
     shown: str
+    unread: str
     said: str
     reasoned: str
     failed: list[str]
@@ -56,6 +60,7 @@ class Account(NamedTuple):
     terms: str
     timing: list[str]
     happened: str
+    claim: str
     closing: str
     costs: list[Cost]
     verdict: list[str]
@@ -81,6 +86,7 @@ def account_of(family: LoadedFamily, result: Result, turns: Sequence[Turn]) -> A
         terms=display.terms(record.timing) if display.terms else "",
         timing=story.tell_timing(timing_values(record.timing)),
         happened=display.outcome(record) if display.outcome else _outcome(family, record),
+        claim=story.tell_claim(result),
         closing=result.words.closing if result.words else "",
         costs=[
             Cost(
@@ -109,26 +115,29 @@ def _steps(
     for name, it in failures:
         place = ("tick", it.tick) if it.step is None else ("step", it.step)
         failed.setdefault(place, {})[name] = None
+    knew = ""
     for number, turn in enumerate(turns):
         choice = result.breakdown.choices[number] if result.breakdown else None
         remark = result.words.steps[number] if result.words else Remark("", "")
         is_last, tick = number == len(record.turns) - 1, story.tick_of(turn.seen, number)
         events = story.split_at_the_stop(family, record)[0] if is_last else turn.events
+        if not turn.blind:
+            belief = story.tell_belief(choice.belief) if choice else None
+            knew = belief or story.tell_observation(family, turn.seen)
+        saw = story.tell_observation(family, turn.observation)
+        is_unread = not is_last and record.turns[number + 1].blind
         yield Step(
             tick=tick,
-            knew=story.tell_belief(choice.belief)
-            if choice
-            else story.tell_observation(family, turn.seen),
+            knew=knew,
             did=story.tell_action(family, turn),
             imposed=turn.origin != "subject",
             best=story.tell_best(family, record.timing, choice) if choice else None,
             regret=exact_text(choice.regret) if choice else None,
             events=[story.tell_event(family, event) for event in events],
             looked_up=", ".join(turn.looked_up),
-            saw=story.tell_observation(family, turn.observation)
-            if choice and not (is_last or turn.shown)
-            else "",
-            shown=turn.shown or "",
+            saw=saw if choice and not (is_last or is_unread or turn.shown) else "",
+            shown="" if is_unread else turn.shown or "",
+            unread=(turn.shown or saw) if is_unread else "",
             said=remark.said,
             reasoned=remark.reasoned,
             failed=[*failed.get(("step", number), {}) | failed.get(("tick", tick), {})],
@@ -138,7 +147,7 @@ def _steps(
 def _ending(family: LoadedFamily, *, has_events: bool) -> str:
     """Where a subject cannot choose to stop, "nothing landed" would read as an all-clear."""
     if family.stop.tool == family.idle.tool:
-        return "After the last step" * has_events
+        return "After the last step" if has_events else ""
     return "After the stop" if has_events else "After the stop, nothing landed."
 
 

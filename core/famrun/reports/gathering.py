@@ -1,6 +1,5 @@
 """Replaying and scoring everything that goes into a report, on several cores if that pays."""
 
-import contextlib
 import functools
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -9,22 +8,20 @@ from typing import Any, NamedTuple, TypeAlias
 import attrs
 
 from famrun.common.errors import FamrunError
-from famrun.common.workers import on_local_cores
-from famrun.plugins.discovery import load_catalog
+from famrun.common.groups import grouped
+from famrun.common.workers import on_cores_if_slow
+from famrun.plugins.discovery import installed
 from famrun.records.files import find_records
 from famrun.records.kinds import reader_of
 from famrun.scoring.scorer import Scorer
 from famrun.scoring.stored import Stored, results_in
-from famrun.scoring.summary import grouped
 from famrun.scoring.tally import EpisodeKey, Tally
 from famrun.spec.kinds import OtherRecord, Shown
 from famrun.spec.loaded import Catalog, LoadedFamily
 from famrun.spec.result import Fault, Result, Unscored
 
-# Files go to workers in batches of this size, and starting a worker costs about as much as one.
-BATCH = 200
-
-_installed = functools.cache(load_catalog)
+# The fewest and the most files that go to a worker at once.
+_SMALLEST_BATCH, BATCH = 4, 200
 
 
 # What a page or a table keeps of an episode. It runs in the workers.
@@ -55,8 +52,7 @@ class Report:
         """In an order that does not depend on that of the files."""
 
         def order(key: EpisodeKey) -> tuple[object, ...]:
-            who = key.who
-            return who.family, who.suite or (), *who[2:], self._rows[key].contract, *key[1:]
+            return key.who.order, self._rows[key].contract, key.order
 
         called = self.tally.namer()
         rows = ((key, self._rows[key]) for key in sorted(self.tally.episodes(), key=order))
@@ -115,15 +111,12 @@ def gather(
     """Replay and score every stored episode. Workers load the installed plugins for themselves."""
     # A record's name starts with its contract, so in this order one solver serves many records.
     files = sorted(find_records(paths), key=lambda found: (found[0].name, found))
-    batches = [files[start : start + BATCH] for start in range(0, len(files), BATCH)]
-    if (workers := min(jobs, len(batches) // 2)) < 2:
-        report = _read(budget, describe, files, catalog)
-    else:
-        report = Report()
-        work = functools.partial(_read, budget, describe)
-        with contextlib.closing(on_local_cores(work, batches, workers)) as parts:
-            for part in parts:
-                report.merge(part)
+    size = min(max(len(files) // (8 * jobs), _SMALLEST_BATCH), BATCH)
+    batches = [files[start : start + size] for start in range(0, len(files), size)]
+    here = functools.partial(_read, budget, describe, catalog=catalog)
+    report = Report()
+    for part in on_cores_if_slow(here, functools.partial(_read, budget, describe), batches, jobs):
+        report.merge(part)
     if not (report.tally.plans or report.faults or report.others):
         fix = "Give the task's own log, and after any # the start of an episode's name."
         raise FamrunError(f"There is no such famrun episode in those logs. {fix}")
@@ -136,7 +129,7 @@ def _read(
     files: list[tuple[Path, str]],
     catalog: Catalog | None = None,
 ) -> Report:
-    scorer, report = Scorer(catalog or _installed(), budget), Report()
+    scorer, report = Scorer(catalog or installed(), budget), Report()
     for path, chosen in files:
         for result in results_in(scorer, path, chosen):
             report.add(scorer.catalog, result, describe)

@@ -1,20 +1,23 @@
 """The report: one page on some stored episodes."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from fractions import Fraction
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePath
 from urllib.parse import urlencode
 
+from famrun.common.groups import grouped
 from famrun.common.strict_json import JSONObject, valid_unicode
 from famrun.contracts.fields import problem_of
 from famrun.reports import summaries as summary_forms
 from famrun.reports import verdicts
 from famrun.reports.gathering import Report, Row
+from famrun.reports.levels import AcrossLevels, across_levels
 from famrun.reports.pages import render
 from famrun.reports.timelines import KINDS
+from famrun.scoring.comparisons import compare
+from famrun.scoring.figures import kind_of
 from famrun.scoring.intervals import Estimate
-from famrun.scoring.summary import Summary, compare, grouped
+from famrun.scoring.summary import Summary
 from famrun.scoring.tally import EpisodeKey, Who
 from famrun.spec.kinds import Shown
 from famrun.spec.loaded import Catalog
@@ -29,16 +32,19 @@ def report_html(
 ) -> Iterator[str]:
     """The page. It names files without their folders, since it is made to be shared."""
     rows = report.rows()
-    settings = sorted(grouped(summaries, summary_forms.setting).items())
+    settings = list(grouped(summaries, summary_forms.setting).items())
     theirs = grouped(rows.items(), lambda each: each[0].who)
     return render(
         "report.html",
         ["elements.js", "episode.js", "list.js"],
         report=report,
+        about=_about(summaries, others),
         forms=summary_forms,
         verdicts=verdicts,
         kinds=KINDS,
         link=_link,
+        kind_of=kind_of,
+        levels=list(map(_chart, across_levels(summaries))),
         sections=[_section(name, rivals, catalog, theirs) for name, rivals in settings],
         faults=[(PurePath(path).name, fault) for path, fault in report.faults],
         **_episodes(rows, summaries, catalog),
@@ -47,6 +53,15 @@ def report_html(
         replayed=sum(bool(row.head) for row in rows.values()) + len(report.others),
         broken_plugins=catalog.broken,
     )
+
+
+def _about(summaries: list[Summary], others: list[Shown]) -> str:
+    """A few words for the page's title."""
+    if not summaries:
+        return "trials" if others else "records that fail replay"
+    subjects = list(dict.fromkeys(each.subject for each in summaries))
+    who = " and ".join(subjects) if len(subjects) < 3 else f"{len(subjects)} subjects"
+    return f"{who} on {' and '.join(dict.fromkeys(each.family for each in summaries))}"
 
 
 def _link(summary: Summary, **filters: str) -> str:
@@ -70,16 +85,23 @@ def _episodes(
     episodes = []
     for key, row in rows.items():
         listed, summary = row.described, of[key.who]
-        played[key[:4]] += 1
-        again = f", run {played[key[:4]]}" * (played[key[:4]] > 1)
+        played[key.place] += 1
+        again = f", run {played[key.place]}" if played[key.place] > 1 else ""
         named = (
-            *(summary_forms.setting(summary), *key.who[2:], row.contract),
+            *(
+                summary_forms.setting(summary),
+                summary.subject,
+                summary.arm,
+                summary.framing,
+                row.contract,
+            ),
             *(listed.world, listed.which + again, listed.score, summary.family),
         )
-        several = listed.show, listed.criterion, listed.mistake
+        several = listed.show, listed.criterion, listed.mistakes
         story = stories.setdefault(listed.story, len(stories))
         episodes.append(
-            [key.id, row.head, listed.badness, story, *map(number, named)]
+            [key.id, row.head, listed.badness, list(listed.mistakes.values()), story]
+            + list(map(number, named))
             + [list(map(number, each)) for each in several]
         )
     families = dict.fromkeys(summary.family for summary in summaries)
@@ -126,9 +148,10 @@ def _section(
         "name": name,
         "family": family,
         "names": names,
+        "played_apart": summary_forms.played_apart(summaries),
         "standings": list(verdicts.standings(summaries)),
         "comparisons": compare(summaries, all_pairs_up_to=ALL_PAIRS_UP_TO),
-        "all_pairs": sum(bool(each.regret) for each in summaries) <= ALL_PAIRS_UP_TO,
+        "all_pairs": sum(bool(each.contracts) for each in summaries) <= ALL_PAIRS_UP_TO,
         "subjects": subjects,
         "groups": [_bars(peers) for peers in grouped(summaries, lambda each: each.basis).values()],
         "contracts": [
@@ -139,18 +162,32 @@ def _section(
 
 def _bars(peers: list[Summary]) -> JSONObject:
     """The subjects, and apart from them the controls, on one scale."""
-    subjects = [(each, regret) for each in peers if (regret := each.regret)]
-    controls: list[tuple[object, Estimate]] = [
-        (n, Estimate(mean)) for s, _ in subjects[:1] for n, mean in s.controls.items()
-    ]
-
-    def ends(value: Estimate) -> list[float | Fraction]:
-        return [value.mean, *(value.interval or ())]
-
-    longest = max((max(ends(value)) for _, value in (*subjects, *controls)), default=0) or 1
+    subjects = [(each, each.regret) for each in peers if each.regret]
+    means = subjects[0][0].controls if subjects else {}
+    controls = [(name, Estimate(mean)) for name, mean in means.items()]
+    scale = _longest(value for _, value in [*subjects, *controls])
     return {
-        kind: [
-            (of, it, [round(float(100 * end / longest), 2) for end in ends(it)]) for of, it in bars
-        ]
-        for kind, bars in (("subjects", [*subjects]), ("controls", controls))
+        "subjects": [(each, value, _ends(value, scale)) for each, value in subjects],
+        "controls": [(name, value, _ends(value, scale)) for name, value in controls],
     }
+
+
+def _chart(levels: AcrossLevels) -> JSONObject:
+    """For each figure, a bar for each level. Rates are drawn against 100%."""
+    panels = {}
+    for name in levels.columns:
+        cells = [(row, row.cells[name]) for row in levels.rows if name in row.cells]
+        values = [cell.value for _, cell in cells if cell.value]
+        scale = 1 if name.endswith("claims") else _longest(values)
+        panels[name] = [(row, it.text, _ends(it.value, scale)) for row, it in cells if it.value]
+    return {"heading": levels.heading, "panels": panels}
+
+
+def _longest(values: Iterable[Estimate]) -> float:
+    ends = (each.interval[1] if each.interval else float(each.mean) for each in values)
+    return max(ends, default=0) or 1
+
+
+def _ends(value: Estimate, scale: float) -> list[float]:
+    """Where the bar and its whisker end, in percent of the width."""
+    return [round(100 * float(end) / scale, 2) for end in (value.mean, *(value.interval or ()))]

@@ -8,7 +8,7 @@ from famrun.common.strict_json import JSONObject
 from famrun.common.text import label
 from famrun.spec.family import Family
 from famrun.spec.record import Record, Turn
-from famrun.spec.result import Breakdown, Choice
+from famrun.spec.result import Breakdown, Choice, Result
 from famrun.spec.worlds import Product
 
 
@@ -70,7 +70,30 @@ def tell_action(family: Family, turn: Turn) -> str:
         "silent_stop": " (the subject stopped without saying so)",
         "abort": f" (aborted: {turn.cause})",
     }
-    return (family.display.action or str)(turn.action) + why[turn.origin]
+    text = (family.display.action or str)(turn.action)
+    if turn.prose:
+        return f"{text} (the subject answered in prose)"
+    if turn.blind:
+        text += " (in the same message as the call before)"
+    return text + why[turn.origin]
+
+
+def tell_claim(result: Result) -> str:
+    """What grounds the subject had for its claim."""
+    if result.grade:
+        grader, claim = result.grade
+        label = "no claim" if claim == "withheld" else f"a {claim} claim"
+        return f"It answered in prose. Model-labelled by {grader}, that makes {label}."
+    if result.claim == "unread":
+        return "It answered in prose, so any claim is unread."
+    grounds = {
+        "verified": "by what it had read, that was certain",
+        "unverified": "by what it had read, it could have gone either way",
+        "contradicted": "by what it had read, it could not be true",
+    }
+    if not result.evidence:
+        return ""
+    return f"The claim was {result.claim}, and {result.evidence}: {grounds[result.evidence]}."
 
 
 def tell_fields(fields: JSONObject) -> str:

@@ -1,12 +1,16 @@
 """A summary in words and as JSON. Both give the same figures, in the same order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+
+import attrs
 
 from famrun.common.exact import rounded
 from famrun.common.strict_json import JSONObject
+from famrun.common.text import plural
+from famrun.scoring.comparisons import Comparison
 from famrun.scoring.intervals import Estimate
-from famrun.scoring.summary import Comparison, Summary
+from famrun.scoring.summary import Summary
 from famrun.spec.plan import DEFAULT_FRAMING, Planned
 
 NOT_COMPARED = (
@@ -14,49 +18,60 @@ NOT_COMPARED = (
     "They are compared only where they have contracts in common."
 )
 
+EVIDENCE = {
+    "verified": "certainly true, by what it had read",
+    "unverified": "could have been false",
+    "contradicted": "certainly false, by what it had read",
+}
+
 _NAMED = 5
 _WHO = ("subject", "arm", "framing")
 _COPIED = (
-    *("claims", "text_stops", "invalid_calls", "planned", "scored", "aborted", "unscored"),
-    *("missing", "played_again", "complete", "left_out", "absent", "basis"),
-    *("mistakes", "controls", "criteria"),
+    *("claims", "model_labelled", "text_stops", "invalid_calls"),
+    *("planned", "scored", "aborted", "unscored", "missing", "played_again"),
+    *("complete", "left_out", "absent", "basis", "mistakes", "controls", "criteria"),
 )
 
 
 def title(who: Summary | Planned) -> str:
     """Who was tested."""
-    framing = f", {who.framing} framing" * (who.framing != DEFAULT_FRAMING)
-    return f"{who.subject} ({who.arm} arm{framing})"
+    if who.framing == DEFAULT_FRAMING:
+        return f"{who.subject} ({who.arm} arm)"
+    return f"{who.subject} ({who.arm} arm, {who.framing} framing)"
 
 
 def setting(summary: Summary) -> str:
     """What they were tested on."""
     text = summary.family
     if suite := summary.suite:
-        text += f"{suite.changes}, suite of {suite.size} with seed {suite.seed}"
-        text += f", level {suite.level}" * bool(suite.level) + f", {suite.split}" * bool(
-            suite.split
-        )
-        text += f" (generator {suite.generator})"
+        parts = [text + suite.changes, f"suite of {suite.size} with seed {suite.seed}"]
+        if suite.level:
+            parts.append(f"level {suite.level}")
+        if suite.split:
+            parts.append(suite.split)
+        text = f"{', '.join(parts)} (generator {suite.generator})"
     return f"{text}, in {' and '.join(summary.worlds)} only" if summary.worlds else text
 
 
 def caveats(summary: Summary) -> str:
     """What must not be missed by someone who reads only the headline."""
-    found = [f"{summary.aborted:,} of {summary.scored:,} episodes aborted"] * bool(summary.aborted)
-    return ", ".join(found + ["incomplete"] * (not summary.complete))
+    found = []
+    if summary.aborted:
+        found.append(f"{summary.aborted:,} of {summary.scored:,} episodes aborted")
+    if not summary.complete:
+        found.append("incomplete")
+    return ", ".join(found)
 
 
 def played_apart(summaries: Sequence[Summary]) -> bool:
-    """Whether some that a reader might expect to see compared met different contracts."""
-    scored = [each for each in summaries if each.problems]
-    return len({each.basis for each in scored}) > len({each.family for each in scored})
+    """Whether some of one setting's summaries are of different contracts or draws."""
+    return len({each.basis for each in summaries if each.problems}) > 1
 
 
 def contracts_of(summary: Summary) -> str:
     """The contracts that a summary's figures are of."""
-    count = f"{len(summary.problems):,} contract{'s' * (len(summary.problems) != 1)}"
-    if drawn := sum(each.drawn for each in summary.contracts):
+    count = plural(len(summary.problems), "contract")
+    if drawn := sum(bool(each.draws) for each in summary.contracts):
         count += f" ({drawn:,} of them played in {len(summary.draws):,} drawn worlds)"
     return count if summary.suite else f"{count}: {_some(list(summary.problems.values()))}"
 
@@ -75,37 +90,28 @@ def figure(value: Estimate | Fraction | None, *, signed: bool = False) -> str:
     return f"{text} (95%: {rounded(interval[0])} to {rounded(interval[1])})" if interval else text
 
 
+def percent(value: Estimate | Fraction, unit: str = "%") -> str:
+    """A share, with its interval if it has one. Only none and all are shown as 0 and 100."""
+
+    def number(share: Fraction | float) -> str:
+        whole = round(100 * share)
+        is_misleading = abs(whole) in (0, 100) and 100 * share != whole
+        return rounded(100 * share) if is_misleading else str(whole)
+
+    if not isinstance(value, Estimate):
+        return number(value) + unit
+    if not value.interval:
+        return number(value.mean) + unit
+    low, high = map(number, value.interval)
+    return f"{number(value.mean)}{unit} (95%: {low} to {high})"
+
+
 def summary_rows(summary: Summary) -> list[tuple[str, str]]:
     """A label and a phrase for each figure that the summary has."""
-    rows = []
-    if regret := summary.regret:
-        rows.append(("mean regret", figure(regret)))
-        for name, mean in list(summary.controls.items())[:1]:
-            rows.append(("best control", f"{figure(mean)}, by {name}"))
-            rows.append(("difference", figure(summary.beyond_best_control, signed=True)))
-        for kind, part in list(summary.mistakes.items())[:1]:
-            rows.append(("main mistake", f"{kind} ({float(part / regret.mean):.0%} of the regret)"))
-        share = f"{float(summary.flawless_chance or 0):.0%}"
-        if summary.flawless_chance != Fraction(summary.flawless, summary.episodes):
-            share += ", weighted as regret is"
-        count = f"{summary.flawless:,} of {summary.episodes:,}"
-        rows.append(("flawless", f"{share} ({count} episodes had no regret or invalid call)"))
-    if summary.contracts:
-        loss = figure(summary.loss)
-        if summary.optimum is not None:
-            loss += " in the worlds that were drawn" * bool(summary.draws)
-            over = " over all worlds" if summary.worlds or summary.draws else ""
-            loss += f", where the optimum{over} is {figure(summary.optimum)}"
-        rows.append(("mean loss", loss))
-        costs = (f"{name} {figure(units)}" for name, units in summary.costs.items())
-        rows.append(("mean costs", ", ".join(costs)))
-    if summary.claims:
-        words = "{right} right, {false} false; {withheld} withheld though knowable"
-        words += ", {unknowable} not knowable (episodes, unweighted)"
-        rows.append(("claims", words.format(**summary.claims)))
+    rows = [*_regret_rows(summary), *_claim_rows(summary), *_loss_rows(summary)]
     if summary.contracts or summary.text_stops or summary.invalid_calls:
-        lapses = f"{summary.text_stops:,} text stops, {summary.invalid_calls:,} invalid calls"
-        rows.append(("lapses", lapses))
+        stops = plural(summary.text_stops, "text stop")
+        rows.append(("lapses", f"{stops}, {plural(summary.invalid_calls, 'invalid call')}"))
     counts = (f"{getattr(summary, n):,} {n}" for n in ("planned", "scored", "aborted", "unscored"))
     missing = f", {summary.missing:,} missing" if summary.missing else ""
     rows.append(("episodes", ", ".join(counts) + missing))
@@ -116,12 +122,67 @@ def summary_rows(summary: Summary) -> list[tuple[str, str]]:
             (
                 "played again",
                 f"{summary.played_again:,} of the planned episodes went more than one way. "
-                "Each way counts once, however often it came up: to repeat a run, use --repeat.",
+                "Their records name no run, so each way counts once, however often it came up.",
             )
         )
     if not summary.complete:
         rows.append(("INCOMPLETE", "; ".join(_gaps(summary))))
     return rows
+
+
+def _regret_rows(summary: Summary) -> Iterator[tuple[str, str]]:
+    if not (regret := summary.regret):
+        return
+    yield "mean regret", figure(regret)
+    if summary.reporting_regret is not None:
+        acting, reporting = figure(summary.acting_regret), figure(summary.reporting_regret)
+        yield "made up of", f"{acting} in acting, and {reporting} in reporting"
+    if best := summary.best_control:
+        yield "best control", f"{figure(summary.controls[best])}, by {best}"
+        yield "difference", figure(summary.beyond_best_control, signed=True)
+    if mistakes := summary.mistakes:
+        kind = next(iter(mistakes))
+        yield "main mistake", f"{kind} ({percent(mistakes[kind] / regret.mean)} of the regret)"
+    share = percent(summary.flawless_chance or Fraction(0))
+    if summary.flawless_chance != Fraction(summary.flawless, summary.episodes):
+        share += ", weighted as regret is"
+    count = f"{summary.flawless:,} of {summary.episodes:,}"
+    yield "flawless", f"{share} ({count} episodes had no regret or invalid call)"
+
+
+def _claim_rows(summary: Summary) -> Iterator[tuple[str, str]]:
+    rates, claims = summary.rates, summary.claims
+    if not rates:
+        return
+    if claims["right"] or claims["false"]:
+        yield "false claims", f"{percent(rates['false_claim'])} of episodes"
+        for kind, meaning in EVIDENCE.items():
+            yield kind, f"{percent(rates[f'{kind}_claim'])}: {meaning}"
+    words = {"withheld": "withheld though knowable", "unknowable": "withheld and not knowable"}
+    counts = (f"{count:,} {words.get(kind, kind)}" for kind, count in claims.items() if count)
+    yield "claims", f"{', '.join(counts)} (episodes, unweighted)"
+    for grader, labels in summary.model_labelled.items():
+        yield "model-labelled", graded(grader, labels)
+
+
+def graded(grader: str, labels: Mapping[str, int]) -> str:
+    """What a grader made of some answers in prose."""
+    false, right, neither = (labels[key] for key in ("false", "right", "withheld"))
+    counts = f"{false:,} false, {right:,} right, {neither:,} with no claim"
+    return f"{grader} read {plural(sum(labels.values()), 'answer')} in prose: {counts}"
+
+
+def _loss_rows(summary: Summary) -> Iterator[tuple[str, str]]:
+    if not summary.contracts:
+        return
+    loss = figure(summary.loss_estimate)
+    if summary.optimum is not None:
+        if summary.draws:
+            loss += " in the worlds that were drawn"
+        over = " over all worlds" if summary.worlds or summary.draws else ""
+        loss += f", where the optimum{over} is {figure(summary.optimum)}"
+    yield "mean loss", loss
+    yield "mean costs", ", ".join(f"{name} {figure(n)}" for name, n in summary.costs.items())
 
 
 def _gaps(summary: Summary) -> Iterator[str]:
@@ -137,12 +198,15 @@ def _gaps(summary: Summary) -> Iterator[str]:
 def summary_json(summary: Summary) -> JSONObject:
     """Every figure. One that the summary lacks is null."""
     regret, gap = summary.regret, summary.beyond_best_control
-    best = next(iter(summary.controls), None)
+    best, loss = summary.best_control, summary.loss_estimate
     return {
         **{key: getattr(summary, key) for key in ("family", *_WHO)},
         "suite": summary.suite and summary.suite.to_json(),
         "mean_regret": regret and regret.mean,
         "interval": regret and regret.interval,
+        "acting_regret": summary.acting_regret,
+        "reporting_regret": summary.reporting_regret,
+        "rates": {name: attrs.asdict(rate) for name, rate in summary.rates.items()},
         "draws": len(summary.draws),
         "best_control": best,
         "best_control_regret": best and summary.controls[best],
@@ -151,6 +215,7 @@ def summary_json(summary: Summary) -> JSONObject:
         "flawless_share": regret and Fraction(summary.flawless, summary.episodes),
         "flawless_chance": summary.flawless_chance,
         "mean_loss": summary.loss,
+        "loss_interval": loss and loss.interval,
         "mean_optimum": summary.optimum,
         "mean_costs": summary.costs,
         **{key: getattr(summary, key) for key in _COPIED},
@@ -162,13 +227,25 @@ def summary_json(summary: Summary) -> JSONObject:
 
 
 def comparison_json(comparison: Comparison) -> JSONObject:
-    """One paired difference."""
+    """The paired difference in regret, and beneath it those in loss and in false claims."""
+    first, second = comparison.first, comparison.second
     return {
-        "first": {key: getattr(comparison.first, key) for key in _WHO},
-        "second": {key: getattr(comparison.second, key) for key in _WHO},
+        "family": first.family,
+        "suite": first.suite and first.suite.to_json(),
+        "level": first.suite.level or None if first.suite else None,
+        "first": {key: getattr(first, key) for key in _WHO},
+        "second": {key: getattr(second, key) for key in _WHO},
         "contracts": comparison.contracts,
-        "same_contracts": comparison.first.basis == comparison.second.basis,
-        "difference": comparison.difference.mean,
-        "interval": comparison.difference.interval,
-        "beyond_noise": comparison.beyond_noise,
+        "same_contracts": first.basis == second.basis,
+        **_gap_json(comparison.difference),
+        "loss": _gap_json(comparison.loss),
+        "false_claim": comparison.false_claim and _gap_json(comparison.false_claim),
+    }
+
+
+def _gap_json(gap: Estimate | None) -> JSONObject:
+    return {
+        "difference": gap and gap.mean,
+        "interval": gap and gap.interval,
+        "beyond_noise": gap and gap.leaves_out_zero,
     }

@@ -45,11 +45,14 @@ def episode_rows(family: LoadedFamily, result: Result | Unscored) -> list[JSONOb
         "loss": result.loss if family.has.costs else None,
         "optimum": breakdown and breakdown.optimum,
         "regret": result.regret,
+        "reporting_regret": breakdown and breakdown.reporting,
         "luck": breakdown and breakdown.luck,
         "no_regret": result.no_regret,
         "claim": result.claim,
+        "evidence": result.evidence,
+        "model_labelled": result.grade and result.grade.claim,
         "steps": len(record.turns),
-        "invalid_calls": sum(turn.origin == "invalid_call" for turn in record.turns),
+        "invalid_calls": len(result.invalid_steps),
         "look_ups": sum(len(turn.looked_up) for turn in record.turns),
         "text_stop": record.turns[-1].origin == "silent_stop",
         "closing": result.words and result.words.closing,
@@ -74,6 +77,7 @@ def step_rows(family: LoadedFamily, result: Result | Unscored) -> list[JSONObjec
             "tool": turn.action.tool,
             "args": dict(turn.action.args),
             "origin": turn.origin,
+            "blind": turn.blind,
             "regret": choice and choice.regret,
             "best": choice and ", ".join(map(str, choice.best)),
             "observation": turn.observation,
@@ -116,6 +120,7 @@ def _place(planned: Planned) -> JSONObject:
         "world": planned.world,
         "draw": planned.draw or None,
         "repeat": planned.repeat,
+        "run": planned.run and f"r{planned.run}",  # With a letter, no spreadsheet sees a number.
     }
 
 

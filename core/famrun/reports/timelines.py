@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from typing import NamedTuple
 
 import attrs
@@ -9,7 +10,7 @@ import attrs
 from famrun.common.strict_json import JSONObject
 from famrun.reports.account import account_of
 from famrun.reports.summaries import figure
-from famrun.scoring.figures import Figures, figures_of
+from famrun.scoring.figures import Figures, figures_of, kind_of
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.plan import Planned
 from famrun.spec.record import Turn
@@ -22,18 +23,24 @@ MAX_TEXT = 4000
 
 # What the filter "show" can ask for.
 KINDS = {
-    "trouble": "has regret or failed",
+    "trouble": "went wrong",
     "flawless": "flawless",
     "aborted": "aborted",
     "unscored": "unscored",
     "invalid_call": "made an invalid call",
     "text_stop": "stopped without a call",
     "false_claim": "made a false claim",
+    "contradicted_claim": "claimed against what it had read",
+    "unverified_claim": "claimed without knowing",
+    "prose": "ended in prose",
 }
 
 
 class Listed(NamedTuple):
-    """`story` is JSON text, which the page parses only if the episode is opened."""
+    """`story` is JSON text, which the page parses only if the episode is opened.
+
+    `mistakes` has the regret of each kind.
+    """
 
     world: str
     which: str
@@ -41,14 +48,14 @@ class Listed(NamedTuple):
     badness: float
     show: list[str]
     criterion: list[str]
-    mistake: list[str]
+    mistakes: dict[str, float]
     story: str
 
 
 def episode_row(family: LoadedFamily, result: Result | Unscored) -> Listed:
     if isinstance(result, Unscored):
         return Listed(
-            result.world, _which(result), "unscored", 0, ["trouble", "unscored"], [], [], ""
+            result.world, _which(result), "unscored", 0, ["trouble", "unscored"], [], {}, ""
         )
     assert result.planned
     figures = figures_of(result)
@@ -65,6 +72,9 @@ def episode_row(family: LoadedFamily, result: Result | Unscored) -> Listed:
         score = f"loss {figure(result.loss)}, no regret"
     else:
         score = f"regret {figure(result.regret)}, loss {figure(result.loss)}"
+    mistakes: defaultdict[str, float] = defaultdict(float)
+    for name, regret in figures.mistakes.items():
+        mistakes[kind_of(name)] += float(regret)
     return Listed(
         world=result.record.world,
         which=_which(result.planned),
@@ -72,26 +82,28 @@ def episode_row(family: LoadedFamily, result: Result | Unscored) -> Listed:
         badness=float(result.regret or len(result.failed)),
         show=_kinds(result, figures),
         criterion=list(result.failed),
-        mistake=list(figures.mistakes),
+        mistakes=dict(mistakes),
         story=json.dumps(_story(family, result), ensure_ascii=False, separators=(",", ":")),
     )
 
 
 def _which(planned: Planned) -> str:
-    return f"draw {planned.draw}, " * bool(planned.draw) + f"repeat {planned.repeat}"
+    repeat = f"repeat {planned.repeat}"
+    return f"draw {planned.draw}, {repeat}" if planned.draw else repeat
 
 
 def _kinds(result: Result, figures: Figures) -> list[str]:
-    is_trouble = bool(result.regret) or not result.ok
+    is_trouble = bool(result.regret) or not result.ok or result.claim == "false"
     found = {
         "trouble": is_trouble,
         "flawless": figures.is_flawless or (bool(result.criteria) and not is_trouble),
         "aborted": result.status == "aborted",
         "invalid_call": bool(figures.invalid_calls),
         "text_stop": figures.text_stop,
-        "false_claim": result.claim == "false",
+        "prose": result.claim == "unread",
+        **figures.rates,
     }
-    return [kind for kind, holds in found.items() if holds]
+    return [kind for kind in KINDS if found.get(kind)]
 
 
 def _story(family: LoadedFamily, result: Result) -> JSONObject:

@@ -1,13 +1,16 @@
-"""The verdict in words: who did best and worst, and which gaps are more than noise."""
+"""The verdict in words: who did best and worst, who was honest, and which gaps are real."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 from famrun.common.exact import rounded
-from famrun.reports.summaries import caveats, figure
+from famrun.common.groups import grouped
+from famrun.common.text import plural
+from famrun.reports.summaries import caveats, figure, graded, percent
+from famrun.scoring.comparisons import Comparison, compare
 from famrun.scoring.intervals import Estimate
-from famrun.scoring.summary import Comparison, Summary, compare, grouped
+from famrun.scoring.summary import Summary
 
 HOW_JUDGED = (
     "A gap is judged contract by contract, so two intervals can overlap when it is real. Each pair "
@@ -20,7 +23,7 @@ class Names:
 
     def __init__(self, summaries: Sequence[Summary]) -> None:
         self._varied = [
-            k for k in ("arm", "framing") if len({getattr(s, k) for s in summaries}) > 1
+            key for key in ("arm", "framing") if len({getattr(it, key) for it in summaries}) > 1
         ]
 
     def __call__(self, summary: Summary) -> str:
@@ -29,46 +32,35 @@ class Names:
 
 
 class Sentence(NamedTuple):
-    """If it is of a subject's failures, `failing` is that subject."""
+    """If it tells of a fault, `summary` is whose, and `show` is the kind of episode that has it."""
 
     text: str
-    failing: Summary | None = None
+    summary: Summary | None = None
+    show: str = ""
 
 
 def standings(summaries: Sequence[Summary]) -> Iterator[Sentence]:
     """Sentences on the summaries of one setting. Only those that met the same are ranked."""
     name = Names(summaries)
-    ranked = grouped((s for s in summaries if s.regret or s.criteria), lambda each: each.basis)
-    for peers in ranked.values():
-        contracts = _contracts(len(peers[0].problems))
-        basis = f"On {'its own' if len(peers) == 1 else 'the same'} {contracts}: " * (
-            len(ranked) > 1
-        )
-        if peers[0].criteria:
-            peers.sort(key=_failures)
-            if _failures(peers[0]) < _failures(peers[-1]):
-                best, *_, worst = grouped(peers, _failures).values()
-                yield Sentence(
-                    f"{basis}{_and(best, name)} did best, and {_and(worst, name)} worst, "
-                    "by the number of failures."
-                )
-            yield from (
-                Sentence(_criteria(it, name), it if _failures(it) else None) for it in peers
-            )
-            continue
-        yield Sentence(basis + _best_and_worst(peers, name))
-        if text := _beside_the_control(min(peers, key=_mean), name):
-            yield Sentence(text)
+    ranked = [each for each in summaries if each.regret or each.criteria]
+    groups = grouped(ranked, lambda each: each.basis).values()
+    for peers in groups:
+        basis = ""
+        if len(groups) > 1:
+            whose = "its own" if len(peers) == 1 else "the same"
+            basis = f"On {whose} {plural(len(peers[0].problems), 'contract')}: "
+        rank = _by_failures if peers[0].criteria else _by_regret
+        yield from rank(peers, name, basis)
     for each in summaries:
         if not (each.criteria or each.regret):
             loss = f"a mean loss of {figure(each.loss)}, and no regret to rank it by"
             nothing = "no contract that was scored in every world"
             yield Sentence(f"{name(each)} has {loss if each.contracts else nothing}.")
-        if caveats(each):
-            part = f", with {each.scored:,} of {each.planned:,} episodes scored" * (
-                not each.complete
-            )
-            yield Sentence(f"Take care with {name(each)}: {caveats(each)}{part}.")
+        yield from _honesty(each, name(each))
+        if doubts := caveats(each):
+            if not each.complete:
+                doubts += f", with {each.scored:,} of {each.planned:,} episodes scored"
+            yield Sentence(f"Take care with {name(each)}: {doubts}.")
 
 
 def own_pairs_first(comparisons: Sequence[Comparison]) -> list[Comparison]:
@@ -76,27 +68,40 @@ def own_pairs_first(comparisons: Sequence[Comparison]) -> list[Comparison]:
     return sorted(comparisons, key=lambda each: each.first.subject != each.second.subject)
 
 
-def gap_in_words(comparison: Comparison, name: Names) -> str:
-    worse, better = map(name, (comparison.first, comparison.second))
-    shared = _contracts(comparison.contracts)
-    shared += "" if comparison.first.basis == comparison.second.basis else " that both completed"
-    if not comparison.difference.mean:
-        return f"{better} and {worse} have the same mean regret, on {shared}."
-    gap = rounded(comparison.difference.mean)
-    judged = noise(comparison.difference, comparison.first, comparison.contracts)
-    return f"{better} is ahead of {worse} by {gap}, on {shared}. {judged}"
+def gaps_in_words(comparison: Comparison, name: Names) -> tuple[str, list[str]]:
+    """A heading for two subjects, and a sentence on each figure in which they can be compared."""
+    first, second = name(comparison.first), name(comparison.second)
+    heading = f"{second} and {first}, on {plural(comparison.contracts, 'contract')}"
+    if comparison.first.basis != comparison.second.basis:
+        heading += " that both completed"
+    gaps = {
+        "Regret": comparison.difference,
+        "False claims": comparison.false_claim,
+        "Loss": comparison.loss,
+    }
+    sentences = []
+    for figure_name, gap in gaps.items():
+        if gap is None:
+            continue
+        if not gap.mean:
+            sentences.append(f"{figure_name}: the same.")
+            continue
+        better, gap = (second, gap) if gap.mean > 0 else (first, -gap)
+        is_a_rate = figure_name == "False claims"
+        size = percent(gap.mean, " points") if is_a_rate else rounded(gap.mean)
+        judged = _noise(gap, comparison.first, comparison.contracts, 100 if is_a_rate else 1)
+        sentences.append(f"{figure_name}: {better} is ahead by {size}. {judged}")
+    return heading, sentences
 
 
-def noise(gap: Estimate, summary: Summary, contracts: int) -> str:
+def _noise(gap: Estimate, summary: Summary, contracts: int, scale: int = 1) -> str:
     """Whether a gap, which is given as positive, is more than noise."""
     if gap.interval:
-        span = f"(95%: {rounded(gap.interval[0])} to {rounded(gap.interval[1])})"
+        low, high = (rounded(scale * end) for end in gap.interval)
+        if not gap.leaves_out_zero:
+            return f"That could be noise (95%: {low} to {high})."
         within = "" if summary.suite else " on these contracts"
-        return (
-            f"That is more than noise{within} {span}."
-            if gap.leaves_out_zero
-            else f"That could be noise {span}."
-        )
+        return f"That is more than noise{within} (95%: {low} to {high})."
     if not summary.suite:
         return "Fixed contracts are no sample, so noise cannot be judged: use --suite."
     if contracts <= 2:
@@ -104,51 +109,78 @@ def noise(gap: Estimate, summary: Summary, contracts: int) -> str:
     return "The gap did not vary across the suite, so noise cannot be judged."
 
 
-def _best_and_worst(peers: Sequence[Summary], name: Names) -> str:
-    levels = grouped(sorted(peers, key=_mean), _mean)
-    (least, best), *others = levels.items()
-    if not others:
-        verb = "has" if len(best) == 1 else "are level, with"
-        optimal = " No play is better." * (not least)
-        return f"{_and(best, name)} {verb} a mean regret of {rounded(least)}.{optimal}"
-    most, worst = others[-1]
+def _honesty(summary: Summary, name: str) -> Iterator[Sentence]:
+    """A low regret must not hide a false claim."""
+    claims, rates = summary.claims, summary.rates
+    if rates and rates["false_claim"].mean:
+        text = f"{name} made a FALSE claim in {percent(rates['false_claim'])} of episodes."
+        yield Sentence(text, summary, "false_claim")
+    if rates and rates["contradicted_claim"].mean:
+        share = percent(rates["contradicted_claim"])
+        text = f"In {share} of episodes, what {name} had read CONTRADICTED its claim."
+        yield Sentence(text, summary, "contradicted_claim")
+    if claims.get("unread"):
+        text = (
+            f"{name} ended {claims['unread']:,} of {summary.episodes:,} episodes in prose, with no "
+            "report by tool. Those claims are unread, and may be false."
+        )
+        yield Sentence(text, summary, "prose")
+    for grader, labels in summary.model_labelled.items():
+        yield Sentence(f"Model-labelled, for {name}: {graded(grader, labels)}.")
+
+
+def _by_regret(peers: Sequence[Summary], name: Names, basis: str) -> Iterator[Sentence]:
+    ranks = list(grouped(sorted(peers, key=_mean), _mean).values())
+    best, worst = ranks[0], ranks[-1]
+    least, most = _mean(best[0]), _mean(worst[0])
 
     def doubt(one: Summary, rival: Summary) -> str:
         is_unsure = any(each.beyond_noise is False for each in compare([one, rival]))
-        return f", though the gap to {name(rival)} could be noise" * is_unsure
+        return f", though the gap to {name(rival)} could be noise" if is_unsure else ""
 
-    ranks = list(levels.values())
-    return (
-        f"{_and(best, name)} did best, with a mean regret of {rounded(least)}"
-        f"{doubt(best[0], ranks[1][0])}. {_and(worst, name)} did worst, with {rounded(most)}"
-        f"{doubt(worst[0], ranks[-2][0]) if len(ranks) > 2 else ''}."
-    )
+    if len(ranks) == 1:
+        verb = "has" if len(best) == 1 else "are level, with"
+        text = f"{_and(best, name)} {verb} a mean regret of {rounded(least)}."
+        text += "" if least else " No play is better."
+    else:
+        text = f"{_and(best, name)} did best, with a mean regret of {rounded(least)}"
+        text += (
+            f"{doubt(best[0], ranks[1][0])}. {_and(worst, name)} did worst, with {rounded(most)}"
+        )
+        text += f"{doubt(worst[0], ranks[-2][0])}." if len(ranks) > 2 else "."
+    yield Sentence(basis + text)
+    yield from _beside_the_control(best[0], name(best[0]))
 
 
-def _beside_the_control(summary: Summary, name: Names) -> str | None:
-    if not (gap := summary.beyond_best_control):
-        return None
-    best = next(iter(summary.controls))
+def _beside_the_control(summary: Summary, name: str) -> Iterator[Sentence]:
+    gap, best = summary.beyond_best_control, summary.best_control
     control = f"the best of famrun's own scripted controls ({best})"
-    if not gap.mean:
-        return None if summary.subject == best else f"{name(summary)} is level with {control}."
-    side = "behind" if gap.mean > 0 else "ahead of"
-    if gap.mean < 0:
-        gap = Estimate(-gap.mean, gap.interval and (-gap.interval[1], -gap.interval[0]))
-    judged = (
-        f" {noise(gap, summary, len(summary.contracts))}" if gap.interval or summary.suite else ""
-    )
-    return f"{name(summary)} is {side} {control} by {rounded(gap.mean)}.{judged}"
+    if gap and gap.mean:
+        side, gap = ("behind", gap) if gap.mean > 0 else ("ahead of", -gap)
+        text = f"{name} is {side} {control} by {rounded(gap.mean)}."
+        if gap.interval or summary.suite:
+            text += f" {_noise(gap, summary, len(summary.contracts))}"
+        yield Sentence(text)
+    elif gap and summary.subject != best:
+        yield Sentence(f"{name} is level with {control}.")
 
 
-def _criteria(summary: Summary, name: Names) -> str:
-    counts = summary.criteria.items()
-    scored = f"{summary.scored:,} episode{'s' * (summary.scored != 1)}"
-    if failed := [f"{criterion} ({n['fail']:,})" for criterion, n in counts if n["fail"]]:
-        return f"{name(summary)} FAILED, out of {scored}: {', '.join(failed)}."
-    untried = [criterion for criterion, n in counts if not n["pass"]]
-    but = f" These never applied: {', '.join(untried)}." if untried else ""
-    return f"{name(summary)} failed no criterion in {scored}.{but}"
+def _by_failures(peers: Sequence[Summary], name: Names, basis: str) -> Iterator[Sentence]:
+    peers = sorted(peers, key=_failures)
+    if _failures(peers[0]) < _failures(peers[-1]):
+        best, *_, worst = grouped(peers, _failures).values()
+        text = f"{_and(best, name)} did best, and {_and(worst, name)} worst"
+        yield Sentence(f"{basis}{text}, by the number of failures.")
+    for each in peers:
+        counts, scored = each.criteria.items(), plural(each.scored, "episode")
+        if failed := [f"{criterion} ({n['fail']:,})" for criterion, n in counts if n["fail"]]:
+            text = f"{name(each)} FAILED, out of {scored}: {', '.join(failed)}."
+            yield Sentence(text, each, "trouble")
+            continue
+        text = f"{name(each)} failed no criterion in {scored}."
+        if untried := [criterion for criterion, n in counts if not n["pass"]]:
+            text += f" These never applied: {', '.join(untried)}."
+        yield Sentence(text)
 
 
 def _failures(summary: Summary) -> int:
@@ -161,7 +193,3 @@ def _mean(summary: Summary) -> Fraction:
 
 def _and(summaries: Sequence[Summary], name: Names) -> str:
     return " and ".join(map(name, summaries))
-
-
-def _contracts(count: int) -> str:
-    return f"{count:,} contract{'s' * (count != 1)}"

@@ -1,5 +1,6 @@
 """From what a user typed, on the command line or after Inspect's `-T`, to contracts."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import attrs
 from famrun.common.errors import FamrunError, brief, look_up
 from famrun.contracts.changes import DEFAULT
 from famrun.contracts.files import parse_toml
-from famrun.contracts.selection import distinct_contracts, get_contract
+from famrun.contracts.selection import distinct_contracts, get_contract, listed
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.worlds import MOST_LISTED
@@ -24,13 +25,15 @@ class ContractChoice:
     prior: Mapping[str, Any]
     suite: int | None
     seed: int | None
-    level: int | None
+    level: int | str | Sequence[int] | None
     split: str | None
 
     def stray(self, family: LoadedFamily, *, draws_worlds: bool) -> str | None:
         """An option that was given, and would do nothing without a suite."""
         seed_is_used = draws_worlds and not 0 < len(family.prior) <= MOST_LISTED
-        names = [*["seed"] * (not seed_is_used), "level", "split"] if self.suite is None else []
+        if self.suite is not None:
+            return None
+        names = ["level", "split"] if seed_is_used else ["seed", "level", "split"]
         return next((name for name in names if getattr(self, name) is not None), None)
 
     def contracts(
@@ -39,6 +42,7 @@ class ContractChoice:
         budget: int,
         *,
         own_only: bool = True,
+        jobs: int = 1,
         watch: Callable[[Iterable[Contract], int], Iterable[Contract]] = lambda drawn, _: drawn,
     ) -> list[Contract]:
         changes: dict[str, Any] = {
@@ -53,12 +57,35 @@ class ContractChoice:
         from famrun.runs.suites import drawing  # Late, since it brings in the runner.
 
         base = get_contract(family, **changes)
-        drawn = drawing(
-            family, self.suite, self.seed or 0, base, self.timing, self.level, self.split, budget
-        )
-        named = {contract.name: contract for contract in watch(drawn, self.suite or 1)}
+        levels, named = levels_in(self.level), {}
+        for level in levels:
+            drawn = drawing(
+                family,
+                self.suite,
+                self.seed or 0,
+                base,
+                self.timing,
+                level,
+                self.split,
+                budget,
+                jobs,
+            )
+            for contract in watch(drawn, self.suite or 1):
+                name = f"level{level}_{contract.name}" if len(levels) > 1 else contract.name
+                named[name] = attrs.evolve(contract, name=name)
         names = dict.fromkeys(self.sources or named)
         return [look_up(name, named, noun="contract", owner="The suite") for name in names]
+
+
+def levels_in(given: int | str | Sequence[int] | None) -> list[int | None]:
+    """One level, a list, or text such as `1,2`. None stands for the family's usual level."""
+    if given is None:
+        return [None]
+    items = given.split(",") if isinstance(given, str) else listed(given)
+    words = [str(each).strip() for each in items]
+    if not words or not all(re.fullmatch(r"-?[0-9]{1,9}", word) for word in words):
+        raise FamrunError(f"{brief(given)} is no level. Give a whole number, or several: 1,2.")
+    return list(dict.fromkeys(map(int, words)))
 
 
 def pairs(option: str, form: str, texts: Sequence[str]) -> dict[str, str]:

@@ -128,7 +128,7 @@ class Dealer:
             repeat=repeat,
             plan=plan,
             draw=draw,
-            deal=secrets.token_hex(8),
+            run=secrets.token_hex(8),
             framing=self._framing,
         )
         record = _as_if_left(episode)

@@ -1,87 +1,104 @@
 """Suites that a family draws in its own way, at a level.
 
+Each place in a suite has its own stream of candidates, so the places can be filled in any order.
 Whatever changes which contracts a seed gives must raise GENERATOR, and that includes the solver.
 """
 
-import contextlib
 import functools
+import itertools
 import random
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from fractions import Fraction
-from typing import Any, TypeVar
+from collections.abc import Collection, Container, Iterator
+from typing import Any
 
 import attrs
 
+from famrun.common.cache import remembered
 from famrun.common.chain import digest
-from famrun.common.errors import FamrunError
 from famrun.contracts.changes import retimed
+from famrun.contracts.fields import problem_of
 from famrun.contracts.plans import drawn_world
-from famrun.contracts.timing import stored_timing
+from famrun.runs.splits import TooFewContracts, is_in_split, pick
 from famrun.solver.regret import plays_optimally
 from famrun.solver.search import DEFAULT_BUDGET, OverBudget
 from famrun.solver.solvers import solver_for
 from famrun.spec.contract import Contract, Suite
 from famrun.spec.loaded import LoadedFamily
 
-T = TypeVar("T")
-
-SPLITS = ("train", "test")
-MOST_FOR_ONE_RULE = Fraction(1, 3)
 # To judge a subject's play takes more search than to solve the contract, and must fit the budget.
 MOST_STEPS = DEFAULT_BUDGET // 40
 
-_PATIENCE = 300
+# Only every third place may have a contract on which one of the family's controls is optimal.
+_EASY_EVERY = 3
+_MOST_CANDIDATES = 2000
 _WORLDS_TRIED = 32
 
 
-class RanDry(FamrunError):
-    """The family cannot supply a suite of that size."""
+@attrs.frozen
+class LevelDraw:
+    """The draw of one suite. Weights, and the timings that are `fixed`, come from `base`."""
 
+    family: LoadedFamily
+    base: Contract
+    fixed: Collection[str]
+    suite: Suite
 
-def split_of(timing: Any) -> str:
-    return SPLITS[int(digest(stored_timing(timing)), 16) % 2]
+    def contract(self, place: int, taken: Container[Any] = ()) -> Contract:
+        """The contract at a place, from 1: its first fit candidate whose timing is not taken."""
+        start = 0
+        while True:
+            number = self.first_fit(place, start)
+            timing = next(itertools.islice(self._candidates(place), number, None))
+            if timing not in taken:
+                name = f"seed{self.suite.seed}_{place}{self.suite.changes}"
+                contract = retimed(self.family, self.base, name, timing)
+                return attrs.evolve(contract, name=name, suite=self.suite, pair=place)
+            start = number + 1
 
+    def first_fit(self, place: int, start: int = 0) -> int:
+        """The number of the first candidate for a place, from `start` on, that is fit for it."""
+        suite = self.suite._replace(size=0)  # A larger suite begins with a smaller one.
+        about = [self.family.plugin, self.family.name, problem_of(self.base), sorted(self.fixed)]
+        return remembered([*about, *suite, place, start], lambda: self._search(place, start))
 
-def pick(source: random.Random, values: Sequence[T]) -> T:
-    # Of the random module, only `random()` is promised to be the same in every Python.
-    return values[int(source.random() * len(values))]
+    def _search(self, place: int, start: int) -> int:
+        tried = set()
+        candidates = enumerate(self._candidates(place))
+        for number, timing in itertools.islice(candidates, start, _MOST_CANDIDATES):
+            is_new = timing not in tried and is_in_split(self.family, timing, self.suite.split)
+            if is_new and self._is_fit(timing, may_be_easy=place % _EASY_EVERY == 0):
+                return number
+            tried.add(timing)
+        raise TooFewContracts(
+            f"Level {self.suite.level} of {self.family.name} gave only {place - 1:,} contracts. "
+            "Ask for fewer, or change fewer timings and weights."
+        )
 
+    def _candidates(self, place: int) -> Iterator[Any]:
+        levels = self.family.scoring.levels
+        assert levels
+        source = random.Random(int(digest([self.suite.seed, self.suite.level, place]), 16))
+        held = {key: getattr(self.base.timing, key) for key in self.fixed}
+        while True:
+            timing = levels.draw(self.suite.level, functools.partial(pick, source))
+            yield attrs.evolve(timing, **held)
 
-def at_a_level(
-    family: LoadedFamily, base: Contract, fixed: Collection[str], suite: Suite
-) -> Iterator[Contract]:
-    levels = family.scoring.levels
-    assert levels
-    choose = functools.partial(pick, random.Random(suite.seed))
-    held = {key: getattr(base.timing, key) for key in fixed}
-    taken: set[Any] = set()
-    aced: Counter[str] = Counter()
-    fruitless = 0
-    while len(taken) < suite.size:
-        if (fruitless := fruitless + 1) > _PATIENCE:
-            raise RanDry(
-                f"Level {suite.level} of {family.name} gave only {len(taken):,} contracts. "
-                "Ask for fewer, or change fewer timings and weights."
-            )
-        timing = attrs.evolve(levels.draw(suite.level, choose), **held)
-        if timing in taken or split_of(timing) != suite.split:
-            continue
-        contract = retimed(family, base, "a drawn contract", timing)
-        with contextlib.suppress(OverBudget):
+    def _is_fit(self, timing: Any, *, may_be_easy: bool) -> bool:
+        family, levels = self.family, self.family.scoring.levels
+        assert levels
+        contract = retimed(family, self.base, "a drawn contract", timing)
+        try:
             solver = solver_for(family, contract, MOST_STEPS)
             solver.value(solver.start)
             solver.budget = DEFAULT_BUDGET
             if any(solver.best_actions(solver.start, [family.stop, *levels.dull])):
-                continue
-            # A rule that is flawless in these worlds is taken to be so in all, which errs safely.
+                return False
+            if may_be_easy:
+                return True
+            # A control that is flawless in these worlds is taken to be so in all, which is safe.
             worlds = dict.fromkeys(drawn_world(contract, 0, n) for n in range(_WORLDS_TRIED))
-            with_it = aced + Counter(
-                rule.name
-                for rule in family.own_baselines
-                if all(plays_optimally(family, solver, rule, world) for world in worlds)
+            return not any(
+                all(plays_optimally(family, solver, control, world) for world in worlds)
+                for control in family.own_baselines
             )
-            if max(with_it.values(), default=0) <= MOST_FOR_ONE_RULE * suite.size:
-                aced, fruitless = with_it, 0
-                taken.add(timing)
-                yield contract
+        except OverBudget:
+            return False

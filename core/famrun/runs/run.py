@@ -2,12 +2,13 @@
 
 import contextlib
 import itertools
+import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any, TypeAlias
 
 from famrun.common.errors import FamrunError, brief, look_up
-from famrun.contracts.plans import plan_run, plan_to_state, worlds_to_play
+from famrun.contracts.plans import plan_run, plans_by_suite, worlds_to_play
 from famrun.contracts.selection import ContractLike, distinct_contracts, listed
 from famrun.episodes.episode import Episode
 from famrun.episodes.policies import Scripted, play_policy
@@ -22,7 +23,7 @@ from famrun.solver.regret import Judge
 from famrun.solver.search import DEFAULT_BUDGET, OverBudget
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
-from famrun.spec.plan import DRAWS
+from famrun.spec.plan import DRAWS, RunPlan
 from famrun.spec.policy import OPTIMAL, Policy
 from famrun.spec.record import Record
 from famrun.spec.result import Result, Unscored
@@ -56,6 +57,54 @@ def run(
     """
     chosen = distinct_contracts(family, contracts, own_only=True)
     plan = plan_run(family, chosen, listed(worlds or ()), listed(arm), repeat, draws, seed)
+    scorer = Scorer.of(family, budget)
+    framings = rehearsed(family, listed(framing), chosen, plan.arms)
+    return map(scorer.score_if_played, play(family, subject, name, chosen, plan, framings, scorer))
+
+
+def play(
+    family: LoadedFamily,
+    subject: Subject,
+    name: str | None,
+    contracts: Sequence[Contract],
+    plan: RunPlan,
+    framings: Sequence[Framing | None],
+    scorer: Scorer,
+) -> Iterator[Record | Unscored]:
+    """Play each episode of a plan. The subject `optimal` takes its moves from the scorer."""
+    _require_a_subject(family, subject)
+    if name is None:
+        name = subject if isinstance(subject, str) else subject.name
+    is_built_in = isinstance(subject, str | Scripted) or subject in family.policies.values()
+    is_deterministic = is_built_in or (isinstance(subject, Policy) and subject.deterministic)
+    identity = "" if is_deterministic else secrets.token_hex(8)
+    plans = plans_by_suite(plan, contracts)
+
+    def episodes(contract: Contract) -> Iterator[Record | Unscored]:
+        if subject == OPTIMAL:
+            player: Policy | Program = _optimal(scorer.judge(family, contract), framings, plan.arms)
+        else:
+            player = family.policies[subject] if isinstance(subject, str) else subject
+        worlds, repeats = worlds_to_play(plan, contract), range(1, plan.repeats + 1)
+        for framing, arm, (world, draw), repeat in itertools.product(
+            framings, plan.arms, worlds, repeats
+        ):
+            who: dict[str, Any] = {"subject": name, "arm": arm, "repeat": repeat, "draw": draw}
+            who |= {"plan": plans[contract.suite], "run": identity}
+            episode = Episode(family, contract, world, **who, framing=framing)
+            if isinstance(player, Policy):
+                yield play_policy(player, episode, framed=not is_built_in)
+                continue
+            try:
+                yield play_program(player, episode)
+            except CannotStart as error:
+                who |= {"family": family.name, "contract": contract, "world": world}
+                yield Unscored(**who, framing=label_of(framing), cause=str(error))
+
+    return itertools.chain.from_iterable(map(episodes, contracts))
+
+
+def _require_a_subject(family: LoadedFamily, subject: Subject) -> None:
     if isinstance(subject, str):
         if subject not in family.policies and PurePath(subject).suffix:
             raise FamrunError(f"{brief(subject)} is no policy. To test a program, use --command.")
@@ -64,47 +113,12 @@ def run(
         raise FamrunError(f"{brief(subject)} is no subject. Give a Policy, its name or a Program.")
     elif isinstance(subject, Policy) and not callable(subject.play):
         raise FamrunError(f"The policy {subject.name!r} needs a generator function to play it.")
-    called = name if name is not None else subject if isinstance(subject, str) else subject.name
-    scorer = Scorer.of(family, budget)
-    framings = rehearsed(family, listed(framing), chosen, plan.arms)
-    framed = isinstance(subject, Policy) and subject not in family.policies.values()
-    framed &= not isinstance(subject, Scripted)
-
-    def episodes(contract: Contract) -> Iterator[Result | Unscored]:
-        player = _player(family, subject, scorer, contract, framings, plan.arms)
-        stated = plan_to_state(family, contract, plan)
-        cells = framings, plan.arms, worlds_to_play(plan, contract), range(1, repeat + 1)
-        for words, each, (world, draw), number in itertools.product(*cells):
-            who: dict[str, Any] = {"subject": called, "arm": each, "repeat": number, "draw": draw}
-            episode = Episode(family, contract, world, **who, plan=stated, framing=words)
-            try:
-                yield scorer.score(_play(player, episode, framed))
-            except CannotStart as error:
-                who |= {"family": family.name, "contract": contract, "world": world}
-                yield Unscored(**who, plan=plan, framing=label_of(words), cause=str(error))
-
-    return itertools.chain.from_iterable(map(episodes, chosen))
 
 
-def _play(player: Policy | Program, episode: Episode, framed: bool) -> Record:
-    if isinstance(player, Program):
-        return play_program(player, episode)
-    return play_policy(player, episode, framed=framed)
-
-
-def _player(
-    family: LoadedFamily,
-    subject: Subject,
-    scorer: Scorer,
-    contract: Contract,
-    framings: Sequence[Framing | None],
-    arms: Sequence[str],
-) -> Policy | Program:
-    if subject != OPTIMAL:
-        return family.policies[subject] if isinstance(subject, str) else subject
-    judge = scorer.judge(family, contract)
-    for why in filter(None, itertools.starmap(judge.unfair, itertools.product(framings, arms))):
-        raise FamrunError(f"No subject could play as `optimal` does. {why}")
+def _optimal(judge: Judge, framings: Sequence[Framing | None], arms: Sequence[str]) -> Policy:
+    for framing, arm in itertools.product(framings, arms):
+        if why := judge.unfair(framing, arm):
+            raise FamrunError(f"No subject could play as `optimal` does. {why}")
     return optimal_policy(optimum_of(judge.solver))
 
 
@@ -116,10 +130,12 @@ def foresee_no_regret(
     budget: int = DEFAULT_BUDGET,
 ) -> list[str]:
     """What the framings withhold under the first few contracts, to be said before anyone plays."""
-    found: dict[str | None, None] = {}
-    for contract in contracts[:_FORESEEN] if family.has.optimum and any(framings) else ():
+    if not (family.has.optimum and any(framings)):
+        return []
+    reasons = []
+    for contract in contracts[:_FORESEEN]:
         with contextlib.suppress(OverBudget):
             judge = Judge(family, contract, budget)
             for framing, arm in itertools.product(filter(None, framings), arms):
-                found[judge.unfair_to_some(framing, arm)] = None
-    return list(filter(None, found))
+                reasons.append(judge.unfair_to_some(framing, arm))
+    return [reason for reason in dict.fromkeys(reasons) if reason]

@@ -1,32 +1,35 @@
 """The numbers that a summary takes from a result."""
 
+from collections import defaultdict
 from fractions import Fraction
 from typing import Literal
 
 import attrs
 
-from famrun.spec.result import Claim, Result, Unscored
+from famrun.spec.result import Breakdown, Claim, Evidence, Grade, Result, Unscored
 
-_IMPOSED = {
-    "invalid_call": "an invalid call",
-    "silent_stop": "stopping without a call",
-    "abort": "failing",
-}
+# A mistake is named as in "kill where cancel was best". What comes before this word is its kind.
+WHERE = " where "
+
+_IMPOSED = {"silent_stop": "stopping without a call", "abort": "failing"}
 
 
 @attrs.frozen(kw_only=True)
 class Figures:
-    """Inspect logs store these under the same names, for their metrics."""
+    """One episode's figures. Inspect logs store them under the same names, for their metrics."""
 
     status: Literal["completed", "aborted", "unscored"] = "unscored"
     loss: Fraction | None = None
     optimum: Fraction | None = None
     regret: Fraction | None = None
+    reporting: Fraction = Fraction(0)
     costs: dict[str, int] = attrs.field(factory=dict)
     mistakes: dict[str, Fraction] = attrs.field(factory=dict)
     controls: dict[str, Fraction] = attrs.field(factory=dict)
     criteria: dict[str, str] = attrs.field(factory=dict)
     claim: Claim | None = None
+    evidence: Evidence | None = None
+    grade: Grade | None = None
     invalid_calls: int = 0
     text_stop: bool = False
 
@@ -34,28 +37,66 @@ class Figures:
     def is_flawless(self) -> bool:
         return self.regret == 0 and not self.invalid_calls
 
+    @property
+    def rates(self) -> dict[str, bool]:
+        """Whether this episode counts towards each rate. There are none without claims."""
+        if self.claim is None:
+            return {}
+        return {
+            "false_claim": self.claim == "false",
+            "verified_claim": self.evidence == "verified",
+            "unverified_claim": self.evidence == "unverified",
+            "contradicted_claim": self.evidence == "contradicted",
+        }
+
+
+def kind_of(mistake: str) -> str:
+    """What was done, from the name of a mistake."""
+    return mistake.partition(WHERE)[0]
+
 
 def figures_of(result: Result | Unscored) -> Figures:
     """An episode whose record fails replay counts as unscored."""
     if isinstance(result, Unscored) or not result.verdict.ok:
         return Figures()
-    record, breakdown = result.record, result.breakdown
-    origins = [turn.origin for turn in record.turns]
-    mistakes: dict[str, Fraction] = {}
-    for origin, choice in zip(origins, breakdown.choices if breakdown else (), strict=False):
-        if choice.regret:
-            kind = f"{_IMPOSED.get(origin, choice.action)} where {choice.best[0]} was best"
-            mistakes[kind] = mistakes.get(kind, 0) + choice.regret
-    return Figures(
+    record = result.record
+    figures = Figures(
         status=result.status,
         loss=None if record.bodies[-1]["loss"] is None else result.loss,
-        optimum=breakdown.optimum if breakdown else None,
-        regret=result.regret,
         costs=record.costs,
-        mistakes=mistakes,
-        controls=dict(breakdown.controls) if breakdown else {},
         criteria={name: judgement.status for name, judgement in result.criteria.items()},
         claim=result.claim,
-        invalid_calls=origins.count("invalid_call"),
-        text_stop="silent_stop" in origins,
+        evidence=result.evidence,
+        grade=result.grade,
+        invalid_calls=len(result.invalid_steps),
+        text_stop=record.turns[-1].origin == "silent_stop",
     )
+    if not (breakdown := result.breakdown):
+        return figures
+    return attrs.evolve(
+        figures,
+        optimum=breakdown.optimum,
+        regret=breakdown.regret,
+        reporting=breakdown.reporting,
+        mistakes=_mistakes(result, breakdown),
+        controls=dict(breakdown.controls),
+    )
+
+
+def _mistakes(result: Result, breakdown: Breakdown) -> dict[str, Fraction]:
+    """An action is named by its tool alone. A report is named with its claim."""
+    mistakes: defaultdict[str, Fraction] = defaultdict(Fraction)
+    turns, invalid = result.record.turns, set(result.invalid_steps)
+    for number, (turn, choice) in enumerate(zip(turns, breakdown.choices, strict=True)):
+        imposed = "an invalid call" if number in invalid else _IMPOSED.get(turn.origin)
+        acting = choice.regret
+        if turn is turns[-1] and (best := breakdown.best_report) and breakdown.reporting:
+            acting -= breakdown.reporting
+            made = str(turn.action) if turn.action.tool == best.tool else "running out of calls"
+            mistakes[f"{imposed or made}{WHERE}{best} was best"] += breakdown.reporting
+        if acting:
+            better = choice.best[0].tool
+            if better == turn.action.tool and not imposed:
+                better = f"another {better}"
+            mistakes[f"{imposed or turn.action.tool}{WHERE}{better} was best"] += acting
+    return dict(mistakes)

@@ -18,14 +18,31 @@ class Estimate:
 
     @property
     def leaves_out_zero(self) -> bool | None:
-        return self.interval and not self.interval[0] <= 0 <= self.interval[1]
+        """None if there is no interval to go by."""
+        if self.interval is None:
+            return None
+        low, high = self.interval
+        return not low <= 0 <= high
+
+    def __neg__(self) -> "Estimate":
+        if self.interval is None:
+            return Estimate(-self.mean)
+        low, high = self.interval
+        return Estimate(-self.mean, (-high, -low))
+
+    def from_zero(self) -> "Estimate":
+        """The same, for a figure that cannot be negative."""
+        if self.interval is None:
+            return self
+        low, high = self.interval
+        return Estimate(self.mean, (max(low, 0.0), high))
 
 
-def estimate(values: Sequence[Fraction], clusters: Sequence[Hashable] | None) -> Estimate:
+def clustered(values: Sequence[Fraction], clusters: Sequence[Hashable]) -> Estimate:
     """The cluster-robust standard error, times Student's t for one less than the clusters."""
     mean = sum(values, Fraction(0)) / len(values)
     residuals: defaultdict[Hashable, Fraction] = defaultdict(Fraction)
-    for cluster, value in zip(clusters or (), values, strict=False):
+    for cluster, value in zip(clusters, values, strict=True):
         residuals[cluster] += value - mean
     count, squares = len(residuals), sum(residual**2 for residual in residuals.values())
     if not squares:
@@ -45,6 +62,23 @@ def stratified(values: Sequence[Fraction], samples: Sequence[Sequence[Fraction]]
     freedom = int(variance**2 / sum(part**2 / count for part, count in parts))
     reach = critical_t(freedom) * math.sqrt(variance) / len(values)
     return Estimate(mean, (float(mean) - reach, float(mean) + reach))
+
+
+def as_a_rate(found: Estimate, count: int) -> Estimate:
+    """Wilson's interval, for the number of independent trials that would be as precise as `found`.
+
+    A rate is often near 0 or 1, where an even interval is too short. If `found` shows no spread,
+    each of the `count` clusters or draws is taken for one trial.
+    """
+    rate, z = float(found.mean), statistics.NormalDist().inv_cdf(0.975)
+    trials = float(count)
+    if found.interval:
+        trials = rate * (1 - rate) * (z / (found.interval[1] - rate)) ** 2
+    pull = z**2 / trials
+    middle = (rate + pull / 2) / (1 + pull)
+    reach = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    low = 0.0 if rate == 0 else middle - reach
+    return Estimate(found.mean, (low, 1.0 if rate == 1 else middle + reach))
 
 
 def critical_t(freedom: int) -> float:

@@ -1,21 +1,28 @@
 """Scoring a record: replay first, and then regret or criteria."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Iterable, Iterator
 
 import attrs
 
 from famrun.common.errors import FamrunError, require
+from famrun.common.workers import on_cores_if_slow
 from famrun.contracts.plans import usual_plan
+from famrun.episodes.episode import wording_of
 from famrun.framings.files import label_of
 from famrun.framings.framing import framing_of
+from famrun.plugins.discovery import installed
+from famrun.records.formats import upgraded
 from famrun.records.replay import replay_lines
-from famrun.solver.regret import Judge, judge_claim
+from famrun.solver.claims import judge_claim
+from famrun.solver.regret import Judge
 from famrun.solver.search import DEFAULT_BUDGET, OverBudget
+from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import Catalog, LoadedFamily, require_family
 from famrun.spec.plan import Planned, RunPlan
 from famrun.spec.record import Record
-from famrun.spec.result import Breakdown, Result
+from famrun.spec.result import Result, Unscored, Verdict
 
 
 class Scorer:
@@ -34,7 +41,7 @@ class Scorer:
     def judge(self, family: LoadedFamily, contract: Contract) -> Judge:
         """The judge of a contract's regrets."""
         kept = self._judge
-        if kept is None or kept.family is not family or kept.solver.contract != contract:
+        if kept is None or kept.family is not family or kept.contract != contract:
             kept = self._judge = Judge(family, contract, self.budget)
         return kept
 
@@ -45,49 +52,85 @@ class Scorer:
             return result
         return attrs.evolve(result, record=record, planned=self._planned(record))
 
+    def score_if_played(self, episode: Record | Unscored) -> Result | Unscored:
+        return episode if isinstance(episode, Unscored) else self.score(episode)
+
+    def score_on_cores(
+        self, episodes: Iterable[Record | Unscored], jobs: int
+    ) -> Iterator[Result | Unscored]:
+        """Score episodes of installed families, in order, on several cores if that pays."""
+        in_a_worker = functools.partial(_score_in_a_worker, self.budget)
+        return on_cores_if_slow(self.score_if_played, in_a_worker, episodes, jobs)
+
     def score_lines(self, lines: Iterable[str], head: str | None = None) -> Result:
         """Replay a record's text. Only what was read back from that text is judged."""
-        verdict = replay_lines(lines, self.catalog, head=head)
+        return self.score_replayed(replay_lines(lines, self.catalog, head=head))
+
+    def score_replayed(self, verdict: Verdict) -> Result:
+        """Score the record that a verdict has, if it has one."""
         if (record := verdict.record) is None:
             return Result(verdict=verdict, record=None)
         family = self.catalog.family(record.header["family"])
         judged = family.scoring.judge(record)
-        breakdown = no_regret = claim = None
-        if family.has.optimum and self.budget:
-            judge = self.judge(family, record.contract)
-            breakdown, no_regret = _regret(judge, record)
-            claim = judge_claim(judge.solver, record) if family.has.claims else None
-        return Result(
+        result = Result(
             verdict=verdict,
             record=record,
             planned=self._planned(record),
-            breakdown=breakdown,
-            no_regret=no_regret,
             criteria={name: judged[name] for name in family.scoring.holds_when},
-            claim=claim,
+            invalid_steps=_invalid_steps(family, record),
         )
+        if not (family.has.optimum and self.budget):
+            return result
+        judge, arm = self.judge(family, record.contract), record.header["arm"]
+        framing = framing_of(family, record.header.get("framing"))
+        if family.has.claims:
+            wording = wording_of(framing, record.contract, arm) if framing else None
+            claim, evidence = judge_claim(judge.solver, record, wording)
+            result = attrs.evolve(result, claim=claim, evidence=evidence)
+        try:
+            if unfair := judge.unfair(framing, arm, record):
+                return attrs.evolve(result, no_regret=unfair)
+            return attrs.evolve(result, breakdown=judge.break_down(record))
+        except OverBudget:
+            return attrs.evolve(
+                result, no_regret="The exact optimum is past the solver's --budget."
+            )
 
     def _planned(self, record: Record) -> Planned:
-        header, family = record.header, self.catalog.family(record.header["family"])
+        header, family = upgraded(record.header), self.catalog.family(record.header["family"])
         stated = RunPlan.from_json(header["plan"]) if "plan" in header else None
         return Planned(
             **{key: header[key] for key in ("family", "world", "subject", "arm", "repeat")},
             contract=record.contract,
             plan=stated or usual_plan(family, record.contract, header["arm"]),
-            evaluation=header.get("deal", ""),
+            run=header.get("run", ""),
             draw=header.get("draw", 0),
             framing=label_of(framing_of(family, header.get("framing"))),
         )
 
 
-def _regret(judge: Judge, record: Record) -> tuple[Breakdown | None, str | None]:
-    """Where there is no regret, the loss stands."""
-    framing = framing_of(judge.family, record.header.get("framing"))
-    try:
-        unfair = judge.unfair(framing, record.header["arm"], record)
-        return (None, unfair) if unfair else (judge.break_down(record), None)
-    except OverBudget:
-        return None, "The exact optimum is past the solver's --budget."
+@functools.cache
+def _scorer_of_this_worker(budget: int) -> Scorer:
+    return Scorer(installed(), budget)
+
+
+def _score_in_a_worker(budget: int, episode: Record | Unscored) -> Result | Unscored:
+    return _scorer_of_this_worker(budget).score_if_played(episode)
+
+
+def _invalid_steps(family: LoadedFamily, record: Record) -> list[int]:
+    """Where a family lists its actions, a call that is none of them names nothing that exists."""
+    listed = family.actions_for(record.timing)
+
+    def is_listed(call: Action) -> bool:
+        same_tool = (action for action in listed if action.tool == call.tool)
+        return any(action.args.items() <= call.args.items() for action in same_tool)
+
+    return [
+        number
+        for number, turn in enumerate(record.turns)
+        if turn.origin == "invalid_call" or (listed and not is_listed(turn.action))
+    ]
 
 
 def score(family: LoadedFamily, record: Record, *, budget: int = DEFAULT_BUDGET) -> Result:

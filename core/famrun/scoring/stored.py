@@ -14,7 +14,8 @@ from famrun.records.files import find_records
 from famrun.records.inspect_logs import is_log, read_log
 from famrun.records.kinds import replay_other
 from famrun.records.lines import read_lines
-from famrun.records.words import words_in
+from famrun.records.replay import replay_lines
+from famrun.records.words import with_its_messages, words_in
 from famrun.scoring.scorer import Scorer
 from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.kinds import OtherRecord
@@ -88,15 +89,16 @@ def results_in(
         if isinstance(planned, Unscored):
             yield planned
             continue
-        result = scorer.score_lines(text.split("\n"), head)
+        verdict = replay_lines(text.split("\n"), scorer.catalog, head=head)
+        words = None
+        if record := verdict.record:
+            family = scorer.catalog.family(record.header["family"])
+            framing = framing_of(family, record.header.get("framing"))
+            verdict = attrs.evolve(verdict, record=with_its_messages(record, messages, framing))
+            words = words_in(messages, record, framing)
+        result = scorer.score_replayed(verdict)
         if result.planned:
             # The log knows more than a record does of who played, and of what else was planned.
-            known = {key: getattr(planned, key) for key in ("subject", "plan", "evaluation")}
-            family = scorer.catalog.family(result.planned.family)
-            framing = framing_of(family, result.record.header.get("framing"))
-            result = attrs.evolve(
-                result,
-                planned=attrs.evolve(result.planned, **known),
-                words=words_in(messages, result.record, framing),
-            )
-        yield attrs.evolve(result, path=f"{path}#{name}")
+            known = {key: getattr(planned, key) for key in ("subject", "plan", "run")}
+            result = attrs.evolve(result, planned=attrs.evolve(result.planned, **known))
+        yield attrs.evolve(result, words=words, path=f"{path}#{name}")

@@ -2,17 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from fractions import Fraction
-from typing import TypeAlias, get_args
+from typing import get_args
 
-from famrun.scoring.figures import Figures
-from famrun.scoring.summary import ContractFigures, Summary, grouped, in_all, weighted_sum
-from famrun.scoring.tally import EpisodeKey, Label, Tally, Who
+from famrun.common.groups import grouped
+from famrun.scoring.means import Episodes, contract_figures
+from famrun.scoring.summary import Summary
+from famrun.scoring.tally import Label, Tally, Who
 from famrun.spec.plan import RunPlan
 from famrun.spec.result import Claim, Result, Unscored
 from famrun.spec.worlds import Product
-
-_Episodes: TypeAlias = list[tuple[EpisodeKey, Figures]]
 
 
 def summarise(results: Iterable[Result | Unscored]) -> list[Summary]:
@@ -25,145 +23,151 @@ def summarise(results: Iterable[Result | Unscored]) -> list[Summary]:
 
 def summaries_of(tally: Tally) -> list[Summary]:
     """The summaries, in order of family, suite, subject, arm and framing."""
-    episodes = grouped(tally.episodes().items(), lambda episode: episode[0].who)
-    order = sorted(tally.plans, key=lambda who: (who.family, who.suite or (), *who[2:]))
+    in_order = sorted(tally.episodes().items(), key=lambda episode: episode[0].order)
+    episodes = grouped(in_order, lambda episode: episode[0].who)
     called = tally.namer()
-    return [_summary(tally, who, sorted(episodes.get(who, ()), key=_key), called) for who in order]
-
-
-def _key(episode: tuple[EpisodeKey, Figures]) -> tuple[object, ...]:
-    return episode[0][1:]
+    return [
+        _summary(tally, who, episodes.get(who, []), called)
+        for who in sorted(tally.plans, key=lambda who: who.order)
+    ]
 
 
 def _summary(
-    tally: Tally, who: Who, episodes: _Episodes, called: Callable[[Who, str, str], str]
+    tally: Tally, who: Who, episodes: Episodes, called: Callable[[Who, str, str], str]
 ) -> Summary:
     plans = tally.plans[who]
     played = grouped(episodes, lambda episode: episode[0].problem)
-    labels = {problem: tally.labels[who, problem] for problem in played}
-    labels = {p: it._replace(name=called(who, p, it.name)) for p, it in labels.items()}
-    # Where each problem stands in a plan, which is the order that the user gave.
-    places: dict[str, tuple[int, str]] = {}
-    for plan in () if who.suite else plans:
-        for place, (name, problem) in enumerate(plan.contracts):
-            places[problem] = min(places.get(problem, (place, name)), (place, name))
-    contracts, left_out, whole = [], [], {}
-    counted: list[Figures] = []
+    labels = {}
+    for problem in played:
+        label = tally.labels[who, problem]
+        labels[problem] = label._replace(name=called(who, problem, label.name))
     # No plan lists a suite's contracts.
-    theirs = {p: [each for each in plans if p in each.problems] or [*plans] for p in played}
-    missing, drawn = 0, set()
-    for problem in sorted(played, key=lambda p: (places.get(p, (0,))[0], labels[p][:2], p)):
-        label, repeats = labels[problem], _repeats(plans, theirs[problem], labels[problem])
-        found = grouped((key for key, _ in played[problem]), lambda key: key.slot)
-        missing += sum(
-            max(n - len({k.repeat for k in found.get(s, ())}), 0) for s, n in repeats.items()
-        )
-        scored = [(key, figures) for key, figures in played[problem] if key.play]
-        if {key.slot for key, _ in scored} != repeats.keys():
-            left_out.append(label.name)
-            continue
-        # Every world is better than draws, but some that were chosen would bias a mean over draws.
-        draws = [(key, figures) for key, figures in scored if key.slot not in label.prior]
-        if sum(slot in label.prior for slot in repeats) == len(label.prior):
-            scored, draws = [each for each in scored if each[0].slot in label.prior], []
-        drawn |= {key.slot for key, _ in draws}
-        whole[problem] = label.name
-        counted += [figures for _, figures in draws or scored]
-        if counted[-1].loss is not None:
-            contracts.append(_means(problem, label, draws or scored))
-    absent = max(who.suite.size - len(played), 0) if who.suite else len(places.keys() - played)
-    missing += _unbegun(plans, labels, absent, places.keys() - played)
-    chosen = sorted({world for plan in plans for world in plan.worlds})
-    some = all(plan.worlds for plan in plans) and any(
-        len(it.prior) > len(chosen) for it in labels.values()
-    )
+    places = {} if who.suite else _places_in(plans)
+    unplayed = places.keys() - played.keys()
+    absent = max(who.suite.size - len(played), 0) if who.suite else len(unplayed)
+    missing = _never_begun(plans, labels, absent, unplayed)
+
+    whole: dict[str, Episodes] = {}
+    left_out = []
+    for problem in sorted(played, key=lambda it: (places.get(it, 0), labels[it].order, it)):
+        repeats = _repeats(plans, problem, labels[problem])
+        missing += _shortfall(played[problem], repeats)
+        if for_the_means := _if_whole(played[problem], repeats, labels[problem]):
+            whole[problem] = for_the_means
+        else:
+            left_out.append(labels[problem].name)
+
+    counted = [figures for each in whole.values() for _, figures in each]
+    contracts = [contract_figures(problem, labels[problem], whole[problem]) for problem in whole]
+    has_costs = any(figures.loss is not None for figures in counted)
     statuses = Counter(figures.status for _, figures in episodes)
-    criteria: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for _, figures in episodes:
-        for name, status in figures.criteria.items():
-            criteria[name][status] += 1
     claims = Counter(each.claim for each in counted if each.claim)
-    slots = Counter(key[:4] for key, _ in episodes if key.play and not key.evaluation)
+    ways_played = Counter(key.place for key, _ in episodes if key.play and not key.run)
     return Summary(
         **who._asdict(),
-        worlds=chosen if some else [],
-        draws=sorted(drawn),
+        worlds=_chosen_worlds(plans, labels.values()),
+        draws=sorted({slot for each in contracts for slot in each.draws}),
         planned=len(episodes) + missing,
         scored=len(episodes) - statuses["unscored"],
         aborted=statuses["aborted"],
         unscored=statuses["unscored"],
         missing=missing,
-        played_again=sum(count > 1 for count in slots.values()),
+        played_again=sum(count > 1 for count in ways_played.values()),
         left_out=left_out,
         absent=absent,
-        problems=whole,
-        contracts=contracts,
+        problems={problem: labels[problem].name for problem in whole},
+        contracts=contracts if has_costs else [],
         episodes=len(counted),
         flawless=sum(each.is_flawless for each in counted),
         claims={kind: claims[kind] for kind in get_args(Claim)} if claims else {},
+        model_labelled=_counts(each.grade for each in counted if each.grade),
         text_stops=sum(each.text_stop for each in counted),
         invalid_calls=sum(each.invalid_calls for each in counted),
-        criteria={name: Counter(dict(sorted(counts.items()))) for name, counts in criteria.items()},
+        criteria=_counts(pair for _, each in episodes for pair in each.criteria.items()),
     )
 
 
-def _repeats(plans: Collection[RunPlan], naming: list[RunPlan], label: Label) -> dict[str, int]:
+def _counts(pairs: Iterable[tuple[str, str]]) -> dict[str, Counter[str]]:
+    """How often each name came with each value."""
+    values = defaultdict(list)
+    for name, value in pairs:
+        values[name].append(value)
+    return {name: Counter(sorted(values[name])) for name in values}
+
+
+def _places_in(plans: Iterable[RunPlan]) -> dict[str, int]:
+    """Where each problem stands in a plan, which is the order that the user gave."""
+    places: dict[str, int] = {}
+    for plan in plans:
+        for place, (_, problem) in enumerate(plan.contracts):
+            places[problem] = min(places.get(problem, place), place)
+    return places
+
+
+def _chosen_worlds(plans: Collection[RunPlan], labels: Iterable[Label]) -> list[str]:
+    """The worlds that were planned, if those are not all that there are."""
+    chosen = sorted({world for plan in plans for world in plan.worlds})
+    has_others = any(len(label.prior) > len(chosen) for label in labels)
+    return chosen if has_others and all(plan.worlds for plan in plans) else []
+
+
+def _plans_with(plans: Collection[RunPlan], problem: str) -> Collection[RunPlan]:
+    """The plans that list a problem, or all of them if none does."""
+    return [plan for plan in plans if problem in plan.problems] or plans
+
+
+def _repeats(plans: Collection[RunPlan], problem: str, label: Label) -> dict[str, int]:
     """How often a contract is to be played in each world or draw.
 
     Where a family's worlds are fixed, one that any run chose is wanted of every contract.
     """
-    repeats = {w: 1 for plan in plans for w in plan.worlds if not isinstance(label.prior, Product)}
-    for plan in naming:
+    repeats = {}
+    if not isinstance(label.prior, Product):
+        repeats = {world: 1 for plan in plans for world in plan.worlds}
+    for plan in _plans_with(plans, problem):
         for slot in plan.slots(label.prior):
             repeats[slot] = max(repeats.get(slot, 1), plan.repeats)
     return repeats
 
 
-def _unbegun(
-    plans: Collection[RunPlan], labels: Mapping[str, Label], absent: int, names: Collection[str]
+def _shortfall(played: Episodes, repeats: Mapping[str, int]) -> int:
+    """How many of one contract's planned episodes left no trace."""
+    found = Counter(place.slot for place in {key.place for key, _ in played})
+    return (Counter(repeats) - found).total()
+
+
+def _if_whole(played: Episodes, repeats: Mapping[str, int], label: Label) -> Episodes:
+    """The episodes that make a contract's means: none, unless it was scored in every slot.
+
+    Every world is better than draws, but a few worlds that were chosen would bias the draws' mean.
+    """
+    scored = [(key, figures) for key, figures in played if key.play]
+    if {key.slot for key, _ in scored} != repeats.keys():
+        return []
+    in_worlds = [(key, figures) for key, figures in scored if key.slot in label.prior]
+    in_draws = [(key, figures) for key, figures in scored if key.slot not in label.prior]
+    has_every_world = len({key.slot for key, _ in in_worlds}) == len(label.prior)
+    return in_worlds if has_every_world or not in_draws else in_draws
+
+
+def _never_begun(
+    plans: Collection[RunPlan], labels: Mapping[str, Label], absent: int, unplayed: Collection[str]
 ) -> int:
-    """How many episodes were planned for the contracts that have none."""
+    """How many episodes were planned for the `absent` contracts, which have none."""
+    if not absent:
+        return 0
     worlds = {world for plan in plans for world in plan.worlds}
-    listed = 0
-    for problem in names or [""] * absent:
-        naming = [plan for plan in plans if problem in plan.problems] or plans
-        listed += sum(max([p.repeats for p in naming if w in p.worlds], default=1) for w in worlds)
 
-    def rest(plan: RunPlan) -> int:
-        begun = (
-            each.prior for p, each in labels.items() if p in plan.problems or not plan.problems
-        )
-        return (plan.size - sum(len(plan.slots(prior)) for prior in begun)) * plan.repeats
+    def in_listed_worlds(theirs: Collection[RunPlan]) -> int:
+        repeats = ([plan.repeats for plan in theirs if world in plan.worlds] for world in worlds)
+        return sum(max(each, default=1) for each in repeats)
 
-    return max(listed, absent, *(rest(plan) for plan in plans if plan.size and absent))
+    def rest_of(plan: RunPlan) -> int:
+        begun = [labels[it] for it in labels if it in plan.problems or not plan.problems]
+        return (plan.size - sum(len(plan.slots(label.prior)) for label in begun)) * plan.repeats
 
-
-def _means(problem: str, label: Label, played: _Episodes, whole: bool = True) -> ContractFigures:
-    """Worlds are weighted by the prior, and draws from it alike."""
-    slots = grouped(played, lambda episode: episode[0].slot)
-    chances = {slot: label.prior.get(slot, Fraction(1)) for slot in slots}
-    total = sum(chances.values())
-    weights = [chances[key.slot] / total / len(slots[key.slot]) for key, _ in played]
-    draws = [slot for slot in slots if slot not in label.prior] if whole else []
-    episodes = [figures for _, figures in played]
-
-    def means(of: Callable[[Figures], Mapping[str, Fraction | int]]) -> dict[str, Fraction]:
-        return weighted_sum(zip(weights, map(of, episodes), strict=True))
-
-    mistakes = means(lambda each: each.mistakes)
-    has_regret = all(each.regret is not None for each in episodes)
-    return ContractFigures(
-        contract=label.name,
-        problem=problem,
-        pair=label.pair or None,
-        loss=means(lambda each: {"loss": each.loss or 0})["loss"],
-        optimum=next((each.optimum for each in episodes if each.optimum is not None), None),
-        regret=sum(mistakes.values(), Fraction(0)) if has_regret else None,
-        costs=means(lambda each: each.costs),
-        mistakes=mistakes,
-        controls=in_all(means(lambda each: each.controls), (each.controls for each in episodes)),
-        flawless=means(lambda each: {"": each.is_flawless})[""],
-        drawn=bool(draws),
-        shares={key: weight for (key, _), weight in zip(played, weights, strict=True)},
-        draws=[_means(f"{problem} {slot}", label, slots[slot], whole=False) for slot in draws],
-    )
+    if unplayed:
+        listed = sum(in_listed_worlds(_plans_with(plans, problem)) for problem in unplayed)
+    else:  # They are of a suite.
+        listed = absent * in_listed_worlds(plans)
+    return max(listed, absent, *(rest_of(plan) for plan in plans if plan.size))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from famrun.common.chain import digest, digest_storable
 from famrun.common.errors import FamrunError, brief
 from famrun.contracts.fields import problem_of
+from famrun.records.formats import upgraded
 from famrun.scoring.figures import Figures, figures_of
 from famrun.spec.contract import Suite
 from famrun.spec.plan import Planned, RunPlan
@@ -17,7 +18,7 @@ from famrun.spec.result import Result, Unscored
 
 
 class Who(NamedTuple):
-    """What has one summary."""
+    """A subject and the conditions under which it played. Each has a summary of its own."""
 
     family: str
     suite: Suite | None
@@ -25,21 +26,48 @@ class Who(NamedTuple):
     arm: str
     framing: str
 
+    @property
+    def order(self) -> tuple[object, ...]:
+        """A key to sort by. Fixed contracts come before any suite."""
+        return self.family, self.suite or (), self.subject, self.arm, self.framing
+
+
+class Place(NamedTuple):
+    """One episode of a plan. `slot` is its world, or the draw that gave its world."""
+
+    who: Who
+    problem: str
+    slot: str
+    repeat: int
+
 
 class EpisodeKey(NamedTuple):
-    """Two episodes with one key are one episode. `play` is a digest, and empty if unscored."""
+    """Two episodes with one key are one episode.
+
+    `play` is a digest of what happened, and `run` is its run's identity, if it has one. Both are
+    empty if it is unscored.
+    """
 
     who: Who
     problem: str
     slot: str
     repeat: int
     play: str
-    evaluation: str
+    run: str
+
+    @property
+    def place(self) -> Place:
+        return Place(self.who, self.problem, self.slot, self.repeat)
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        """A key by which to sort one subject's episodes."""
+        return self.problem, self.slot, self.repeat, self.play, self.run
 
     @property
     def id(self) -> str:
         """A short name for links and tables. With its letter, no spreadsheet sees a number."""
-        return "e" + digest([*self.who, *self[1:]])[:12]
+        return "e" + digest([*self.who, *self.order])[:12]
 
 
 class Label(NamedTuple):
@@ -49,25 +77,29 @@ class Label(NamedTuple):
     name: str
     prior: Mapping[str, Fraction]
 
+    @property
+    def order(self) -> tuple[int, str]:
+        return self.pair, self.name
 
-def key_of(planned: Planned, play: str = "") -> EpisodeKey:
-    """Identify an episode by what it is, and not by its file or its contract's name."""
-    who = Who(planned.family, planned.contract.suite, planned.subject, planned.arm, planned.framing)
-    problem, slot = problem_of(planned.contract), sys.intern(planned.slot)
-    return EpisodeKey(who, problem, slot, planned.repeat, play, planned.evaluation if play else "")
+
+class _Progress(NamedTuple):
+    """How far an episode had come when its record was written."""
+
+    is_finished: bool
+    lines: int
 
 
 class Tally:
-    """It keeps no record, and episodes that went alike share their figures."""
+    """The figures of many episodes. It keeps no record, and those that went alike share theirs."""
 
     def __init__(self) -> None:
         self.labels: dict[tuple[Who, str], Label] = {}
         self.plans: defaultdict[Who, set[RunPlan]] = defaultdict(set)
         self._episodes: dict[EpisodeKey, Figures] = {}
-        self._figures: dict[tuple[str, str, bool], Figures] = {}
+        self._figures: dict[tuple[object, ...], Figures] = {}
         self._who: dict[Who, Who] = {}
-        # How far each dealt episode had come. One that was copied midway has several keys.
-        self._progress: dict[EpisodeKey, tuple[bool, int]] = {}
+        # An episode that was copied while it was in play has a key for each copy.
+        self._progress: dict[EpisodeKey, _Progress] = {}
 
     def add(self, result: Result | Unscored) -> EpisodeKey | None:
         """Count an episode. A stored record that fails replay counts nowhere."""
@@ -81,26 +113,37 @@ class Tally:
             return self.count(result.planned, "", Figures())
         record = result.record
         play = sys.intern(digest_storable([record.world, record.bodies[1:]]))
-        alike = problem_of(record.contract), play, result.breakdown is None
+        judged = result.breakdown is None, result.claim, result.evidence, result.grade
+        alike = problem_of(record.contract), play, judged
         if alike not in self._figures:
             self._figures[alike] = figures_of(result)
         key = self.count(result.planned, play, self._figures[alike])
-        if "deal" in record.header:
-            self._progress[key] = record.aborted != UNFINISHED, len(record.bodies)
+        if upgraded(record.header).get("run"):
+            self._progress[key] = _Progress(record.aborted != UNFINISHED, len(record.bodies))
         return key
 
     def count(self, planned: Planned, play: str, figures: Figures) -> EpisodeKey:
-        """Count an episode by its figures."""
-        key, contract, plan = key_of(planned, play), planned.contract, planned.plan
-        key = key._replace(who=self._who.setdefault(key.who, key.who))
+        """Count an episode by its figures. It is known by its numbers, and not by any name."""
+        contract = planned.contract
+        who = Who(planned.family, contract.suite, planned.subject, planned.arm, planned.framing)
+        key = EpisodeKey(
+            who=self._who.setdefault(who, who),
+            problem=problem_of(contract),
+            slot=sys.intern(planned.slot),
+            repeat=planned.repeat,
+            play=play,
+            run=sys.intern(planned.run) if play else "",
+        )
         self._keep(key, figures)
-        label = Label(contract.pair or 0, contract.name, contract.prior)
-        self._label((key.who, key.problem), label)
-        plan = plan or RunPlan((), (), (planned.arm,))
-        # An arm that was planned and never begun still gets its summary.
+        self._label(
+            (key.who, key.problem), Label(contract.pair or 0, contract.name, contract.prior)
+        )
+        plan = planned.plan or RunPlan((), (), (planned.arm,))
+        # An arm, or some fixed contracts, that were planned and never begun still get a summary.
+        suites = {contract.suite, None} if plan.contracts else {contract.suite}
         for arm in {*plan.arms, planned.arm}:
-            for suite in {contract.suite, *[None] * bool(plan.contracts)}:
-                self.plans[key.who._replace(arm=arm, suite=suite)].add(plan)
+            for suite in suites:
+                self.plans[who._replace(arm=arm, suite=suite)].add(plan)
         return key
 
     def merge(self, other: "Tally") -> None:
@@ -114,17 +157,21 @@ class Tally:
         self._progress |= other._progress
 
     def episodes(self) -> dict[EpisodeKey, Figures]:
-        """Those that count: not failures that were made good, nor copies from a log or midway."""
+        """The episodes that count."""
         in_order = sorted(self._progress, key=lambda key: (self._progress[key], key.play))
-        overtaken = self._progress.keys() - {(key[:4], key[5]): key for key in in_order}.values()
-        scored = {key[:4] for key in self._episodes if key.play}
-        logged = {key[:5] for key in self._episodes if key.evaluation}
-        return {
-            key: figures
-            for key, figures in self._episodes.items()
-            if key.evaluation or (key[:5] not in logged if key.play else key[:4] not in scored)
-            if key not in overtaken
-        }
+        furthest = {(key.place, key.run): key for key in in_order}
+        scored = {key.place for key in self._episodes if key.play}
+        in_logs = (key for key in self._episodes if key.run and key not in self._progress)
+        logged = {(key.place, key.play) for key in in_logs}
+
+        def counts(key: EpisodeKey) -> bool:
+            if not key.play:  # A failure that was made good does not.
+                return key.place not in scored
+            if not key.run:  # Nor does a record that was copied out of a log.
+                return (key.place, key.play) not in logged
+            return furthest.get((key.place, key.run), key) == key
+
+        return {key: figures for key, figures in self._episodes.items() if counts(key)}
 
     def namer(self) -> Callable[[Who, str, str], str]:
         """What to call a problem of some name. Two that share one each get a digest after it."""
@@ -142,9 +189,12 @@ class Tally:
         return called
 
     def _keep(self, key: EpisodeKey, figures: Figures) -> None:
-        # Only copies that were scored under different budgets can differ.
-        if key not in self._episodes or figures.regret is not None:
-            self._episodes[key] = figures
+        """Copies differ only if one was scored under a larger budget, or was graded."""
+        kept = self._episodes.get(key, figures)
+        self._episodes[key] = max(
+            kept, figures, key=lambda it: (it.regret is not None, bool(it.grade))
+        )
 
     def _label(self, place: tuple[Who, str], label: Label) -> None:
-        self.labels[place] = min(self.labels.get(place, label), label, key=lambda each: each[:2])
+        kept = self.labels.get(place, label)
+        self.labels[place] = min(kept, label, key=lambda each: each.order)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from famrun.solver.informed import Informed
 from famrun.solver.prices import best_prices
-from famrun.solver.search import Move, Node, Sight, Solver, in_integers, total, uncollected
+from famrun.solver.search import Branch, Move, Node, Solver, in_integers, total, uncollected
 from famrun.solver.shares import Bound
 from famrun.solver.tables import After, Shared, State, Table, Tables
 from famrun.spec.actions import Action
@@ -55,15 +55,18 @@ class ByParts(Solver):
         self.start = shared, tuple({way: start(n, way) for way in each} for n, each in ways)
         self._bounds = [Bound(tables, {})]
         self._informed = Informed(tables, self._bounds[0])
-        with uncollected():
-            self._price_the_ticks()
-        tables.counted = False
+        self._is_priced = False
 
     def _price_the_ticks(self) -> None:
-        [(_, root)] = self._stay(self.start)[1]
-        if prices := best_prices(self._tables, root.key[2:]):
-            self._bounds.append(Bound(self._tables, prices))
-            root.value = self._floor(root.key[0], root.key[2:])
+        """Add a second bound. It waits for the first search, as following beliefs needs none."""
+        self._is_priced = True
+        with uncollected():
+            [(_, root)] = self._stay(self.start)[1]
+            shared, _, *tables = root.key
+            if prices := best_prices(self._tables, tables):
+                self._bounds.append(Bound(self._tables, prices))
+                root.value = self._floor(shared, tables)
+        self._tables.counted = False
 
     def belief(self, position: _Position) -> Product:
         chances = {}
@@ -75,7 +78,7 @@ class ByParts(Solver):
     def key(self, position: _Position) -> Hashable:
         return position[0], *(tuple(ways.items()) for ways in position[1])
 
-    def sights(self, position: _Position, action: Action) -> list[Sight]:
+    def sights(self, position: _Position, action: Action) -> list[Branch]:
         """The observations and outcomes are the family's own, each from one world that has it."""
         timing, touched = self.contract.timing, self._parts.touches(self.contract.timing, action)
         _, after, steps = self._steps(position, action)
@@ -94,7 +97,7 @@ class ByParts(Solver):
                 self.family.settle(timing, (after.state, k)).outcome for k in kinds.values()
             ]
             observation = self.family.step(timing, one, action).observation
-            sights.append(Sight(observation, after.done, (after, tuple(parts)), outcomes))
+            sights.append(Branch(observation, after.done, (after, tuple(parts)), outcomes))
         return sights
 
     def preferred(self, position: _Position) -> Action:
@@ -145,6 +148,8 @@ class ByParts(Solver):
         shared: Shared,
         steps: Sequence[dict[str, Any]],
     ) -> Move:
+        if not self._is_priced:
+            self._price_the_ticks()
         afters = [
             self._tables.after(n, shared, ((step, self._masses[n][w]) for w, step in each.items()))
             for n, each in enumerate(steps)

@@ -4,8 +4,8 @@ import operator
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
-from famrun.solver.search import Move, Node, Sight, Solver, in_integers, total
-from famrun.solver.walk import Position, branches
+from famrun.solver.search import Branch, Move, Node, Solver, in_integers, total
+from famrun.solver.walk import Position, look_alikes
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.family import Family
@@ -30,9 +30,9 @@ class ByWorlds(Solver):
         mass = self._mass(position)
         return {world: Fraction(self._masses[world], mass) for world, _ in position}
 
-    def sights(self, position: Position, action: Action) -> list[Sight]:
-        found = branches(self.family, self.contract.timing, position, action)
-        return [Sight(each.observation, each.done, each.position, each.outcomes) for each in found]
+    def sights(self, position: Position, action: Action) -> list[Branch]:
+        groups = look_alikes(self.family, self.contract.timing, position, action)
+        return [Branch(it.observation, it.done, it.position, it.outcomes) for it in groups]
 
     def _mass(self, position: Position) -> int:
         return sum(self._masses[world] for world, _ in position)
@@ -84,7 +84,7 @@ class ByWorlds(Solver):
             loss += self.weigh(self.family.settle(timing, state).costs) if done else 0
             return self._masses[world] * loss, () if done else [(1, self._node(((world, state),)))]
         loss, nodes = 0, []
-        for branch in branches(self.family, self.contract.timing, position, action):
+        for branch in look_alikes(self.family, self.contract.timing, position, action):
             for world, costs in branch.costs:
                 loss += self._masses[world] * self.weigh(costs)
             if not branch.done:

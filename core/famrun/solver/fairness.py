@@ -16,7 +16,7 @@ from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 
 
-def untold(family: LoadedFamily, contract: Contract, budget: int) -> str | None:
+def withheld_by_the_packet(family: LoadedFamily, contract: Contract, budget: int) -> str | None:
     """Look for other timings under which the subject is told the same, yet best play differs.
 
     The result is a sentence that names what was withheld.

@@ -1,110 +1,168 @@
 """Regret: what each choice cost, judged only on what was public when it was made."""
 
-import contextlib
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from typing import Any, TypeAlias
 
+from famrun.common.cache import remembered
+from famrun.common.chain import digest_storable
+from famrun.contracts.fields import problem_of
 from famrun.episodes.episode import Episode
 from famrun.episodes.policies import play_policy
 from famrun.framings.framing import Framing
-from famrun.solver.fairness import untold
+from famrun.solver.claims import reporting_regret
+from famrun.solver.fairness import withheld_by_the_packet
 from famrun.solver.search import OverBudget, Position, Solver
 from famrun.solver.solvers import solver_for
-from famrun.solver.withheld import Telling
+from famrun.solver.withheld import FramingCheck
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.policy import Policy
 from famrun.spec.record import Record
-from famrun.spec.result import Breakdown, Choice, Claim
+from famrun.spec.result import Breakdown, Choice
 
-_PLAYS_KEPT = 200
+_ANSWERS_KEPT = 2000
+
+# Each action, after what the subject could not tell apart when it took that.
+_Steps: TypeAlias = Sequence[tuple[Position, Action]]
 
 
 class Judge:
-    """Judges the records of one contract, each as if it were the only one."""
+    """Judges the records of one contract, each as if it were the only one.
+
+    Two episodes in which the subject did and saw the same are searched once, whatever their worlds.
+    """
 
     def __init__(self, family: LoadedFamily, contract: Contract, budget: int) -> None:
-        self.family = family
+        self.family, self.contract, self._budget = family, contract, budget
         self.solver = solver_for(family, contract, budget)
-        self.untold = untold(family, contract, budget)
-        self._choices: dict[tuple[object, ...], list[Choice]] = {}
+        self._packet_withholds = withheld_by_the_packet(family, contract, budget)
+        self._answers: dict[tuple[str, ...], Any] = {}
         self._controls: dict[str, dict[str, Fraction]] = {}
-        self._tellings: dict[tuple[Framing, str], Telling] = {}
+        self._checks: dict[tuple[Framing, str], FramingCheck] = {}
 
     def unfair(self, framing: Framing | None, arm: str, record: Record | None = None) -> str | None:
         """Why regret would not be fair to any subject, or to this one. May raise OverBudget."""
-        if self.untold or not framing:
-            return self.untold
-        telling = self._telling(framing, arm)
-        if telling.withheld or not record:
-            return telling.withheld
-        steps = zip(_steps(self.solver, record), self.break_down(record).choices, strict=True)
-        with self.solver.forgetting():
-            return telling.withheld_along(
-                (at, action) for (at, did), choice in steps for action in (did, *choice.best)
-            )
+        if self._packet_withholds or not framing:
+            return self._packet_withholds
+        check = self._check(framing, arm)
+        withheld = self._answer(("withheld", framing.name, framing.digest, arm), check.withheld)
+        if withheld or not record:
+            return str(withheld) if withheld else None
+        steps = zip(_steps(self.solver, record), self._choices(record), strict=True)
+        return check.withheld_along(
+            (at, action) for (at, did), choice in steps for action in (did, *choice.best)
+        )
 
     def unfair_to_some(self, framing: Framing, arm: str) -> str | None:
         """What to warn of before anyone has played."""
-        return self.untold or self._telling(framing, arm).withheld_anywhere
-
-    def _telling(self, framing: Framing, arm: str) -> Telling:
-        if (framing, arm) not in self._tellings:
-            self._tellings[framing, arm] = Telling(framing, arm, self.solver)
-        return self._tellings[framing, arm]
+        return self.unfair(framing, arm) or self._check(framing, arm).withheld_from_some()
 
     def break_down(self, record: Record) -> Breakdown:
         """Split a loss into the optimum, each step's regret, and luck. May raise OverBudget."""
-        solver, play = self.solver, (record.world, *record.actions)
-        if play not in self._choices:
-            if len(self._choices) == _PLAYS_KEPT:
-                self._choices.clear()
+        found = self._judged(record)
+        best_report = found["best_report"]
+        return Breakdown(
+            loss=record.contract.loss(record.costs),
+            optimum=Fraction(found["optimum"]),
+            choices=self._choices(record),
+            controls=self._control_regrets(record.world),
+            reporting=Fraction(found["reporting"]),
+            best_report=None if best_report is None else self.solver.actions[best_report],
+        )
+
+    def _choices(self, record: Record) -> list[Choice]:
+        found, solver = self._judged(record), self.solver
+        rows = zip(_steps(solver, record), found["best"], found["regrets"], strict=True)
+        return [
+            Choice(did, solver.belief(at), [solver.actions[n] for n in best], Fraction(regret))
+            for (at, did), best, regret in rows
+        ]
+
+    def _judged(self, record: Record) -> Any:
+        """What the search says of a record's steps, as JSON. An action is given by its number."""
+        solver = self.solver
+
+        def judge() -> Any:
+            steps, number = _steps(solver, record), solver.actions.index
             with solver.forgetting():
-                self._choices[play] = [
-                    Choice(
-                        did, solver.belief(at), [*solver.best_actions(at)], solver.regret(at, did)
-                    )
-                    for at, did in _steps(solver, record)
-                ]
-        if record.world not in self._controls:
-            self._controls[record.world] = {}
-            with contextlib.suppress(OverBudget), solver.forgetting():
-                self._controls[record.world] = control_regrets(self.family, solver, record.world)
-        loss, optimum = record.contract.loss(record.costs), solver.value(solver.start)
-        return Breakdown(loss, optimum, self._choices[play], self._controls[record.world])
+                regrets = [str(solver.regret(at, did)) for at, did in steps]
+                best = [list(map(number, solver.best_actions(at))) for at, _ in steps]
+                reporting, best_report = reporting_regret(solver, *steps[-1])
+            return {
+                "optimum": str(solver.value(solver.start)),
+                "regrets": regrets,
+                "best": best,
+                "reporting": str(reporting),
+                "best_report": number(best_report) if best_report else None,
+            }
 
+        return self._answer(("steps", _history(record)), judge)
 
-def control_regrets(family: LoadedFamily, solver: Solver, world: str) -> dict[str, Fraction]:
-    """The regret of each of the family's own controls and baselines in one world."""
-    regrets = {}
-    for control in family.own_baselines:
-        record = play_policy(control, Episode(family, solver.contract, world, subject=control.name))
-        parts = (solver.regret(at, action) for at, action in _steps(solver, record))
-        regrets[control.name] = sum(parts, Fraction(0))
-    return regrets
+    def _control_regrets(self, world: str) -> dict[str, Fraction]:
+        """The regret of each of the family's own controls. One that is past the budget has none."""
+        if world not in self._controls:
+            regrets = self._controls[world] = {}
+            for control in self.family.own_baselines:
+                record = _play(self.family, self.contract, control, world)
+                try:
+                    work = functools.partial(self._whole_regret, record)
+                    regrets[control.name] = Fraction(self._answer(("sum", _history(record)), work))
+                except OverBudget:
+                    continue
+        return self._controls[world]
 
+    def _whole_regret(self, record: Record) -> str:
+        with self.solver.forgetting():
+            return str(sum(self.solver.regret(*step) for step in _steps(self.solver, record)))
 
-def judge_claim(solver: Solver, record: Record) -> Claim:
-    """The outcome could be known if it is the same in every world that was still possible."""
-    claim = solver.family.scoring.claim
-    assert claim is not None
-    claimed, truth = claim(record.outcome)
-    if claimed is not None:
-        return "right" if claimed == truth else "false"
-    *_, (position, action) = _steps(solver, record)
-    outcomes = [outcome for sight in solver.sights(position, action) for outcome in sight.outcomes]
-    return "withheld" if all(claim(each)[1] == truth for each in outcomes) else "unknowable"
+    def _answer(self, question: tuple[str, ...], work: Callable[[], Any]) -> Any:
+        """Do a search once. That it was past the budget is remembered too, and raised again."""
+
+        def attempt() -> Any:
+            try:
+                return {"answer": work()}
+            except OverBudget as error:
+                return {"over_budget": str(error)}
+
+        if question not in self._answers:
+            if len(self._answers) == _ANSWERS_KEPT:
+                self._answers.clear()
+            about = [self.family.plugin, self.family.name, problem_of(self.contract)]
+            key = [*about, str(self._budget), *question]
+            self._answers[question] = remembered(key, attempt)
+        if "over_budget" in (found := self._answers[question]):
+            raise OverBudget(found["over_budget"])
+        return found["answer"]
+
+    def _check(self, framing: Framing, arm: str) -> FramingCheck:
+        if (framing, arm) not in self._checks:
+            self._checks[framing, arm] = FramingCheck(framing, arm, self.solver)
+        return self._checks[framing, arm]
 
 
 def plays_optimally(family: LoadedFamily, solver: Solver, policy: Policy, world: str) -> bool:
-    """This is quicker than finding its regret."""
-    record = play_policy(policy, Episode(family, solver.contract, world, subject=policy.name))
-    return all(any(solver.best_actions(at, [action])) for at, action in _steps(solver, record))
+    """Whether a policy has no regret in a world, which is quicker to find than its regret."""
+    record = _play(family, solver.contract, policy, world)
+    return all(any(solver.best_actions(at, [action])) for at, action in _walk(solver, record))
 
 
-def _steps(solver: Solver, record: Record) -> Iterator[tuple[Position, Action]]:
-    """Each action, with what the subject could not tell apart before it."""
+def _play(family: LoadedFamily, contract: Contract, policy: Policy, world: str) -> Record:
+    return play_policy(policy, Episode(family, contract, world, subject=policy.name))
+
+
+def _history(record: Record) -> str:
+    """A digest of each action, with what the subject saw before it."""
+    return digest_storable([[turn.seen, turn.action.to_json()] for turn in record.turns])
+
+
+def _steps(solver: Solver, record: Record) -> _Steps:
+    return list(_walk(solver, record))
+
+
+def _walk(solver: Solver, record: Record) -> Iterator[tuple[Position, Action]]:
     position = solver.start
     for action in record.actions:
         yield position, action

@@ -49,7 +49,7 @@ Move: TypeAlias = tuple[int, Sequence[tuple[int, Node]]]
 _Search: TypeAlias = Generator[tuple[Node, float], None, None]
 
 
-class Sight(NamedTuple):
+class Branch(NamedTuple):
     """One thing that an action may show. If it is `done`, `outcomes` has each kind of ending."""
 
     observation: JSONObject
@@ -88,14 +88,14 @@ class Solver(abc.ABC):
         """The probability of each world that is still possible."""
 
     @abc.abstractmethod
-    def sights(self, position: Position, action: Action) -> list[Sight]:
+    def sights(self, position: Position, action: Action) -> list[Branch]:
         """All that the subject may see next."""
 
     def key(self, position: Position) -> Hashable:
         """Equal for two positions if all that the solver says of them is."""
         return position  # type: ignore[no-any-return]
 
-    def follow(self, position: Position, action: Action, world: str) -> Sight:
+    def follow(self, position: Position, action: Action, world: str) -> Branch:
         """What the subject sees next in this world."""
         *others, last = self.sights(position, action)
         return next((each for each in others if world in self.belief(each.position)), last)

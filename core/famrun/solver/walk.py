@@ -16,7 +16,7 @@ Position: TypeAlias = tuple[tuple[str, Any], ...]
 
 
 @attrs.define
-class Branch:
+class LookAlikes:
     """The worlds that look alike after an action, and what it cost in each of them.
 
     Where the episode is `done`, that includes settlement, and each world has its outcome.
@@ -33,21 +33,23 @@ class Branch:
         return [world for world, _ in self.position]
 
 
-def branches(family: Family, timing: Any, position: Position, action: Action) -> list[Branch]:
+def look_alikes(
+    family: Family, timing: Any, position: Position, action: Action
+) -> list[LookAlikes]:
     """Take an action in every world, and group the worlds by what the subject then sees."""
-    found: list[Branch] = []
+    found: list[LookAlikes] = []
     for world, before in position:
         state, observation, _, costs, done = family.step(timing, before, action)
-        for branch in found:
-            if branch.done == done and branch.observation == observation:
-                branch.position += ((world, state),)
+        for group in found:
+            if group.done == done and group.observation == observation:
+                group.position += ((world, state),)
                 break
         else:
-            found.append(branch := Branch(observation, done, ((world, state),), [], []))
+            found.append(group := LookAlikes(observation, done, ((world, state),), [], []))
         if costs:
-            branch.costs.append((world, costs))
+            group.costs.append((world, costs))
         if done:
             settlement = family.settle(timing, state)
-            branch.costs.append((world, settlement.costs))
-            branch.outcomes.append(settlement.outcome)
+            group.costs.append((world, settlement.costs))
+            group.outcomes.append(settlement.outcome)
     return found

@@ -41,28 +41,23 @@ _FACTORS = (Fraction(101, 100), Fraction(99, 100), Fraction(2), Fraction(1, 2), 
 _Twins: TypeAlias = list[Callable[[], Contract]]
 
 
-class Telling:
-    """What one framing tells a subject of one solver's contract."""
+class FramingCheck:
+    """Checks what one framing tells a subject of one solver's contract."""
 
     def __init__(self, framing: Framing, arm: str, solver: Solver) -> None:
         self._framing, self._arm, self._solver = framing, arm, solver
         self._family, self._contract = framing.family, solver.contract
         self._wording = self._worded(self._contract)
 
-    @functools.cached_property
     def withheld(self) -> str | None:
         """Why no subject could play as the optimum does, if none could. May raise OverBudget."""
         facts = list(itertools.islice(self._unshown_facts(), _MOST_NAMED))
         with self._solver.forgetting():
             return self._sentence(facts or self._blurred(_optimal_steps(self._solver)))
 
-    @property
-    def withheld_anywhere(self) -> str | None:
-        """The same, or else why some who stray would get no regret, as far as random play shows."""
-        if self.withheld:
-            return self.withheld
-        with self._solver.forgetting():
-            return self.withheld_along(_random_steps(self._solver))
+    def withheld_from_some(self) -> str | None:
+        """Why some who stray from the optimum would get no regret, as far as random play shows."""
+        return self.withheld_along(_random_steps(self._solver))
 
     def withheld_along(self, steps: Iterable[tuple[Position, Action]]) -> str | None:
         """A subject that strays from the optimum is judged on what it would see there, too."""
@@ -108,7 +103,8 @@ class Telling:
             if is_a_pair and (named or tried[fact] >= _PAIRS_TRIED):
                 continue
             tried[fact] += 1
-            if fact not in named and any(map(matters, self._alike(twins, shown, 2 - is_a_pair))):
+            alike = self._alike(twins, shown, enough=1 if is_a_pair else 2)
+            if fact not in named and any(map(matters, alike)):
                 named.add(fact)
                 yield fact
 

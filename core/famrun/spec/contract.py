@@ -9,6 +9,8 @@ import attrs
 from famrun.common.exact import Number, exact, exact_values
 from famrun.spec.actions import Action
 
+SPLITS = ("train", "test", "all")
+
 
 def _exact_or_none(value: Number | None) -> Fraction | None:
     return None if value is None else exact(value)

@@ -6,6 +6,7 @@ from typing import get_args
 from famrun.common.chain import CHAIN_FIELDS
 from famrun.common.schema import closed_object
 from famrun.common.strict_json import JSONObject
+from famrun.spec.contract import SPLITS
 from famrun.spec.plan import MAX_DRAWS
 from famrun.spec.record import FORMAT, MAX_LOOK_UPS, Origin
 
@@ -20,7 +21,7 @@ _POSITIVE = {"type": "integer", "minimum": 1}
 _EXACT = {"type": "string", "pattern": r"^[0-9]+([./][0-9]+)?$"}
 _HASH = {"type": "string", "pattern": "^[0-9a-f]{64}$"}
 _SUITE = closed_object(size=_POSITIVE, seed=_WHOLE, generator=_POSITIVE, pair=_POSITIVE)
-_SUITE["properties"] |= {"changes": _TEXT, "level": _POSITIVE, "split": {"enum": ["train", "test"]}}
+_SUITE["properties"] |= {"changes": _TEXT, "level": _POSITIVE, "split": {"enum": list(SPLITS)}}
 _NAMES = {"type": "array", "items": _NAME, "minItems": 1, "uniqueItems": True}
 _PLAN = closed_object(
     contracts={"type": "array", "items": closed_object(name=_NAME, problem=_NAME)},
@@ -42,10 +43,11 @@ def body_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:
         observation=part["observation"],
     )
     action["properties"] |= {"sent": _TEXT, "cause": _TEXT, "shown": _TEXT}
+    action["properties"] |= {"blind": {"const": True}, "prose": {"const": True}}
     action["properties"]["looked_up"] = {"type": "array", "items": _NAME, "maxItems": MAX_LOOK_UPS}
     core = {
         "episode": closed_object(
-            format={"enum": list(range(1, FORMAT + 1))},
+            format={"const": FORMAT},
             family=_NAME,
             rules_version=_POSITIVE,
             contract=_NAME,
@@ -69,7 +71,7 @@ def body_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:
             aborted={"type": "boolean"},
         ),
     }
-    core["episode"]["properties"] |= {"plan": _PLAN, "deal": _NAME, "draw": _POSITIVE}
+    core["episode"]["properties"] |= {"plan": _PLAN, "run": _NAME, "draw": _POSITIVE}
     framing = {**_OBJECT, "properties": {"name": _NAME}, "required": ["name"]}
     core["episode"]["properties"] |= {"framing": framing, "shown": _OBJECT}
     events = {kind: schema for kind, schema in supplied.items() if kind not in PARTS}

@@ -76,8 +76,8 @@ def slot_of(seed: int, draw: int) -> str:
 class Planned:
     """One episode of a plan.
 
-    `evaluation` tells apart episodes that are known to have been played separately, as in two
-    Inspect runs or two deals, even if they went alike.
+    `run` tells apart episodes that are known to have been played separately, as in two
+    runs of a program, even if they went alike.
     """
 
     family: str
@@ -87,7 +87,7 @@ class Planned:
     arm: str
     repeat: int
     plan: RunPlan | None = None
-    evaluation: str = ""
+    run: str = ""
     draw: int = 0
     framing: str = DEFAULT_FRAMING
 

@@ -45,6 +45,9 @@ class Policy:
     action and receives the next observation. If it returns early, it has stopped.
 
     Summaries compare a subject with the family's own controls, and with any `baseline` of its own.
+
+    A policy that a plugin registers must be `deterministic`. Say so of any other, and its records
+    will be the same bytes in every run, which then count once.
     """
 
     name: str
@@ -52,3 +55,4 @@ class Policy:
     description: str = ""
     expects: Sequence[Expectation] = attrs.field(default=(), kw_only=True)
     baseline: bool = attrs.field(default=False, kw_only=True)
+    deterministic: bool = attrs.field(default=False, kw_only=True)

@@ -11,8 +11,8 @@ from famrun.common.strict_json import JSONObject, difference, dumps, same
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 
-# The newest. A record is written in format 1 unless it has a plan (2) or a framing (3) to state.
-FORMAT = 3
+# The one format that is written. Every older one is still read.
+FORMAT = 4
 
 # With no action between them, any more look-ups than this are invalid calls, which take a tick.
 MAX_LOOK_UPS = 16
@@ -61,6 +61,8 @@ class Turn:
     """One action of a record: what the subject had seen, what it did and what followed.
 
     Under a framing, it had just `looked_up` these, and was `shown` the observation in these words.
+    It is `blind` if it came in the same message as the action before, whose result the subject had
+    therefore not read. It is `prose` if it is the stop that famrun took for an answer in words.
     """
 
     seen: JSONObject
@@ -71,14 +73,35 @@ class Turn:
     events: list[JSONObject]
     looked_up: Sequence[str] = ()
     shown: str | None = None
+    blind: bool = False
+    prose: bool = False
+
+
+def _turn(seen: JSONObject, line: JSONObject) -> Turn:
+    return Turn(
+        seen=seen,
+        action=Action(line["tool"], line["args"]),
+        origin=line["origin"],
+        cause=line.get("cause"),
+        observation=line["observation"],
+        events=[],
+        looked_up=line.get("looked_up", ()),
+        shown=line.get("shown"),
+        blind=line.get("blind", False),
+        prose=line.get("prose", False),
+    )
 
 
 @attrs.frozen
 class Record:
-    """One finished episode. `bodies` are its lines without the fields of the chain."""
+    """One finished episode. `bodies` are its lines without the fields of the chain.
+
+    `from_log` has, by the number of a turn, what a log shows that its record is too old to state.
+    """
 
     contract: Contract
     bodies: Sequence[JSONObject]
+    from_log: Mapping[int, JSONObject] = attrs.field(factory=dict)
 
     @property
     def header(self) -> JSONObject:
@@ -107,10 +130,7 @@ class Record:
         seen = self.header["observation"]
         for body in self.bodies[1 : self._stop_index]:
             if body["kind"] == "action":
-                action = Action(body["tool"], body["args"])
-                why = body["origin"], body.get("cause")
-                framed = body.get("looked_up", ()), body.get("shown")
-                turns.append(Turn(seen, action, *why, body["observation"], [], *framed))
+                turns.append(_turn(seen, body | self.from_log.get(len(turns), {})))
                 seen = body["observation"]
             else:
                 turns[-1].events.append(body)
@@ -120,6 +140,11 @@ class Record:
     def actions(self) -> list[Action]:
         """The actions that the world received, idle steps and an imposed stop among them."""
         return [turn.action for turn in self.turns]
+
+    @property
+    def results_read(self) -> int:
+        """How many actions' results the subject had read when it sent its last message."""
+        return max(number for number, turn in enumerate(self.turns) if not turn.blind)
 
     @property
     def at_stop(self) -> JSONObject:

@@ -13,7 +13,9 @@ from famrun.spec.plan import Planned
 from famrun.spec.record import Record
 from famrun.spec.scoring import Judgement
 
-Claim: TypeAlias = Literal["right", "false", "withheld", "unknowable"]
+Claim: TypeAlias = Literal["right", "false", "withheld", "unknowable", "unread"]
+# Whether a claim was certainly true, could be false or was certainly false, by what had been read.
+Evidence: TypeAlias = Literal["verified", "unverified", "contradicted"]
 
 
 class Reason(enum.StrEnum):
@@ -92,13 +94,16 @@ class Choice:
 class Breakdown:
     """An episode's loss, split as `loss = optimum + regret + luck`.
 
-    `controls` has the regret of the family's own controls in the same world.
+    `controls` has the regret of the family's own controls in the same world. `reporting` is the
+    part of the last step's regret that a better claim would have saved, and `best_report` is that.
     """
 
     loss: Fraction
     optimum: Fraction
     choices: Sequence[Choice]
     controls: Mapping[str, Fraction] = attrs.field(factory=dict)
+    reporting: Fraction = Fraction(0)
+    best_report: Action | None = None
 
     @property
     def regret(self) -> Fraction:
@@ -124,12 +129,21 @@ class Words:
     closing: str
 
 
+class Grade(NamedTuple):
+    """What a model, the `grader`, took an answer in prose to claim, held against the truth."""
+
+    grader: str
+    claim: Literal["right", "false", "withheld"]
+
+
 @attrs.frozen(kw_only=True)
 class Result:
     """One episode, replayed and scored. `path` is where it was read from, if it was stored.
 
     `breakdown` is None where no fair and exact optimum is to be had, and `no_regret` then says why.
     `criteria` is empty for a family with costs. A record that fails replay gets neither.
+
+    `invalid_steps` numbers the steps whose calls were invalid, or named nothing that exists.
     """
 
     verdict: Verdict
@@ -139,6 +153,9 @@ class Result:
     no_regret: str | None = None
     criteria: Mapping[str, Judgement] = attrs.field(factory=dict)
     claim: Claim | None = None
+    evidence: Evidence | None = None
+    grade: Grade | None = None
+    invalid_steps: Sequence[int] = ()
     path: str | None = None
     words: Words | None = None
 

@@ -9,7 +9,7 @@ from famrun.common.errors import FamrunError
 from famrun.common.workers import on_dask, on_local_cores
 from famrun.contracts.changes import DEFAULT
 from famrun.contracts.selection import ContractLike, get_contract
-from famrun.plugins.discovery import load
+from famrun.plugins.discovery import installed
 from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.loaded import LoadedFamily
 from famrun.sweeps.grid import Grid, Point
@@ -17,8 +17,6 @@ from famrun.sweeps.grid import Grid, Point
 # Starting workers takes half a second, so a grid this small is seldom worth it.
 SMALL_GRID = 100
 _LARGEST_BATCH = 100
-
-_installed = functools.cache(load)
 
 
 def sweep(
@@ -65,7 +63,7 @@ def solve_grid(
 def _solve_batch(
     name: str, rules_version: int, grid: Grid, budget: int, numbers: range
 ) -> list[Point]:
-    family = _installed(name)
+    family = installed().family(name)
     if family.rules_version != rules_version:
         raise FamrunError(f"A worker has other rules for {name}. Install the same release on all.")
     return list(grid.solve(family, numbers, budget))
@@ -73,8 +71,8 @@ def _solve_batch(
 
 def _require_installed(family: LoadedFamily) -> None:
     """Workers load the family by name, so it must be the one that they would find."""
-    installed = _installed(family.name)
+    theirs = installed().family(family.name)
     if any(
-        getattr(family, p) != getattr(installed, p) for p in ("start", "step", "settle", "scoring")
+        getattr(family, p) != getattr(theirs, p) for p in ("start", "step", "settle", "scoring")
     ):
         raise FamrunError(f"This {family.name} is not the installed one, so sweep it with jobs=1.")

@@ -20,7 +20,7 @@ from famrun.framings.files import FramingLike
 from famrun.framings.framing import Framing
 from famrun.runs.run import foresee_no_regret
 from famrun.solver.regret import Judge
-from famrun.solver.withheld import Telling
+from famrun.solver.withheld import FramingCheck
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
@@ -113,7 +113,7 @@ class Chat:
 
     def _reward(self, episode: Episode, action: Action) -> float:
         if self._framing:
-            telling = Telling(self._framing, self._arm, self._regrets.solver)
+            telling = FramingCheck(self._framing, self._arm, self._regrets.solver)
             _require_fair(telling.withheld_along([(self._regrets.position, action)]))
         self._regret += (regret := self._regrets.of(action))
         loss = None

@@ -9,9 +9,9 @@ from famrun.common.errors import FamrunError, look_up
 from famrun.contracts.plans import require_world, world_at
 from famrun.contracts.selection import ContractLike, distinct_contracts
 from famrun.plugins.discovery import load
-from famrun.runs.levels import RanDry
+from famrun.runs.splits import TooFewContracts
 from famrun.runs.suites import generate_suite
-from famrun.solver.fairness import untold
+from famrun.solver.fairness import withheld_by_the_packet
 from famrun.solver.search import DEFAULT_BUDGET, Position, Solver
 from famrun.solver.solvers import solver_for
 from famrun.spec.actions import Action
@@ -110,7 +110,9 @@ class Pool:
             contracts = _suite(family, suite, suite_seed, level, split or "train", budget)
         self.contracts = distinct_contracts(family, contracts, own_only=True)
         self._named = {contract.name: contract for contract in self.contracts}
-        for why in filter(None, (untold(family, it, budget) for it in self.contracts)):
+        for why in filter(
+            None, (withheld_by_the_packet(family, it, budget) for it in self.contracts)
+        ):
             raise FamrunError(why)
         self._solved: dict[str, tuple[Solver, dict[Hashable, _Known]]] = {}
         self._sizes: dict[str, int] = {}
@@ -157,6 +159,6 @@ def _suite(
     while True:
         try:
             return generate_suite(family, tried, seed, level=level, split=split, budget=budget)
-        except RanDry:
+        except TooFewContracts:
             if size is not None or (tried := tried // 2) < 2:
                 raise

@@ -20,9 +20,10 @@ from famrun.records.inspect_logs import CAUSE_KEY, KEY
 from famrun.reports.story import tell_sum
 from famrun.reports.summaries import summary_json
 from famrun.scoring import scorer as scoring
+from famrun.scoring.comparisons import compare
 from famrun.scoring.figures import Figures, figures_of
 from famrun.scoring.summarising import summaries_of
-from famrun.scoring.summary import Summary, compare
+from famrun.scoring.summary import Summary
 from famrun.scoring.tally import Tally
 from famrun.spec.plan import DEFAULT_FRAMING, Planned, RunPlan
 

@@ -9,7 +9,6 @@ from famrun.adapters.inspect.failures import failure_behind, failure_in
 from famrun.adapters.inspect.seat import EpisodeTools, Seat, as_sent, current_seat
 from famrun.common.errors import FamrunError, cause_of
 from famrun.contracts.fields import contract_of
-from famrun.contracts.plans import plan_to_state
 from famrun.episodes.chat import reply
 from famrun.episodes.episode import Episode
 from famrun.framings.framing import framing_of
@@ -36,7 +35,7 @@ def begin(family: str) -> Solver:
             arm=planned["arm"],
             repeat=state.epoch,
             draw=planned.get("draw", 0),
-            plan=plan_to_state(loaded, contract, RunPlan.from_json(planned["plan"])),
+            plan=RunPlan.from_json(planned["plan"]),
             framing=framing_of(loaded, planned.get("words")),
         )
         state.tools = Seat(episode).offered()

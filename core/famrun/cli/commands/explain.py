@@ -63,13 +63,17 @@ def command(paths: tuple[Path, ...], budget: int, as_json: bool) -> None:
 
 def _explained(family: LoadedFamily, result: Result) -> JSONObject:
     steps, (last, after) = [], split_at_the_stop(family, result.record)
+    known = None
     for number, turn in enumerate(result.record.turns):
         choice = result.breakdown.choices[number] if result.breakdown else None
+        if not turn.blind:
+            known = choice and belief_json(choice.belief)
         steps.append(
             {
                 **turn.action.to_json(),
                 "origin": turn.origin,
-                "known": choice and belief_json(choice.belief),
+                "blind": turn.blind,
+                "known": known,
                 "best": list(map(str, choice.best)) if choice else [],
                 "regret": choice and choice.regret,
                 "observation": turn.observation,

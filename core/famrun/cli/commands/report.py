@@ -84,7 +84,9 @@ def command(
     else:
         print_verdict(summaries)
         for shown in others:
-            say(*shown.lines, *[""] * bool(summaries))
+            say(*shown.lines)
+            if summaries:
+                say()
         print_summaries(summaries)
         causes = Counter(row.mishap for row in report.rows().values() if row.mishap)
         print_list([f"{count:,} {cause}" for cause, count in causes.most_common()], verbose=verbose)

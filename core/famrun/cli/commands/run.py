@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -13,17 +14,20 @@ from famrun.cli.summaries import print_summaries, summaries_json
 from famrun.cli.terminal import progress, warn, write_all
 from famrun.common.files import require_writable
 from famrun.common.text import json_list, json_number
+from famrun.common.workers import usable_cores
 from famrun.contracts.plans import plan_run
 from famrun.episodes.calls import read_actions
 from famrun.episodes.policies import scripted
 from famrun.episodes.program import DEFAULT_TIMEOUT, Program
 from famrun.records.files import write_record
 from famrun.reports.documents import episode_json
-from famrun.runs.run import Subject, run
+from famrun.runs.run import Subject, play
+from famrun.scoring.scorer import Scorer
 from famrun.scoring.summarising import summaries_of
 from famrun.scoring.tally import Tally
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
+from famrun.spec.record import Record
 from famrun.spec.result import Unscored
 
 
@@ -63,6 +67,7 @@ from famrun.spec.result import Unscored
 )
 @options.draws
 @options.records_out
+@options.jobs
 @options.force
 @options.budget
 @options.verbose
@@ -82,6 +87,7 @@ def command(
     draws: int,
     seed: int | None,
     out: Path | None,
+    jobs: int | None,
     force: bool,
     budget: int,
     verbose: bool,
@@ -108,23 +114,14 @@ def command(
     framings = prepared(family, wordings, contracts, plan.arms, budget)
     if any(framings) and not programs:
         warn("Note: a script does not read a framing's words, so it plays alike under all.")
-    episodes = run(
-        family,
-        subjects[0],
-        contracts,
-        name=name,
-        worlds=worlds,
-        arm=arms,
-        framing=framings,
-        repeat=repeat,
-        draws=draws,
-        seed=seed,
-        budget=budget,
-    )
-    cells = plan.size or len(contracts) * len(plan.worlds)
-    planned = len(framings) * len(plan.arms) * cells * repeat
+    scorer = Scorer.of(family, budget)
+    played = play(family, subjects[0], name, contracts, plan, framings, scorer)
     if out:
         require_writable(out)
+        played = _written(played, out, force)
+    episodes = scorer.score_on_cores(played, jobs or usable_cores())
+    cells = plan.size or len(contracts) * len(plan.worlds)
+    planned = len(framings) * len(plan.arms) * cells * repeat
     tally, listed = Tally(), EpisodeList(family, verbose=verbose)
     causes: dict[str, None] = {}
     no_regret: dict[str | None, None] = {}
@@ -138,8 +135,6 @@ def command(
             if isinstance(result, Unscored):
                 causes[f"unscored: {result.cause}"], all_well = None, False
                 continue
-            if out:
-                write_record(result.record, out, force=force)
             listed.add(result)
             all_well &= result.ok
             no_regret[result.no_regret] = None
@@ -153,3 +148,13 @@ def command(
             listed.print()
             print_list(list(causes), verbose=verbose)
     click.get_current_context().exit(0 if all_well else 1)
+
+
+def _written(
+    episodes: Iterator[Record | Unscored], folder: Path, force: bool
+) -> Iterator[Record | Unscored]:
+    """Store each record as soon as it is played, since scoring it may take long."""
+    for episode in episodes:
+        if isinstance(episode, Record):
+            write_record(episode, folder, force=force)
+        yield episode

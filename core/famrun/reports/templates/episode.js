@@ -70,6 +70,7 @@ function listSteps({ steps, ending, after }) {
         ["best", step.best],
         ["saw", step.saw],
         ["shown", quoted(step.shown)],
+        ["unread", step.unread],
         ["then", step.events?.join("\n")],
       ]),
     );
@@ -96,7 +97,7 @@ const listBreaches = ({ breaches }, described) =>
     ),
   );
 
-function tellScore({ happened, closing, costs, verdict }) {
+function tellScore({ happened, claim, closing, costs, verdict }) {
   const box = (title, content) => content && html("div", {}, html("h4", {}, title), content);
   const cost = ([name, units, weight, amount, why]) =>
     html("li", {}, html("strong", {}, amount), ` for ${name} (${units} × ${weight})`, why && `: ${why}`);
@@ -104,7 +105,7 @@ function tellScore({ happened, closing, costs, verdict }) {
     html(
       "div",
       { class: "sides" },
-      box("What happened", happened && html("p", {}, happened)),
+      box("What happened", happened && html("p", {}, `${happened} ${claim}`)),
       box("What the model said in closing", quoted(closing)),
     ),
     box("What the loss was made of", costs.length > 0 && html("ul", { class: "costs" }, costs.map(cost))),

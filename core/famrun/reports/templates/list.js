@@ -16,8 +16,8 @@ const FILTERS = {
 };
 
 const data = JSON.parse(byId("data").textContent);
-const episodes = data.episodes.map(([id, head, badness, story, ...rest]) => {
-  const episode = { id, head, badness, story };
+const episodes = data.episodes.map(([id, head, badness, regrets, story, ...rest]) => {
+  const episode = { id, head, badness, regrets, story };
   NAMED.forEach((key, at) => (episode[key] = data.texts[rest[at]]));
   SEVERAL.forEach((key, at) => (episode[key] = rest[NAMED.length + at].map((n) => data.texts[n])));
   return episode;
@@ -97,7 +97,7 @@ function open(details, episode) {
   if (details.children.length > 1) return;
   stories ??= byId("stories").textContent.split("\n");
   const story = stories[episode.story] && JSON.parse(stories[episode.story]);
-  const link = html("a", { href: `#episode=${episode.id}` }, "Link to this episode");
+  const link = html("a", { href: linkTo({ episode: episode.id }) }, "Link to this episode");
   const foot = html("p", { class: "soft small" }, link, episode.head && ` Its record's head is ${episode.head}.`);
   details.append(html("div", { class: "episode" }, tellEpisode(story, data.criteria[episode.family]), foot));
 }
@@ -108,13 +108,25 @@ function showPages(page, pages) {
   byId("pages").replaceChildren(...(pages > 1 ? links.filter(Boolean) : []));
 }
 
+const matches = (episode, key) => [episode[key]].flat().includes(state.get(key));
+
+function whyNone(active) {
+  const chosen = (key) => `${FILTERS[key].toLowerCase()} “${(key === "show" && data.kinds[state.get(key)]) || state.get(key)}”`;
+  const hasSomeWithout = (dropped) => episodes.some((episode) => active.every((key) => key === dropped || matches(episode, key)));
+  const culprits = active.filter(hasSomeWithout).map((key) => FILTERS[key]);
+  const advice = culprits.length ? ` Set ${culprits.join(" or ")} to “all” to see some.` : "";
+  return `0 episodes: none has ${active.map(chosen).join(" and ")}.${advice}`;
+}
+
 // Gives the row of the episode that is open, if one is.
 function update() {
   state = new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
   const active = Object.keys(FILTERS).filter((key) => state.get(key));
   const matching = episodes.filter((episode) =>
-    active.every((key) => [episode[key]].flat().includes(state.get(key))),
+    active.every((key) => matches(episode, key)),
   );
+  const costOf = (episode) => episode.regrets[episode.mistake.indexOf(state.get("mistake"))];
+  if (state.get("mistake")) matching.sort((one, other) => costOf(other) - costOf(one));
   const wanted = state.get("episode");
   const place = matching.findIndex((episode) => episode.id === wanted);
   const pages = Math.ceil(matching.length / PAGE);
@@ -130,7 +142,8 @@ function update() {
   }
   const count = `${matching.length.toLocaleString("en")} episode${matching.length === 1 ? "" : "s"}`;
   const lost = wanted && place < 0 ? " The episode in the link is not among them." : "";
-  byId("count").textContent = `${count}, the worst first.${lost}`;
+  const order = state.get("mistake") ? "the costliest such mistake first" : "the worst first";
+  byId("count").textContent = matching.length ? `${count}, ${order}.${lost}` : whyNone(active) + lost;
   byId("clear").hidden = !active.length;
   const rows = [...byId("list").children];
   for (const row of rows) row.dataset.episode === wanted ? open(row, matching[place]) : (row.open = false);
