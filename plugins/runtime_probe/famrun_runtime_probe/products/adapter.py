@@ -164,7 +164,7 @@ class Product(Runtime):
     async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Run:
         """The sibling goes first, since a product's question pauses no call but its own."""
         if not self.asks:
-            raise NotImplementedError("The product asks for no approval.")
+            raise NotImplementedError("the product asks for no approval")
         return await self._begin([[before], [sibling], [asking]], held_back=asking)
 
     async def answer(self, handle: Run, approved: bool) -> None:
