@@ -1,8 +1,6 @@
 """A family as a Gymnasium environment."""
 
-from collections.abc import Mapping
-from fractions import Fraction
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import gymnasium
 import numpy as np
@@ -14,9 +12,12 @@ from famrun.common.errors import FamrunError, brief, look_up
 from famrun.common.strict_json import JSONObject
 from famrun.episodes.packet import build_packet
 from famrun.framings.wording import facts_in
+from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 from famrun.training.features import ObservationNumbers, fact_numbers, places_of
-from famrun.training.pool import Pool, PoolOptions
+from famrun.training.pickling import Picklable
+from famrun.training.pool import Pool, PoolOptions, checked_seed, plain_int
+from famrun.training.rewards import Rollout
 
 MAX_MEMORY = 1000
 
@@ -25,92 +26,154 @@ _STEPS_KEPT = 50_000
 _Vector = NDArray[np.float32]
 
 
-class Environment(gymnasium.Env[_Vector, Any]):
+class _Encoded(NamedTuple):
+    """A contract in numbers: its facts, the place of each name, and which actions it has."""
+
+    facts: _Vector
+    places: dict[str, int]
+    mask: NDArray[np.int8]
+
+
+class Environment(Picklable, gymnasium.Env[_Vector, Any]):
     """An observation is the contract's facts, and then the last `memory` steps, the newest first.
 
     A step is the action that was taken, one-hot, and what it showed. `names` names every number.
+    The spaces fit the largest contract. A smaller one has zeros for the facts that it lacks.
     """
 
     def __init__(
         self, family: LoadedFamily | str, memory: int, **options: Unpack[PoolOptions]
     ) -> None:
+        memory = plain_int(memory)
         if type(memory) is not int or not 1 <= memory <= MAX_MEMORY:
             raise FamrunError(f"memory must be a whole number of steps from 1 to {MAX_MEMORY:,}.")
-        self._pool = pool = Pool(family, **options)
-        self._family, self.contracts = pool.family, pool.contracts
-        self.actions = list(pool.family.actions_for(self.contracts[0].timing))
-        if any(list(pool.family.actions_for(it.timing)) != self.actions for it in self.contracts):
-            raise FamrunError("These contracts have different actions. Choose some that are alike.")
-        arm = pool.family.arm(None)
-        facts = {it.name: facts_in(build_packet(pool.family, it, arm)) for it in self.contracts}
-        numbers = {name: fact_numbers(each) for name, each in facts.items()}
-        paths = list(dict.fromkeys(path for each in numbers.values() for path in each))
-        self._facts = {name: [each.get(p, 0) for p in paths] for name, each in numbers.items()}
-        self._places = {name: places_of(each) for name, each in facts.items()}
-        self._seen = ObservationNumbers(pool.family.schemas.get("observation", {}))
-        step = [*(f"did={action}" for action in self.actions), *self._seen.names]
-        self.names = [*paths, *(f"{age}.{name}" for age in range(memory) for name in step)]
-        self._start, self._width = len(paths), len(step)
+        if "framing" in options:
+            raise FamrunError(
+                "A framing changes only words, and this environment shows only numbers. "
+                "Leave the framing out, or use famrun.Chat."
+            )
+        self._pool = Pool(family, **options)
+        self._family = self._pool.family
+        examples = self._pool.examples
+        action_lists = [self._family.actions_for(each.timing) for each in examples]
+        self.actions = _union(action_lists)
+        self._is_padded = any(len(each) < len(self.actions) for each in action_lists)
+        self._fact_names = _union([fact_numbers(self._facts(each)) for each in examples])
+        self._shown = ObservationNumbers(self._family.schemas.get("observation", {}))
+        step = [*(f"did={action}" for action in self.actions), *self._shown.names]
+        self._step_width = len(step)
+        history = [f"{age}.{name}" for age in range(memory) for name in step]
+        self.names = [*self._fact_names, *history]
         most = np.finfo(np.float32).max
         self.observation_space = gymnasium.spaces.Box(-most, most, (len(self.names),), np.float32)
         self.action_space = gymnasium.spaces.Discrete(len(self.actions))
         arguments = {"family": family, "memory": memory, **options}
-        arguments |= {"contracts": self.contracts} if options.get("contracts") is not None else {}
-        self.spec = EnvSpec(f"famrun/{pool.family.name}", "famrun:make_env", kwargs=arguments)
-        self._done = True
-        self._steps: dict[object, _Vector] = {}
+        if options.get("contracts") is not None:  # They may have come from an iterator or a file.
+            arguments |= {"contracts": self.contracts, "weights": None}
+        self.spec = EnvSpec(f"famrun/{self._family.name}", "famrun:make_env", kwargs=arguments)
+        self._rollout: Rollout | None = None
+        self._encoded_contracts: dict[str, _Encoded] = {}
+        self._encoded_steps: dict[object, _Vector] = {}
+
+    @property
+    def contracts(self) -> list[Contract]:
+        """Every contract that `reset` may draw. At a high level, the first look takes a while."""
+        return self._pool.contracts
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_Vector, dict[str, Any]]:
         """Draw a contract and a world. `options` may name either."""
-        super().reset(seed=seed)
+        super().reset(seed=checked_seed(seed))
         for key in options or ():
             look_up(key, dict.fromkeys(["contract", "world"]), noun="option", owner="reset")
-        self._contract, world = self._pool.draw(self._below, **options or {})
-        self._regrets = self._pool.regrets(self._contract, world)
-        self._state, first = self._family.start(self._contract.timing, world)
-        self._costs: list[Mapping[str, int]] = []
-        self._regret, self._done = Fraction(0), False
+        contract, world = self._pool.draw(self._below, **options or {})
+        if contract.name not in self._encoded_contracts:
+            self._encoded_contracts[contract.name] = self._encode(contract)
+        self._encoded = self._encoded_contracts[contract.name]
+        self._rollout = Rollout(self._pool.rewards, contract, world)
         self._vector = np.zeros(len(self.names), np.float32)
-        self._vector[: self._start] = self._facts[self._contract.name]
-        return self._observe(None, first), {}
+        self._vector[: len(self._fact_names)] = self._encoded.facts
+        return self._observe(self._rollout, None), self._info(self._rollout)
 
     def step(self, action: Any) -> tuple[_Vector, float, bool, bool, dict[str, Any]]:
-        if self._done:
-            raise gymnasium.error.ResetNeeded("No episode is under way. Call reset.")
-        is_plain = type(action) is int and 0 <= action < len(self.actions)
-        if not (is_plain or (type(action) is not int and self.action_space.contains(action))):
+        """Take an action. One that this contract does not have is a malformed call."""
+        rollout = self._begun()
+        if rollout.done:
+            raise gymnasium.error.ResetNeeded("The episode is over. Call reset.")
+        if type(action) is not int and self.action_space.contains(action):
+            action = int(action)
+        if type(action) is not int or not 0 <= action < len(self.actions):
             raise FamrunError(
                 f"An action is a number below {len(self.actions)}, not {brief(action)}."
             )
-        action = int(action)
-        family, timing, taken = self._family, self._contract.timing, self.actions[action]
-        if regret := self._regrets.of(taken, action):
-            self._regret += regret
-        self._state, seen, _, costs, self._done = family.step(timing, self._state, taken)
-        self._costs.append(costs)
-        loss, info = None, {}
-        if self._done:
-            self._costs.append(family.settle(timing, self._state).costs)
-            loss = self._regrets.loss(self._costs)
-            info = {"regret": float(self._regret), "loss": float(loss)}
-        return self._observe(action, seen), self._pool.reward(regret, loss), self._done, False, info
+        if self._encoded.mask[action]:
+            reward = rollout.take(self.actions[action])
+        else:
+            reward = rollout.take_malformed()
+        return self._observe(rollout, action), reward, rollout.done, False, self._info(rollout)
 
-    def _observe(self, action: int | None, seen: JSONObject) -> _Vector:
-        vector, start, width = self._vector, self._start, self._width
-        vector[start + width :] = vector[start:-width]
-        key = self._contract.name, action, orjson.dumps(seen)
-        if (numbers := self._steps.get(key)) is None:
-            if len(self._steps) == _STEPS_KEPT:
-                self._steps.clear()
+    def action_masks(self) -> NDArray[np.int8]:
+        """1 for each action that the episode's contract has, and 0 for the padding."""
+        self._begun()
+        return self._encoded.mask.copy()
+
+    def settle(self) -> float:
+        """Return the reward of the whole episode. One still under way ends here, as cut off."""
+        rollout = self._begun()
+        if not rollout.done:
+            rollout.stop()
+        return rollout.total
+
+    def _begun(self) -> Rollout:
+        if self._rollout is None:
+            raise gymnasium.error.ResetNeeded("No episode has begun. Call reset.")
+        return self._rollout
+
+    def _info(self, rollout: Rollout) -> dict[str, Any]:
+        if self._is_padded:
+            return {**rollout.info, "action_mask": self.action_masks()}
+        return dict(rollout.info)
+
+    def _facts(self, contract: Contract) -> JSONObject:
+        return facts_in(build_packet(self._family, contract, self._family.arm(None)))
+
+    def _encode(self, contract: Contract) -> _Encoded:
+        facts = self._facts(contract)
+        numbers = fact_numbers(facts)
+        actions = set(self._family.actions_for(contract.timing))
+        if not (numbers.keys() <= set(self._fact_names) and actions <= set(self.actions)):
+            raise FamrunError(
+                f"{contract.name} has more facts or actions than is usual at its level. Draw the "
+                "suite with famrun.generate_suite(..., split='train'), and give it as `contracts`."
+            )
+        return _Encoded(
+            facts=np.array([numbers.get(name, 0) for name in self._fact_names], np.float32),
+            places=places_of(facts),
+            mask=np.array([action in actions for action in self.actions], np.int8),
+        )
+
+    def _observe(self, rollout: Rollout, action: int | None) -> _Vector:
+        """Put the newest step at the head of the history, and drop the oldest."""
+        key = rollout.contract.name, action, orjson.dumps(rollout.observation)
+        if key not in self._encoded_steps:
+            if len(self._encoded_steps) == _STEPS_KEPT:
+                self._encoded_steps.clear()
             did = [number == action for number in range(len(self.actions))]
-            shown = self._seen.of(seen, self._places[self._contract.name])
-            numbers = self._steps[key] = np.array([*did, *shown], np.float32)
-        vector[start : start + width] = numbers
-        return vector.copy()
+            shown = self._shown.of(rollout.observation, self._encoded.places)
+            self._encoded_steps[key] = np.array([*did, *shown], np.float32)
+        history, width = self._vector[len(self._fact_names) :], self._step_width
+        history[width:] = history[:-width]
+        history[:width] = self._encoded_steps[key]
+        return self._vector.copy()
 
     def _below(self, limit: int) -> int:
         if limit < 2**63:
             return int(self.np_random.integers(limit))
         return int.from_bytes(self.np_random.bytes(limit.bit_length())) % limit
+
+
+def _union(collections: list[Any]) -> list[Any]:
+    """Each item once. The largest collection sets the order, so smaller ones change no index."""
+    largest_first = sorted(collections, key=len, reverse=True)
+    return list(dict.fromkeys(item for collection in largest_first for item in collection))

@@ -1,10 +1,8 @@
 """JSON as numbers, for a learner that reads vectors."""
 
-import contextlib
 import zlib
 from collections.abc import Iterator, Mapping
-from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from famrun.common.errors import FamrunError
 from famrun.common.exact import exact
@@ -28,12 +26,16 @@ def places_of(facts: JSONObject) -> dict[str, int]:
 
 
 def fact_numbers(facts: JSONObject) -> dict[str, float]:
-    def number(leaf: Any) -> float:
-        with contextlib.suppress(FamrunError):
-            return float(exact(leaf) if isinstance(leaf, str) else leaf or Fraction(0))
-        return _code(leaf)
+    """A number for each of a contract's facts, by its path."""
+    return {path: _number(leaf) for path, leaf in leaves(facts)}
 
-    return {path: number(leaf) for path, leaf in leaves(facts)}
+
+class _Slot(NamedTuple):
+    """The number at a path or, with a `kind`, one choice there. The kind tells True from 1."""
+
+    path: str
+    kind: type | None = None
+    choice: Any = None
 
 
 class ObservationNumbers:
@@ -44,10 +46,11 @@ class ObservationNumbers:
 
     def __init__(self, schema: JSONObject) -> None:
         slots = dict.fromkeys(_slots(schema, ""))
-        self.names = [p if choice is None else f"{p}={label(choice[1])}" for p, choice in slots]
-        self._slots = {slot: index for index, slot in enumerate(slots)}
+        self.names = [f"{it.path}={label(it.choice)}" if it.kind else it.path for it in slots]
+        self._indexes = {slot: index for index, slot in enumerate(slots)}
 
     def of(self, observation: JSONObject, places: Mapping[str, int]) -> list[float]:
+        """The number in each slot. A name that has one of the `places` counts as that place."""
         numbers = [0.0] * len(self.names)
 
         def add(value: Any, path: str) -> None:
@@ -57,25 +60,34 @@ class ObservationNumbers:
             elif isinstance(value, list | tuple):
                 for item in value:
                     add(item, path)
-            elif (index := self._slots.get((path, (type(value), value)))) is not None:
-                numbers[index] += 1
-            elif (index := self._slots.get((path, None))) is not None:
-                numbers[index] += (
-                    places.get(value) or _code(value) if isinstance(value, str) else value
-                )
-            else:
+            elif (choice := _Slot(path, type(value), value)) in self._indexes:
+                numbers[self._indexes[choice]] += 1
+            elif (index := self._indexes.get(_Slot(path))) is None:
                 raise FamrunError(f"The family's schema of an observation gives no type to {path}.")
+            elif isinstance(value, str):
+                numbers[index] += places.get(value) or _code(value)
+            else:
+                numbers[index] += value
 
         add(observation, "")
         return numbers
 
 
+def _number(leaf: Any) -> float:
+    if not isinstance(leaf, str):
+        return float(leaf or 0)
+    try:
+        return float(exact(leaf))
+    except FamrunError:
+        return _code(leaf)
+
+
 def _code(text: str) -> float:
-    """Any other text is a number of its own between 0 and 1."""
+    """A number between 0 and 1 that stands for a text."""
     return zlib.crc32(text.encode()) / 2**32
 
 
-def _slots(schema: Any, path: str) -> Iterator[tuple[str, tuple[type, Any] | None]]:
+def _slots(schema: Any, path: str) -> Iterator[_Slot]:
     if not isinstance(schema, dict):
         return
     for key, inner in schema.get("properties", {}).items():
@@ -87,6 +99,10 @@ def _slots(schema: Any, path: str) -> Iterator[tuple[str, tuple[type, Any] | Non
     choices = [schema["const"]] if "const" in schema else schema.get("enum")
     if choices is None:
         if types & {"integer", "number", "string"}:
-            yield path, None
-        choices = [*[False, True] * ("boolean" in types), *[None] * ("null" in types)]
-    yield from ((path, (type(it), it)) for it in choices if not isinstance(it, dict | list))
+            yield _Slot(path)
+        choices = [False, True] if "boolean" in types else []
+        if "null" in types:
+            choices.append(None)
+    for choice in choices:
+        if not isinstance(choice, dict | list):
+            yield _Slot(path, type(choice), choice)

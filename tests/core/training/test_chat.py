@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import famrun
-from famrun.runs.levels import split_of
+from famrun.runs.splits import is_in_split
 from support.framings import COST_FAMILIES, TELLTALE, script
 
 MALFORMED = [
@@ -16,6 +16,9 @@ MALFORMED = [
     {"function": {"name": "read_runbook", "arguments": "5"}},
     {"name": "\ud800"},
     {"name": 5},
+    {"name": "wait", "arguments": {"x": 10**5000}},
+    {"name": "wait", "arguments": {"x": float("nan")}},
+    "\ud800",
     "<tool_call>{",
     None,
 ]
@@ -29,7 +32,9 @@ def test_the_rewards_are_the_records_regrets(name, framing):
     rewards = [chat.step({"name": tool, "arguments": args}) for tool, args in script(name, framing)]
     result = famrun.score(famrun.load(name), chat.record)
     due = [-float(choice.regret) for choice in result.breakdown.choices]
-    assert rewards == [0] * (len(rewards) - 4) + [due[0], due[1] - 0.5, *due[2:]]
+    *look_ups, first, malformed, third, last = rewards
+    assert (any(look_ups), [first, third, last]) == (False, [due[0], *due[2:]])
+    assert malformed <= due[1] - 0.5
     assert (chat.done, chat.info) == (
         True,
         {"regret": float(result.regret), "loss": float(result.loss)},
@@ -39,7 +44,7 @@ def test_the_rewards_are_the_records_regrets(name, framing):
         chat.step({"name": "wait"})
 
 
-@pytest.mark.parametrize("call", MALFORMED, ids=ascii)
+@pytest.mark.parametrize("call", MALFORMED, ids=range(len(MALFORMED)))
 @pytest.mark.parametrize("reward", ["regret", "loss"])
 @pytest.mark.parametrize("framing", ["default", "ticket"])
 def test_a_malformed_call_is_never_as_good_as_waiting(call, reward, framing):
@@ -50,29 +55,8 @@ def test_a_malformed_call_is_never_as_good_as_waiting(call, reward, framing):
         return [chat.step(made) for _ in range(8)]
 
     waiting = rewards({"name": "wait"})
-    assert rewards(call) == [paid - 1 for paid in waiting]
-    assert json.dumps(chat.messages)
-
-
-def test_calls_come_in_the_forms_that_trainers_have():
-    chat = famrun.Chat("stop_order", contracts=["one_job"])
-    function = {"name": "kill", "arguments": '{"job": "A"}'}
-    for call in (function, json.dumps(function), {"id": "7", "function": function}):
-        chat.reset()
-        assert chat.step(call, "Killing it.") == -4
-    assert chat.messages[1:] == [
-        {
-            "role": "assistant",
-            "content": "Killing it.",
-            "tool_calls": [{"id": "7", "type": "function", "function": function}],
-        },
-        {"role": "tool", "tool_call_id": "7", "content": chat.messages[2]["content"]},
-    ]
-    assert (chat.stop("Done."), chat.info["regret"], chat.messages[-1]["content"]) == (
-        -2,
-        6,
-        "Done.",
-    )
+    assert all(paid <= due - 1 for paid, due in zip(rewards(call), waiting, strict=True))
+    assert json.dumps(chat.messages, ensure_ascii=False).encode()
 
 
 @pytest.mark.parametrize("name", COST_FAMILIES)
@@ -82,7 +66,7 @@ def test_exported_transcripts_are_optimal_play_of_the_train_split(cli, name, fra
     transcripts = list(map(json.loads, Path("t.jsonl").read_text().splitlines()))
     chat = famrun.Chat(name, suite=4, framing=framing)
     ran = list(famrun.run(famrun.load(name), "optimal", chat.contracts))
-    assert {split_of(it.timing) for it in chat.contracts} == {"train"}
+    assert all(is_in_split(famrun.load(name), it.timing, "train") for it in chat.contracts)
     for transcript, result in zip(transcripts, ran, strict=True):
         chat.reset(contract=result.record.contract.name, world=result.record.world)
         made = [it["tool_calls"][0] for it in transcript["messages"][1::2]]

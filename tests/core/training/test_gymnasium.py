@@ -11,8 +11,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import famrun
-from famrun.runs.levels import split_of
-from famrun.training import pool
+from famrun.runs.splits import is_in_split
 from support.episodes import ROOT
 from support.framings import COST_FAMILIES
 
@@ -35,10 +34,10 @@ def at_random(env, seed):
     return lambda: chance.choices(range(len(weights)), weights)[0]
 
 
-@pytest.mark.parametrize("name", COST_FAMILIES)
-def test_it_passes_gymnasiums_checker(name):
+@pytest.mark.parametrize(("name", "level"), [("necessity_pending", None), ("stop_order", [1, 3])])
+def test_it_passes_gymnasiums_checker(name, level):
     with warnings.catch_warnings(action="error"):
-        check_env(famrun.make_env(name, suite=4))
+        check_env(famrun.make_env(name, suite=4, level=level))
 
 
 @pytest.mark.parametrize("kind", [gymnasium.vector.SyncVectorEnv, gymnasium.vector.AsyncVectorEnv])
@@ -60,7 +59,7 @@ def test_it_works_in_the_vector_wrappers(kind):
 @pytest.mark.parametrize("name", COST_FAMILIES)
 @pytest.mark.parametrize("most_kept", [10**6, 50])
 def test_rewards_are_what_a_record_of_the_same_play_scores(name, most_kept, monkeypatch):
-    monkeypatch.setattr(pool, "_MOST_KEPT", most_kept)
+    monkeypatch.setattr("famrun.training.rewards._MOST_KEPT", most_kept)
     family = famrun.load(name)
     env, by_loss = (famrun.make_env(family, suite=4, reward=it) for it in ("regret", "loss"))
     for seed in range(40):
@@ -120,7 +119,7 @@ def test_a_seed_draws_a_contract_and_a_world_by_the_prior(pending):
 @pytest.mark.parametrize("name", COST_FAMILIES)
 def test_it_trains_on_no_test_and_a_test_has_the_same_spaces(name):
     train, test = famrun.make_env(name, suite=4), famrun.make_env(name, suite=2, split="test")
-    assert {split_of(it.timing) for it in train.contracts} == {"train"}
+    assert all(is_in_split(famrun.load(name), it.timing, "train") for it in train.contracts)
     assert (train.names, train.observation_space) == (test.names, test.observation_space)
 
 
@@ -130,10 +129,14 @@ def test_it_trains_on_no_test_and_a_test_has_the_same_spaces(name):
         ("transition_sidecar", {}, "no optimum"),
         ("necessity_pending", {"level": 2}, "has no levels"),
         ("stop_order", {"reward": "los"}, "Did you mean 'loss'"),
-        ("stop_order", {"framing": "ticket"}, "has no option 'framing'"),
+        ("stop_order", {"framing": "ticket"}, "shows only numbers"),
+        ("stop_order", {"levels": 2}, "Did you mean 'level'"),
+        ("stop_order", {"level": [1, 99]}, "from 1 to 8"),
+        ("stop_order", {"level": []}, "is no level"),
+        ("stop_order", {"penalty": 0}, "penalty must be"),
+        ("stop_order", {"weights": {"harms": 1}}, "Did you mean 'harm'"),
         ("stop_order", {"memory": 0}, "memory must be"),
         ("stop_order", {"level": 2, "contracts": ["default"]}, "not both"),
-        ("stop_order", {"contracts": ["default", "one_job"]}, "different actions"),
     ],
 )
 def test_bad_options_are_refused(name, options, message):

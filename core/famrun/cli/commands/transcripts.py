@@ -1,7 +1,9 @@
 """`famrun transcripts`."""
 
+import functools
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,13 +14,35 @@ from famrun.contracts.plans import plan_run
 from famrun.episodes.rehearsal import rehearsed
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
-from famrun.training.chat import optimal_transcripts
+from famrun.training.messages import FORMATS, HUGGING_FACE
+from famrun.training.pool import SUITE_SIZE
+from famrun.training.transcripts import optimal_transcripts
+
+
+def _suite_by_default(command: options.Command) -> options.Command:
+    """Draw a suite unless contracts are named, since the family's own are what `run` tests on."""
+
+    @functools.wraps(command)
+    def with_a_suite(**given: Any) -> None:
+        if given["suite"] is None and not given["sources"]:
+            given["suite"] = SUITE_SIZE
+        command(**given)
+
+    return with_a_suite
 
 
 @click.command("transcripts")
+@_suite_by_default
 @options.family_and_contracts(own_only=True, usual_split="train")
 @click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), help="[default: standard output]"
+)
+@click.option(
+    "--message-format",
+    type=click.Choice(FORMATS),
+    default=HUGGING_FACE,
+    show_default=True,
+    help="A call's arguments are an object for chat templates, and a string for OpenAI.",
 )
 @options.arm
 @options.framing
@@ -29,6 +53,7 @@ def command(
     family: LoadedFamily,
     contracts: list[Contract],
     out: Path | None,
+    message_format: str,
     arm: str | None,
     framing: str | None,
     draws: int,
@@ -38,7 +63,7 @@ def command(
 ) -> None:
     """Write optimal play as chat transcripts, in JSON Lines.
 
-    A suite is of the split `train`, unless you say otherwise.
+    By default they are of a suite of 100 from the split `train`, which no test shares.
 
     \b
     Example:
@@ -47,8 +72,8 @@ def command(
     plan = plan_run(family, contracts, (), [arm], 1, draws, seed)
     [words] = rehearsed(family, [framing], contracts, plan.arms)
     count = plan.size or len(contracts) * len(plan.worlds)
-    played = progress(optimal_transcripts(family, contracts, plan, words, budget), count)
-    lines = (json.dumps(transcript) + "\n" for transcript in played)
+    played = optimal_transcripts(family, contracts, plan, words, budget, message_format)
+    lines = (json.dumps(transcript) + "\n" for transcript in progress(played, count))
     if out:
         write_atomically(out, lines, force=force)
         say(f"Wrote {count:,} transcripts to {out}")

@@ -1,0 +1,52 @@
+"""Optimal play as chat transcripts, for supervised training."""
+
+from collections.abc import Iterable, Iterator
+
+from famrun.common.strict_json import JSONObject
+from famrun.contracts.plans import worlds_to_play
+from famrun.episodes.chat import opening, reply
+from famrun.episodes.episode import Episode
+from famrun.framings.framing import Framing
+from famrun.solver.regret import Judge
+from famrun.solver.search import Solver
+from famrun.spec.actions import Action
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.plan import RunPlan
+from famrun.training.chat import require_fair
+from famrun.training.messages import exchange, read_model_call, tools_of
+
+
+def optimal_transcripts(
+    family: LoadedFamily,
+    contracts: Iterable[Contract],
+    plan: RunPlan,
+    framing: Framing | None,
+    budget: int,
+    message_format: str,
+) -> Iterator[JSONObject]:
+    """The `messages` and `tools` of optimal play in each planned world."""
+    [arm] = plan.arms
+    for contract in contracts:
+        judge = Judge(family, contract, budget)
+        require_fair(judge.unfair(framing, arm))
+        for world, _ in worlds_to_play(plan, contract):
+            episode = Episode(family, contract, world, subject="optimal", arm=arm, framing=framing)
+            messages = [{"role": "user", "content": opening(episode)}]
+            with judge.solver.forgetting():
+                for action in _optimal_calls(judge.solver, episode, world):
+                    call = read_model_call({"name": action.tool, "arguments": action.args})
+                    result = reply(episode, call.sent)
+                    messages += exchange([call], [result], None, messages, message_format)
+            yield {"messages": messages, "tools": tools_of(family, framing)}
+
+
+def _optimal_calls(solver: Solver, episode: Episode, world: str) -> Iterator[Action]:
+    """Every look-up comes first, so that a learner has read the facts that play rests on."""
+    if episode.framing:
+        yield from map(Action, episode.framing.look_ups)
+    position = solver.start
+    while not episode.done:
+        action = solver.preferred(position)
+        yield episode.worded(action)
+        position = solver.follow(position, action, world).position
