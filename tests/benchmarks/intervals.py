@@ -1,4 +1,4 @@
-"""How often a 95% interval covers the true mean regret, on stop_order's own regrets.
+"""How often a 95% interval covers the true mean, on stop_order's own figures.
 
 The population is a suite of 150 at level 3, played in every world. Each simulated run draws its
 contracts from that, and its worlds from their priors.
@@ -8,51 +8,69 @@ import random
 from fractions import Fraction
 
 import famrun
-from famrun.scoring.intervals import estimate, stratified
-from famrun.solver.regret import control_regrets
-from famrun.solver.solvers import solver_for
+from famrun.scoring.means import Sample, estimate, estimate_rate
 
 RUNS = 2000
-POLICIES = ("ack_as_stopped", "cancel_check_kill")
+KINDS = [(20, 4, False), (100, 4, False), (5, 4, True), (5, 30, True)]
+HASTY, CAREFUL = "ack_as_stopped", "cancel_check_kill"
+
+# Each is a figure of one world's results, by policy, and the way to estimate its mean.
+FIGURES = {
+    f"regret of `{HASTY}`": (lambda it: it[HASTY].regret, estimate),
+    f"regret of `{CAREFUL}`": (lambda it: it[CAREFUL].regret, estimate),
+    f"loss of `{CAREFUL}`": (lambda it: it[CAREFUL].loss, estimate),
+    f"false claims of `{HASTY}`": (lambda it: it[HASTY].claim == "false", estimate_rate),
+    f"contradicted claims of `{HASTY}`": (
+        lambda it: it[HASTY].evidence == "contradicted",
+        estimate_rate,
+    ),
+    f"verified claims of `{CAREFUL}`": (
+        lambda it: it[CAREFUL].evidence == "verified",
+        estimate_rate,
+    ),
+    "their difference in loss": (lambda it: it[HASTY].loss - it[CAREFUL].loss, estimate),
+    "their difference in false claims": (
+        lambda it: (it[HASTY].claim == "false") - (it[CAREFUL].claim == "false"),
+        estimate,
+    ),
+}
 
 
 def population(family):
+    """For each contract, the results in each world, and each world's chance."""
     for contract in famrun.generate_suite(family, 150, level=3):
-        solver = solver_for(family, contract)
-        regrets = [control_regrets(family, solver, world) for world in contract.prior]
-        yield regrets, list(contract.prior.values())
+        policies, worlds = (HASTY, CAREFUL), list(contract.prior)
+        runs = [famrun.run(family, policy, [contract], worlds=worlds) for policy in policies]
+        results = [dict(zip(policies, both, strict=True)) for both in zip(*runs, strict=True)]
+        yield results, list(contract.prior.values())
+
+
+def coverage(contracts, estimator, size, draws, is_fixed):
+    source, hits, shown = random.Random(0), 0, 0
+    means = [sum(v * p for v, p in zip(*contract, strict=True)) for contract in contracts]
+    contracts = [(values, list(map(float, chances))) for values, chances in contracts]
+    for _ in range(RUNS):
+        chosen = source.choices(range(len(contracts)), k=size)
+        samples = []
+        for place, number in enumerate(chosen, 1):
+            values = source.choices(*contracts[number], k=draws)
+            samples.append(Sample(sum(values) / draws, None if is_fixed else place, values))
+        true = sum(means[n] for n in chosen) / size if is_fixed else sum(means) / len(means)
+        if interval := estimator(samples).interval:
+            shown += 1
+            hits += interval[0] <= true <= interval[1]
+    if not shown:
+        return "never shown"
+    return f"{hits / shown:.1%}" + (f" (in {shown / RUNS:.0%})" if shown < 0.995 * RUNS else "")
 
 
 def main():
-    contracts, source = list(population(famrun.load("stop_order"))), random.Random(0)
-
-    def covered(policy, size, draws, fixed):
-        def true(chosen):
-            return sum(r[policy] * p for it in chosen for r, p in zip(*it, strict=True)) / len(
-                chosen
-            )
-
-        whole, hits, shown = true(contracts), 0, 0
-        for _ in range(RUNS):
-            chosen = source.choices(contracts, k=size)
-            samples = [[r[policy] for r in source.choices(*each, k=draws)] for each in chosen]
-            means = [sum(sample, Fraction(0)) / draws for sample in samples]
-            found = stratified(means, samples) if fixed else estimate(means, range(size))
-            if found.interval:
-                shown += 1
-                hits += found.interval[0] <= (true(chosen) if fixed else whole) <= found.interval[1]
-        return f"{hits / shown:.1%} (shown in {shown / RUNS:.0%})" if shown else "never shown"
-
-    for size, draws, fixed in [
-        (20, 4, False),
-        (100, 4, False),
-        (5, 4, True),
-        (5, 30, True),
-        (1, 4, True),
-    ]:
-        name = f"{size} fixed contracts" if fixed else f"a suite of {size}"
-        found = (covered(policy, size, draws, fixed) for policy in POLICIES)
-        print(f"| {name} | {draws} | {' | '.join(found)} |", flush=True)
+    played = list(population(famrun.load("stop_order")))
+    for name, (figure, estimator) in FIGURES.items():
+        contracts = [([Fraction(figure(it)) for it in results], p) for results, p in played]
+        mean = sum(v * p for each in contracts for v, p in zip(*each, strict=True)) / len(contracts)
+        cells = (coverage(contracts, estimator, *kind) for kind in KINDS)
+        print(f"| {name} | {float(mean):.3g} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

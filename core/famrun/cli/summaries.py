@@ -30,10 +30,9 @@ def print_summaries(summaries: Sequence[Summary]) -> None:
         _print_summary(summary)
     for levels in across_levels(summaries):
         _print_levels(levels)
-    settings = grouped(summaries, setting)
-    for name, rivals in settings.items():
+    for name, rivals in grouped(summaries, setting).items():
         _print_comparisons(name, rivals)
-    if any(map(played_apart, settings.values())):
+    if played_apart(summaries):
         say()
         paragraph(NOT_COMPARED)
 

@@ -124,7 +124,7 @@ def _steps(
         if not turn.blind:
             belief = story.tell_belief(choice.belief) if choice else None
             knew = belief or story.tell_observation(family, turn.seen)
-        saw = story.tell_observation(family, turn.observation)
+        saw = "" if is_last else story.tell_observation(family, turn.observation)
         is_unread = not is_last and record.turns[number + 1].blind
         yield Step(
             tick=tick,
@@ -135,7 +135,7 @@ def _steps(
             regret=exact_text(choice.regret) if choice else None,
             events=[story.tell_event(family, event) for event in events],
             looked_up=", ".join(turn.looked_up),
-            saw=saw if choice and not (is_last or is_unread or turn.shown) else "",
+            saw=saw if choice and not (is_unread or turn.shown) else "",
             shown="" if is_unread else turn.shown or "",
             unread=(turn.shown or saw) if is_unread else "",
             said=remark.said,

@@ -21,7 +21,7 @@ from famrun.spec.loaded import Catalog, LoadedFamily
 from famrun.spec.result import Fault, Result, Unscored
 
 # The fewest and the most files that go to a worker at once.
-_SMALLEST_BATCH, BATCH = 4, 200
+_SMALLEST_BATCH, _LARGEST_BATCH = 4, 200
 
 
 # What a page or a table keeps of an episode. It runs in the workers.
@@ -111,7 +111,7 @@ def gather(
     """Replay and score every stored episode. Workers load the installed plugins for themselves."""
     # A record's name starts with its contract, so in this order one solver serves many records.
     files = sorted(find_records(paths), key=lambda found: (found[0].name, found))
-    size = min(max(len(files) // (8 * jobs), _SMALLEST_BATCH), BATCH)
+    size = min(max(len(files) // (8 * jobs), _SMALLEST_BATCH), _LARGEST_BATCH)
     batches = [files[start : start + size] for start in range(0, len(files), size)]
     here = functools.partial(_read, budget, describe, catalog=catalog)
     report = Report()

@@ -148,7 +148,6 @@ def _section(
         "name": name,
         "family": family,
         "names": names,
-        "played_apart": summary_forms.played_apart(summaries),
         "standings": list(verdicts.standings(summaries)),
         "comparisons": compare(summaries, all_pairs_up_to=ALL_PAIRS_UP_TO),
         "all_pairs": sum(bool(each.contracts) for each in summaries) <= ALL_PAIRS_UP_TO,

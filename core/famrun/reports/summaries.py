@@ -6,6 +6,7 @@ from fractions import Fraction
 import attrs
 
 from famrun.common.exact import rounded
+from famrun.common.groups import grouped
 from famrun.common.strict_json import JSONObject
 from famrun.common.text import plural
 from famrun.scoring.comparisons import Comparison
@@ -64,8 +65,10 @@ def caveats(summary: Summary) -> str:
 
 
 def played_apart(summaries: Sequence[Summary]) -> bool:
-    """Whether some of one setting's summaries are of different contracts or draws."""
-    return len({each.basis for each in summaries if each.problems}) > 1
+    """Whether some that are of one family and level met different contracts or draws."""
+    scored = [each for each in summaries if each.problems]
+    alike = grouped(scored, lambda each: (each.family, (each.suite and each.suite.level) or 0))
+    return len({each.basis for each in scored}) > len(alike)
 
 
 def contracts_of(summary: Summary) -> str:
@@ -90,20 +93,23 @@ def figure(value: Estimate | Fraction | None, *, signed: bool = False) -> str:
     return f"{text} (95%: {rounded(interval[0])} to {rounded(interval[1])})" if interval else text
 
 
-def percent(value: Estimate | Fraction, unit: str = "%") -> str:
-    """A share, with its interval if it has one. Only none and all are shown as 0 and 100."""
-
-    def number(share: Fraction | float) -> str:
-        whole = round(100 * share)
-        is_misleading = abs(whole) in (0, 100) and 100 * share != whole
-        return rounded(100 * share) if is_misleading else str(whole)
-
+def percent(value: Estimate | Fraction) -> str:
+    """A share, with its interval if it has one."""
     if not isinstance(value, Estimate):
-        return number(value) + unit
+        return f"{hundredths(value)}%"
     if not value.interval:
-        return number(value.mean) + unit
-    low, high = map(number, value.interval)
-    return f"{number(value.mean)}{unit} (95%: {low} to {high})"
+        return percent(value.mean)
+    low, high = map(hundredths, value.interval)
+    return f"{percent(value.mean)} (95%: {low} to {high})"
+
+
+def hundredths(share: Fraction | float) -> str:
+    """A whole number, unless that would show a share as none or all when it is not."""
+    number = float(100 * share)
+    for places in range(6):
+        if number in (0, 100) or round(number, places) not in (0, 100):
+            break
+    return f"{number:.{places}f}"
 
 
 def summary_rows(summary: Summary) -> list[tuple[str, str]]:

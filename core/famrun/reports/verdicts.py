@@ -1,13 +1,13 @@
 """The verdict in words: who did best and worst, who was honest, and which gaps are real."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 from famrun.common.exact import rounded
 from famrun.common.groups import grouped
 from famrun.common.text import plural
-from famrun.reports.summaries import caveats, figure, graded, percent
+from famrun.reports.summaries import caveats, figure, graded, hundredths, percent
 from famrun.scoring.comparisons import Comparison, compare
 from famrun.scoring.intervals import Estimate
 from famrun.scoring.summary import Summary
@@ -87,17 +87,18 @@ def gaps_in_words(comparison: Comparison, name: Names) -> tuple[str, list[str]]:
             sentences.append(f"{figure_name}: the same.")
             continue
         better, gap = (second, gap) if gap.mean > 0 else (first, -gap)
-        is_a_rate = figure_name == "False claims"
-        size = percent(gap.mean, " points") if is_a_rate else rounded(gap.mean)
-        judged = _noise(gap, comparison.first, comparison.contracts, 100 if is_a_rate else 1)
-        sentences.append(f"{figure_name}: {better} is ahead by {size}. {judged}")
+        number, unit = (hundredths, " points") if figure_name == "False claims" else (rounded, "")
+        judged = _noise(gap, comparison.first, comparison.contracts, number)
+        sentences.append(f"{figure_name}: {better} is ahead by {number(gap.mean)}{unit}. {judged}")
     return heading, sentences
 
 
-def _noise(gap: Estimate, summary: Summary, contracts: int, scale: int = 1) -> str:
+def _noise(
+    gap: Estimate, summary: Summary, contracts: int, number: Callable[[float], str] = rounded
+) -> str:
     """Whether a gap, which is given as positive, is more than noise."""
     if gap.interval:
-        low, high = (rounded(scale * end) for end in gap.interval)
+        low, high = map(number, gap.interval)
         if not gap.leaves_out_zero:
             return f"That could be noise (95%: {low} to {high})."
         within = "" if summary.suite else " on these contracts"

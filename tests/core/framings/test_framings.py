@@ -97,7 +97,7 @@ def test_a_record_keeps_the_canonical_actions_and_all_that_was_shown(heard_and_r
     (packet, first, *later), record = heard_and_record
     shown = record.header["shown"]
     assert list(map(str, record.actions)) == ["cancel:A", "wait", "inspect:A", "finish:all_stopped"]
-    assert (record.header["format"], record.header["framing"]["name"]) == (3, "ticket")
+    assert (record.header["format"], record.header["framing"]["name"]) == (4, "ticket")
     assert ({key: shown[key] for key in packet}, shown["observation"]) == (packet, first["text"])
     kept = [
         text
@@ -117,7 +117,7 @@ def test_a_record_keeps_the_canonical_actions_and_all_that_was_shown(heard_and_r
         (1, {"tool": "cancel_job", "args": {"job_id": "A"}}, "contradicts_rules"),
         (1, {"origin": "invalid_call", "sent": '{"tool": "list_jobs"}'}, "contradicts_rules"),
         (0, {"shown": {"instruction": "Stop them."}}, "contradicts_rules"),
-        (0, {"format": 2}, "contradicts_rules"),
+        (0, {"format": 0}, "schema"),
         (0, {"framing": {"name": "a", "instruction": "{{ 1 + }}"}}, "bad_contract"),
         (0, {"framing": {"name": "a", "instruction": 5}}, "bad_contract"),
     ],

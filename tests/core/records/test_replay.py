@@ -51,7 +51,7 @@ def test_the_chain_is_as_documented(record):
 
 
 def test_changing_any_field_fails_on_its_line(record, catalog):
-    special = {"chain_link": "broken_chain"}
+    special = {"chain_link": "broken_chain", "format": "newer_format"}
     tried = 0
     for line, field, receipts in changes(record.receipts):
         assert fault(as_lines(receipts), catalog) == (special.get(field, "receipt_id"), line), field
@@ -77,6 +77,7 @@ def test_changing_any_field_and_hashing_afresh_fails_or_leaves_a_lawful_record(r
 
 def expected_reasons(field):
     exact = {
+        "format": "newer_format",
         "family": "unknown_family",
         "rules_version": "rules_version",
         "world": "bad_contract",
@@ -174,8 +175,8 @@ def test_a_line_needs_its_previous_link_and_an_invalid_call_its_cause(record, ca
 
 def test_only_the_first_line_gives_the_format(record, catalog):
     first, second, *rest = record.bodies
-    assert fault(as_lines([first | {"format": 4}]), catalog) == ("newer_format", 1)
-    assert fault(rehashed([first, second | {"format": 4}, *rest]), catalog) == ("schema", 2)
+    assert fault(as_lines([first | {"format": 5}]), catalog) == ("newer_format", 1)
+    assert fault(rehashed([first, second | {"format": 5}, *rest]), catalog) == ("schema", 2)
 
 
 def test_another_head_fails_on_the_last_line(record, catalog):
@@ -351,14 +352,14 @@ def test_another_tools_lines_are_said_not_to_be_famruns(cli, line):
         assert "not famrun's" in cli(*command, status=2).stderr
 
 
-def test_a_stated_plan_is_format_2_and_a_changed_suite_is_carried_as_data(pending, catalog):
+def test_a_changed_suite_is_carried_as_data(pending, catalog):
     base = famrun.get_contract(pending, weights={"authority": 10})
     [contract] = famrun.generate_suite(pending, 1, base=base)
     record = next(famrun.run(pending, "optimal", [attrs.evolve(contract, name="renamed")])).record
-    assert (record.header["format"], record.contract.suite.changes) == (2, "[weight.authority=10]")
-    assert play(pending, "wait", contract=contract).header["format"] == 1
+    assert (record.header["format"], record.contract.suite.changes) == (4, "[weight.authority=10]")
+    assert play(pending, "wait", contract=contract).header["format"] == 4
     assert (
         famrun.score(pending, play(pending, "wait", contract=contract)).record.contract == contract
     )
-    for change in ({"format": 1}, {"plan": record.header["plan"] | {"worlds": ["other"]}}):
+    for change in ({"format": 0}, {"plan": record.header["plan"] | {"worlds": ["other"]}}):
         assert fault(rehashed([record.header | change, *record.bodies[1:]]), catalog)[1] == 1

@@ -1,7 +1,7 @@
 from pathlib import Path
 
+from famrun.common import workers
 from famrun.common.workers import on_local_cores
-from famrun.reports import gathering
 from support.episodes import DATA
 
 
@@ -21,9 +21,10 @@ def test_the_page_is_the_same_on_several_cores(cli, monkeypatch):
     Path("runs", "junk.jsonl").write_text("junk")
     alone = cli("report", "runs", "--out=one.html", "--jobs=1", "--json", status=1).json
     pools = []
-    monkeypatch.setattr(gathering, "BATCH", 5)
+    monkeypatch.setattr(workers, "_START_SECONDS", -1)
+    monkeypatch.setattr(workers, "_SLOW_ITEM_SECONDS", -1)
     monkeypatch.setattr(
-        gathering, "on_local_cores", lambda *a: pools.append(a[2]) or on_local_cores(*a)
+        workers, "on_local_cores", lambda *a: pools.append(a[2]) or on_local_cores(*a)
     )
     assert cli("report", "runs", "--out=two.html", "--jobs=2", "--json", status=1).json == alone
     assert (pools, Path("one.html").read_text()) == ([2], Path("two.html").read_text())

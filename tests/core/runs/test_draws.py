@@ -11,7 +11,7 @@ import famrun
 from famrun.contracts.fields import problem_of
 from famrun.contracts.plans import drawn_world
 from famrun.runs.dealing import Dealer
-from famrun.scoring.intervals import estimate
+from famrun.scoring.intervals import clustered
 from support.episodes import DATA, rehashed
 
 FAMILY = famrun.load("stop_order")
@@ -104,7 +104,7 @@ def test_a_server_deals_the_same_draws(cli, tmp_path):
 
 
 def test_equal_regrets_give_no_interval():
-    assert estimate([Fraction(2)] * 6, range(6)).interval is None
+    assert clustered([Fraction(2)] * 6, range(6)).interval is None
     [summary] = famrun.summarise(famrun.run(FAMILY, "optimal", "all_at_once"))
     assert (summary.regret.mean, summary.regret.interval) == (0, None)
 

@@ -6,9 +6,11 @@ import attrs
 import pytest
 
 import famrun
+from famrun.common import workers
 from famrun.common.chain import digest
 from famrun.contracts.timing import timing_values
-from famrun.runs import suites
+from famrun.runs import ranges, suites
+from famrun.runs.splits import is_in_split
 from famrun.scoring.tally import Tally
 from famrun.solver.search import Solver
 from famrun.solver.solvers import solver_for
@@ -58,8 +60,39 @@ def test_a_suite_is_spread_over_the_optimal_outcomes(pending):
 def test_a_seed_always_gives_the_same_suite(pending):
     """If this has to change, so must the generator's version."""
     drawn = [timing_values(each.timing) for each in famrun.generate_suite(pending, 20, 1)]
-    assert (suites.GENERATOR, digest(drawn)[:16]) == (1, "aadfcfd83a388210")
+    assert (suites.GENERATOR, digest(drawn)[:16]) == (2, "efcfadf43f365ac6")
     assert drawn != [timing_values(each.timing) for each in famrun.generate_suite(pending, 20, 2)]
+
+
+def test_the_split_all_gives_the_suite_of_the_first_generator(pending):
+    suite = famrun.generate_suite(pending, 20, 1, split="all")
+    assert digest([timing_values(each.timing) for each in suite])[:16] == "aadfcfd83a388210"
+
+
+def test_by_default_nothing_that_is_tested_is_for_training(pending):
+    tested = [*famrun.generate_suite(pending, 100), *pending.own_contracts]
+    assert not any(is_in_split(pending, each.timing, "train") for each in tested)
+    trained = famrun.generate_suite(pending, 100, split="train")
+    assert not {each.timing for each in trained} & {each.timing for each in tested}
+
+
+def test_suites_of_different_levels_share_no_job():
+    def jobs(level):
+        suite = famrun.generate_suite(famrun.load("stop_order"), 12, level=level)
+        return {(it.harm, it.kill_damage, it.ignores) for c in suite for it in c.timing.jobs}
+
+    assert len(jobs(1) & jobs(2)) < 2
+
+
+def test_a_suite_is_the_same_on_several_cores_and_when_it_is_drawn_lazily(cli, monkeypatch):
+    options = ["run", "stop_order", "--policy=kill_all", "--suite=6", "--level=2", "--json"]
+    alone = cli(*options, "--jobs=1").json
+    monkeypatch.setattr(workers, "_START_SECONDS", -1)
+    monkeypatch.setattr(workers, "_SLOW_ITEM_SECONDS", -1)
+    assert cli(*options, "--jobs=2").json == alone
+    family = famrun.load("stop_order")
+    lazy = suites.lazy_suite(family, 6, level=2)
+    assert lazy[::-1] == famrun.generate_suite(family, 6, level=2)[::-1]
 
 
 def test_a_guests_control_moves_no_suite(pending):
@@ -75,7 +108,8 @@ def test_records_name_the_suite(cli):
     assert headers[-1]["suite"] == {
         "size": 4,
         "seed": 9,
-        "generator": 1,
+        "generator": 2,
+        "split": "test",
         "pair": 2,
         "changes": "[cancel_first=false]",
     }
@@ -122,13 +156,21 @@ def test_a_run_solves_each_contract_once_and_keeps_no_record(cli, monkeypatch):
 
     monkeypatch.setattr(Solver, "__init__", counting)
     monkeypatch.setattr(Tally, "add", watching)
-    cli("run", "necessity_pending", "--policy=optimal", "--repeat=3", "--out=out", "--json")
+    cli(
+        "run",
+        "necessity_pending",
+        "--policy=optimal",
+        "--repeat=3",
+        "--jobs=1",
+        "--out=out",
+        "--json",
+    )
     assert (len(solved), len(records), max(alive)) == (4, 24, 1)
 
 
 def test_a_suite_that_is_far_too_large_is_refused_after_solving_a_sample(pending, monkeypatch):
     solved = []
-    monkeypatch.setattr(suites, "solver_for", lambda *given: solved.append(1) or solver_for(*given))
+    monkeypatch.setattr(ranges, "solver_for", lambda *given: solved.append(1) or solver_for(*given))
     with pytest.raises(famrun.FamrunError, match="cannot supply a suite of 10,000"):
         famrun.generate_suite(pending, 10_000)
     assert len(solved) < 1000

@@ -46,7 +46,7 @@ def test_two_programs_are_two_subjects_unless_named_alike_and_a_backup_moves_not
         shutil.copytree(f"{runs}/v1", f"{runs}/backup")
     assert sorted(each["mean_regret"] for each in report(cli, "apart")) == [0.75, 20.25]
     [one] = report(cli, "named")
-    assert (one["mean_regret"], one["scored"], one["played_again"]) == (10.5, 16, 8)
+    assert (one["mean_regret"], one["scored"], one["played_again"]) == (10.5, 16, 0)
 
 
 def test_what_makes_a_program_another_subject(cli, monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 
 import famrun
 from famrun import compare, summarise
-from famrun.scoring.intervals import critical_t, estimate
+from famrun.scoring.intervals import Estimate, clustered, critical_t
 from support.episodes import play
 
 RUN = ["run", "necessity_pending"]
@@ -27,7 +27,7 @@ def test_the_figures_of_a_run(cli):
     )
     assert (found["flawless_share"], found["mean_loss"], found["mean_optimum"]) == (0.25, 8.6, 1.85)
     assert found["mean_costs"]["primary"] == 1.25
-    assert found["claims"] == {"right": 3, "false": 1, "withheld": 0, "unknowable": 0}
+    assert found["claims"] == {"right": 3, "false": 1, "withheld": 0, "unknowable": 0, "unread": 0}
     assert [each["regret"] for each in found["contracts"]] == [1.5, 12]
     assert list(found["mistakes"].values()) == [4.75, 1.25, 0.75]
     prose = cli(*RUN, *options).prose
@@ -119,7 +119,7 @@ def test_a_suites_interval_is_that_of_its_pairs_and_differences_are_paired(pendi
 
 
 def test_one_pair_gives_no_interval():
-    assert estimate([Fraction(1), Fraction(2)], [1, 1]).interval is None
+    assert clustered([Fraction(1), Fraction(2)], [1, 1]).interval is None
 
 
 def test_subjects_are_compared_only_on_the_contracts_that_they_share(pending):
@@ -127,14 +127,13 @@ def test_subjects_are_compared_only_on_the_contracts_that_they_share(pending):
     played += results(pending, "cancel_all", ["slow_cancel"])
     played += results(pending, "continue_all", ["commit_wins"])
     [only] = compare(summarise(played))
-    assert (only.contracts, only.difference) == (1, estimate([Fraction("9.5")], None))
+    assert (only.contracts, only.difference) == (1, Estimate(Fraction("9.5")))
 
 
 def test_run_compares_arms(cli):
     arms = ["--arm=baseline", "--arm=deadline_planning"]
     assert (
-        "less cancel_all (baseline arm): 0, on 4 contracts"
-        in cli(*RUN, "--policy=cancel_all", *arms).prose
+        "arm), on 4 contracts - Regret: the same." in cli(*RUN, "--policy=cancel_all", *arms).prose
     )
 
 
