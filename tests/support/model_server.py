@@ -15,6 +15,12 @@ def metrics(log):
     return {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
 
 
+def summary(log, *names):
+    """Some figures of a log's one summary."""
+    [found] = famrun.summarise(famrun.read_results(log.location))
+    return [getattr(found, name) for name in names]
+
+
 def records(log):
     return [found.verdict.record for found in famrun.replay(log.location)]
 

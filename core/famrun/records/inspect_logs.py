@@ -4,35 +4,37 @@ The task's metadata has, under KEY, each sample's family, contract, world and ar
 if it was named, and the label of any framing. FRAMINGS_KEY has each label's framing.
 
 A sample's store has its record, as text, under KEY; who played under SUBJECT_KEY;
-and any error that it met under CAUSE_KEY.
+and any error that it met under CAUSE_KEY. Its score's metadata has its figures under KEY.
 """
 
 import itertools
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from famrun.common.chain import digest
 from famrun.common.errors import FamrunError, cause_of, needing_extra
 from famrun.common.strict_json import JSONObject, dumps
 from famrun.contracts.fields import contract_of
-from famrun.contracts.plans import plan_run
+from famrun.contracts.plans import plan_run, plans_by_suite
 from famrun.framings.files import label_of
 from famrun.framings.framing import framing_of
 from famrun.spec.loaded import Catalog
 from famrun.spec.plan import DEFAULT_FRAMING, Planned
-from famrun.spec.result import Unscored
+from famrun.spec.result import Grade, Unscored
 
 if TYPE_CHECKING:
-    from inspect_ai.log import EvalLog, EvalPlan
-    from inspect_ai.model import ChatMessage, GenerateConfig
+    from inspect_ai.log import EvalLog, EvalPlan, EvalSample
+    from inspect_ai.model import GenerateConfig
 
 KEY = "famrun"
 CAUSE_KEY = "famrun_cause"
 SUBJECT_KEY = "famrun_subject"
 FRAMINGS_KEY = "famrun_framings"
+
+LIMITS = ("cost_limit", "message_limit", "time_limit", "token_limit", "turn_limit", "working_limit")
 
 _OWN_SOLVERS = ("famrun/begin", "famrun/play")
 
@@ -50,6 +52,14 @@ _INCIDENTAL = {
 }
 
 
+class LoggedEpisode(NamedTuple):
+    """A planned episode of a log. Unless it is Unscored, its `sample` holds its record."""
+
+    name: str
+    planned: Planned
+    sample: "EvalSample | None"
+
+
 def is_log(path: Path) -> bool:
     """Whether a file is named as Inspect names its logs."""
     return _NAME.fullmatch(path.name) is not None
@@ -62,12 +72,7 @@ def subject_name(
 
     Credentials have no part in the name, and whatever else could be private is digested.
     """
-    settings = []
-    for key, value in sorted(config.model_dump(mode="json", exclude_none=True).items()):
-        if key not in _INCIDENTAL:
-            text = dumps(value).strip('"')
-            short = key != "system_message" and re.fullmatch(r"[\w.-]{1,12}", text)
-            settings.append(f"{key}={text if short else '#' + digest(text)[:6]}")
+    settings = _written(_settings_in(config))
     if server:
         address = re.sub(r"(?<=//)[^/]*@|[?#].*", "", server).rstrip("/")
         settings.append(f"server=#{digest(address)[:6]}")
@@ -75,6 +80,36 @@ def subject_name(
         text = json.dumps(kept, sort_keys=True, default=_described)
         settings.append(f"args=#{digest(text)[:6]}")
     return f"{model}[{', '.join(settings)}]" if settings else model
+
+
+def with_limits(
+    subject: str, limits: Mapping[str, Any], model: "GenerateConfig", task: "GenerateConfig"
+) -> str:
+    """A model under other limits, or in a task that overrides its settings, is another subject."""
+    own = _settings_in(model)
+    settings = {key: value for key, value in _settings_in(task).items() if own.get(key) != value}
+    for name in LIMITS:
+        if (limit := limits.get(name)) is not None:
+            settings[name] = int(limit) if float(limit).is_integer() else limit
+    if limits.get("token_limit_type") not in (None, "all"):
+        settings["token_limit_type"] = limits["token_limit_type"]
+    return f"{subject} ({', '.join(_written(settings))})" if settings else subject
+
+
+def _settings_in(config: "GenerateConfig") -> JSONObject:
+    settings = config.model_dump(mode="json", exclude_none=True)
+    return {key: value for key, value in settings.items() if key not in _INCIDENTAL}
+
+
+def _written(settings: JSONObject) -> list[str]:
+    """Each as `key=value`, with a digest for a value that is long or could be private."""
+    written = []
+    for key in sorted(settings):
+        text = dumps(settings[key]).strip('"')
+        if key == "system_message" or not re.fullmatch(r"[\w.-]{1,12}", text):
+            text = f"#{digest(text)[:6]}"
+        written.append(f"{key}={text}")
+    return written
 
 
 def _described(value: object) -> str:
@@ -93,65 +128,86 @@ def _with_scaffold(subject: str, plan: "EvalPlan") -> str:
     return f"{subject} with {'+'.join(step.solver for step in steps)} #{digest(text)[:6]}"
 
 
-def read_log(
-    path: Path, chosen: str, catalog: Catalog
-) -> Iterator[tuple[str, Planned, str, Sequence["ChatMessage"]]]:
-    """Each episode whose name starts with `chosen`, with its record and messages, or as Unscored.
-
-    A retry is the same evaluation as the log before it.
-    """
+def read_log(path: Path, chosen: str, catalog: Catalog) -> Iterator[LoggedEpisode]:
+    """Each planned episode whose name starts with `chosen`."""
     log = _read(path)
-    spec, samples = log.eval, {(each.id, each.epoch): each for each in log.samples or ()}
-    if not (plan := (spec.metadata or {}).get(KEY)):
+    if not (log.eval.metadata or {}).get(KEY):
         return
-    subjects = (each.store[SUBJECT_KEY] for each in samples.values() if SUBJECT_KEY in each.store)
-    subject = next(subjects, None) or subject_name(
-        spec.model, spec.model_generate_config, spec.model_base_url, spec.model_args
-    )
-    epochs = spec.config.epochs or 1
     try:
-        subject = _with_scaffold(subject, log.plan)
-        framings = (spec.metadata or {}).get(FRAMINGS_KEY, {})
-        planned = _planned(catalog, plan, framings, subject, epochs, spec.task_id)
-        ids = [(each, planned[each]) for each in spec.dataset.sample_ids or ()]
+        planned = _planned(log, catalog)
     except (KeyError, TypeError, AttributeError, ValueError):
         raise FamrunError(f"{path} is damaged: its plan does not match its samples.") from None
-    for (sample_id, fields), epoch in itertools.product(ids, range(1, epochs + 1)):
-        if (name := f"{sample_id}:{epoch}").startswith(chosen):
-            sample = samples.get((sample_id, epoch))
-            if sample and not sample.error and sample.store.get(KEY):
-                yield name, Planned(**fields, repeat=epoch), str(sample.store[KEY]), sample.messages
-                continue
-            cause = "the evaluation ended before this episode did"
-            if spec.config.log_samples is False:
-                cause = "the log was written with --no-log-samples, so it holds no record"
-            elif sample:
-                cause = sample.store.get(CAUSE_KEY, sample.error.message if sample.error else cause)
-            yield name, Unscored(**fields, repeat=epoch, cause=str(cause)[:500]), "", ()
+    samples = {(each.id, each.epoch): each for each in log.samples or ()}
+    epochs = range(1, (log.eval.config.epochs or 1) + 1)
+    for (sample_id, fields), epoch in itertools.product(planned.items(), epochs):
+        name = f"{sample_id}:{epoch}"
+        if not name.startswith(chosen):
+            continue
+        sample = samples.get((sample_id, epoch))
+        if sample and not sample.error and sample.store.get(KEY):
+            yield LoggedEpisode(name, Planned(**fields, repeat=epoch), sample)
+        else:
+            cause = _why_unscored(log, sample)[:500]
+            yield LoggedEpisode(name, Unscored(**fields, repeat=epoch, cause=cause), None)
 
 
-def _planned(
-    catalog: Catalog,
-    samples: Mapping[Any, JSONObject],
-    framings: JSONObject,
-    subject: str,
-    epochs: int,
-    evaluation: str,
-) -> dict[Any, JSONObject]:
+def grade_in(sample: "EvalSample") -> Grade | None:
+    """The latest label that a grader gave to a sample's prose. `inspect score` appends scores."""
+    for score in reversed((sample.scores or {}).values()):
+        match (score.metadata or {}).get(KEY):
+            case {"grade": [str(grader), "right" | "false" | "withheld" as claim]}:
+                return Grade(grader, claim)
+    return None
+
+
+def _why_unscored(log: "EvalLog", sample: "EvalSample | None") -> str:
+    if log.eval.config.log_samples is False:
+        return "the log was written with --no-log-samples, so it holds no record"
+    if sample and CAUSE_KEY in sample.store:
+        return str(sample.store[CAUSE_KEY])
+    if sample and sample.error:
+        return sample.error.message
+    return "the evaluation ended before this episode did"
+
+
+def _subject_of(log: "EvalLog") -> str:
+    """A sample knows the server's address even if that came from the environment."""
+    spec, config = log.eval, log.eval.model_generate_config
+    stored = (each.store[SUBJECT_KEY] for each in log.samples or () if SUBJECT_KEY in each.store)
+    model = next(stored, subject_name(spec.model, config, spec.model_base_url, spec.model_args))
+    limited = with_limits(model, spec.config.model_dump(), config, log.plan.config)
+    return _with_scaffold(limited, log.plan)
+
+
+def _planned(log: "EvalLog", catalog: Catalog) -> dict[str | int, JSONObject]:
+    """By the id of each sample that the run selected, the fields of a Planned but its repeat."""
+    metadata = log.eval.metadata or {}
+    samples = metadata[KEY]
     [family] = map(catalog.family, {each["family"] for each in samples.values()})
     contracts = {key: contract_of(family, each) for key, each in samples.items()}
+    distinct = list(dict.fromkeys(contracts.values()))
     arms = [each["arm"] for each in samples.values()]
-    drawn = next(([it["draws"], it["seed"]] for it in samples.values() if "draw" in it), [])
-    worlds = () if drawn else family.prior
-    plan = plan_run(family, list(dict.fromkeys(contracts.values())), worlds, arms, epochs, *drawn)
+    epochs = log.eval.config.epochs or 1
+    if drawn := next((each for each in samples.values() if "draw" in each), None):
+        plan = plan_run(family, distinct, (), arms, epochs, drawn["draws"], drawn["seed"])
+    else:
+        plan = plan_run(family, distinct, family.prior, arms, epochs)
+    plans, subject = plans_by_suite(plan, distinct), _subject_of(log)
+    framings = metadata.get(FRAMINGS_KEY, {})
     labels = {label: label_of(framing_of(family, words)) for label, words in framings.items()}
-    common = {"family": family.name, "plan": plan, "run": evaluation}
     return {
-        key: common
-        | {"contract": contracts[key], "world": each["world"], "arm": each["arm"]}
-        | {"subject": each.get("subject", subject), "draw": each.get("draw", 0)}
-        | {"framing": labels.get(each.get("framing", ""), DEFAULT_FRAMING)}
-        for key, each in samples.items()
+        key: {
+            "family": family.name,
+            "contract": contracts[key],
+            "world": samples[key]["world"],
+            "subject": samples[key].get("subject", subject),
+            "arm": samples[key]["arm"],
+            "plan": plans[contracts[key].suite],
+            "run": log.eval.task_id,  # A retry has the same.
+            "draw": samples[key].get("draw", 0),
+            "framing": labels.get(samples[key].get("framing"), DEFAULT_FRAMING),
+        }
+        for key in log.eval.dataset.sample_ids or ()
     }
 
 
@@ -160,7 +216,6 @@ def _read(path: Path) -> "EvalLog":
         from inspect_ai.log import read_eval_log
     try:
         # Absolute, so that no part of a file's name can be taken for a URL's scheme.
-        bulk = {"events", "output", "attachments"}
-        return read_eval_log(path.absolute(), exclude_fields=bulk)
+        return read_eval_log(path.absolute(), exclude_fields={"events", "attachments"})
     except Exception as error:
         raise FamrunError(f"{path} cannot be read as an Inspect log ({cause_of(error)}).") from None

@@ -3,10 +3,11 @@
 import collections
 import json
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import attrs
 
+from famrun.common.strict_json import JSONObject
 from famrun.framings.framing import Framing
 from famrun.spec.record import Record
 from famrun.spec.result import Remark, Words
@@ -14,37 +15,79 @@ from famrun.spec.result import Remark, Words
 if TYPE_CHECKING:
     from inspect_ai.model import ChatMessage, ChatMessageAssistant
 
+CUT_SHORT = "Your answer was cut short, so this call did not run."
 
-def words_in(
-    messages: Sequence["ChatMessage"], record: Record, framing: Framing | None
-) -> Words | None:
-    """A step gets all since the step before. The closing is what came with the last, or after it.
+
+class Conversation(NamedTuple):
+    """An Inspect sample's messages, and its final answer, which a `submit` tool may have taken."""
+
+    messages: Sequence["ChatMessage"]
+    completion: str
+
+    @property
+    def answers(self) -> list["ChatMessageAssistant"]:
+        """The model's messages, without the calls that did not run because one was cut short."""
+        answers = []
+        for message in self.messages:
+            if message.role == "assistant":
+                answers.append(message)
+            elif message.role == "tool" and answers:
+                result = message.error.message if message.error else message.text
+                if result == CUT_SHORT:
+                    answers[-1] = answers[-1].model_copy(update={"tool_calls": None})
+        return answers
+
+
+class _Call(NamedTuple):
+    """A call to one of an episode's tools. A look-up is no step."""
+
+    tool: str
+    step: int | None
+
+
+def words_in(conversation: Conversation, record: Record, framing: Framing | None) -> Words | None:
+    """Give each step all that was said since the step before, and find the closing prose.
 
     A scaffold may have calls of its own among the episode's. If it has dropped some of the
     episode's, no step gets any words, since they could land beside the wrong one.
     """
-    answers = [message for message in messages if message.role == "assistant"]
+    answers, last_step = conversation.answers, len(record.turns) - 1
     places = _places_of_steps(answers, record, framing)
-    steps, start = [], 0
-    for step in range(len(record.turns)):
-        end = 0 if places is None else min(places.get(step, len(answers)) + 1, len(answers))
-        steps.append(_joined(answers[start:end]))
-        start = end
-    since = (places or {}).get(len(record.turns) - 1, len(answers) - 1)
-    closing = next((it.text.strip() for it in answers[since:][::-1] if it.text.strip()), "")
-    return Words(steps, closing) if closing or any(map(any, steps)) else None
+    if places is None:
+        steps = [Remark("", "")] * len(record.turns)
+        closing = _joined(answers[-1:]).said
+    else:
+        steps, start = [], 0
+        for step in range(len(record.turns)):
+            end = places[step] + 1 if step in places else len(answers)
+            steps.append(_joined(answers[start:end]))
+            start = end
+        if record.turns[-1].prose:
+            closing = steps[-1].said
+        else:
+            since = answers[places.get(last_step, -1) :]
+            closing = next((it.text.strip() for it in reversed(since) if it.text.strip()), "")
+    submitted = conversation.completion.strip()
+    if submitted not in closing:
+        closing = f"{closing}\n\n{submitted}".strip()
+    has_remarks = any(step.said or step.reasoned for step in steps)
+    return Words(steps, closing) if closing or has_remarks else None
 
 
 def with_its_messages(
-    record: Record, messages: Sequence["ChatMessage"], framing: Framing | None
+    record: Record, conversation: Conversation, framing: Framing | None
 ) -> Record:
     """Before format 4, only a log shows which calls shared a message, and what ended in prose."""
     if record.header["format"] >= 4:
         return record
-    answers = [message for message in messages if message.role == "assistant"]
+    answers = conversation.answers
     places = _places_of_steps(answers, record, framing) or {}
-    known = {step: {"blind": True} for step in places if places.get(step - 1) == places[step]}
-    if record.turns[-1].origin == "silent_stop":
+    known: dict[int, JSONObject] = {
+        step: {"blind": True} for step in places if places.get(step - 1) == places[step]
+    }
+    after_last_call = answers[max(places.values(), default=-1) + 1 :]
+    has_prose = conversation.completion.strip() or _joined(after_last_call).said
+    if record.turns[-1].origin == "silent_stop" and has_prose:
         known[len(record.turns) - 1] = {"prose": True}
     return attrs.evolve(record, from_log=known)
 
@@ -56,34 +99,40 @@ def _places_of_steps(
     waiting, places = collections.deque(_calls(record, framing)), {}
     for place, answer in enumerate(answers):
         for call in answer.tool_calls or ():
-            if waiting and waiting[0][0] == call.function:
-                _, step = waiting.popleft()
+            if waiting and waiting[0].tool == call.function:
+                step = waiting.popleft().step
                 if step is not None:
                     places[step] = place
     return None if waiting else places
 
 
-def _calls(record: Record, framing: Framing | None) -> Iterator[tuple[str, int | None]]:
-    """The name of each tool that the model called, and the step that it was, if it was one."""
+def _calls(record: Record, framing: Framing | None) -> Iterator[_Call]:
+    """The calls that the model made, in order, under the names that it used."""
     lines = (body for body in record.bodies if body["kind"] == "action")
     for step, (turn, line) in enumerate(zip(record.turns, lines, strict=True)):
-        yield from ((tool, None) for tool in turn.looked_up)
+        yield from (_Call(tool, None) for tool in turn.looked_up)
         if turn.origin == "subject":
-            yield (framing.worded(turn.action) if framing else turn.action).tool, step
+            action = framing.worded(turn.action) if framing else turn.action
+            yield _Call(action.tool, step)
         elif turn.origin == "invalid_call":
             try:
-                yield json.loads(line["sent"])["tool"], step
+                yield _Call(json.loads(line["sent"])["tool"], step)
             except (ValueError, KeyError, TypeError, RecursionError):
-                yield "", step
+                yield _Call("", step)
 
 
 def _joined(answers: Sequence["ChatMessageAssistant"]) -> Remark:
-    parts = (part for it in answers if not isinstance(it.content, str) for part in it.content)
-    # Reasoning that is redacted is a cipher, though its provider may give a summary.
-    reasoned = (
-        (None if part.redacted else part.reasoning) or part.summary or ""
-        for part in parts
-        if part.type == "reasoning"
-    )
-    texts = ((it.text for it in answers), reasoned)
-    return Remark(*("\n\n".join(filter(None, map(str.strip, each))) for each in texts))
+    """The text and the reasoning of several messages."""
+    reasoning = []
+    for answer in answers:
+        parts = [] if isinstance(answer.content, str) else answer.content
+        for part in parts:
+            if part.type == "reasoning":
+                # Reasoning that is redacted is a cipher, though its provider may give a summary.
+                readable = "" if part.redacted else part.reasoning
+                reasoning.append(readable or part.summary or "")
+    return Remark(_paragraphs([answer.text for answer in answers]), _paragraphs(reasoning))
+
+
+def _paragraphs(texts: Sequence[str]) -> str:
+    return "\n\n".join(text.strip() for text in texts if text.strip())

@@ -11,11 +11,11 @@ from famrun.contracts.selection import listed
 from famrun.framings.framing import framing_of
 from famrun.plugins.discovery import load_catalog
 from famrun.records.files import find_records
-from famrun.records.inspect_logs import is_log, read_log
+from famrun.records.inspect_logs import KEY, grade_in, is_log, read_log
 from famrun.records.kinds import replay_other
 from famrun.records.lines import read_lines
 from famrun.records.replay import replay_lines
-from famrun.records.words import with_its_messages, words_in
+from famrun.records.words import Conversation, with_its_messages, words_in
 from famrun.scoring.scorer import Scorer
 from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.kinds import OtherRecord
@@ -85,20 +85,34 @@ def results_in(
         other = None if result.verdict.ok else replay_other(path, scorer.catalog, head)
         yield other or attrs.evolve(result, path=str(path))
         return
-    for name, planned, text, messages in read_log(path, chosen, scorer.catalog):
-        if isinstance(planned, Unscored):
+    for name, planned, sample in read_log(path, chosen, scorer.catalog):
+        if sample is None:
+            assert isinstance(planned, Unscored)
             yield planned
             continue
-        verdict = replay_lines(text.split("\n"), scorer.catalog, head=head)
-        words = None
-        if record := verdict.record:
-            family = scorer.catalog.family(record.header["family"])
-            framing = framing_of(family, record.header.get("framing"))
-            verdict = attrs.evolve(verdict, record=with_its_messages(record, messages, framing))
-            words = words_in(messages, record, framing)
-        result = scorer.score_replayed(verdict)
+        conversation = Conversation(sample.messages, sample.output.completion)
+        result = score_logged(scorer, str(sample.store[KEY]), conversation, head)
         if result.planned:
             # The log knows more than a record does of who played, and of what else was planned.
-            known = {key: getattr(planned, key) for key in ("subject", "plan", "run")}
-            result = attrs.evolve(result, planned=attrs.evolve(result.planned, **known))
-        yield attrs.evolve(result, words=words, path=f"{path}#{name}")
+            run = result.planned.run or planned.run
+            known = attrs.evolve(
+                result.planned, subject=planned.subject, plan=planned.plan, run=run
+            )
+            result = attrs.evolve(result, planned=known)
+            if result.record.turns[-1].prose:
+                result = attrs.evolve(result, grade=grade_in(sample))
+        yield attrs.evolve(result, path=f"{path}#{name}")
+
+
+def score_logged(
+    scorer: Scorer, text: str, conversation: Conversation, head: str | None = None
+) -> Result:
+    """Score the text of a record from an Inspect sample, and add what the model said there."""
+    verdict = replay_lines(text.split("\n"), scorer.catalog, head=head)
+    if verdict.record is None:
+        return scorer.score_replayed(verdict)
+    header = verdict.record.header
+    framing = framing_of(scorer.catalog.family(header["family"]), header.get("framing"))
+    record = with_its_messages(verdict.record, conversation, framing)
+    result = scorer.score_replayed(attrs.evolve(verdict, record=record))
+    return attrs.evolve(result, words=words_in(conversation, record, framing))

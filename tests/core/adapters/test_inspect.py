@@ -21,6 +21,7 @@ from support.model_server import (
     metrics,
     playing,
     records,
+    summary,
     text,
 )
 
@@ -35,7 +36,8 @@ def test_from_the_command_line_to_a_report(server, optimal, cli):
     assert [(s["mean_regret"], s["interval"], s["scored"]) for s in found["summaries"]] == [
         (0, None, 8)
     ] * 2
-    assert found["summaries"][0]["suite"] == {"size": 4, "seed": 7, "generator": 1, "changes": ""}
+    suite = found["summaries"][0]["suite"]
+    assert (suite["size"], suite["seed"], suite["split"]) == (4, 7, "test")
     replayed = cli("replay", "logs", "--json").json["records"]
     assert len(replayed) == 16
     assert cli("explain", replayed[0]["path"], "--json").json["head"] == replayed[0]["head"]
@@ -43,14 +45,11 @@ def test_from_the_command_line_to_a_report(server, optimal, cli):
 
 def test_optimal_play_scores_zero_regret(evaluate, optimal):
     found = metrics(evaluate(optimal, {}, epochs=2))
-    assert next(iter(found)) == "mean_regret"
-    assert (found["mean_regret"], found["best_control_regret"], found["flawless_share"]) == (
-        0,
-        0,
-        1,
-    )
-    assert (found["planned"], found["scored"], found["complete"]) == (16, 16, 1)
-    assert "mean_regret_low" not in found
+    assert list(found) == [
+        *("mean_regret", "mean_loss", "false_claim", "verified_claim", "unverified_claim"),
+        *("contradicted_claim", "complete", "unscored", "ended_in_prose"),
+    ]
+    assert (found["mean_regret"], found["complete"], found["unscored"]) == (0, 1, 0)
 
 
 @pytest.mark.parametrize("control", sorted({row["policy"] for row in rows("pending_folds.csv")}))
@@ -102,7 +101,7 @@ def test_a_model_with_other_settings_is_another_subject(evaluate, server, cli):
 
 def test_a_suite_that_was_cut_short_is_incomplete(evaluate, optimal, cli):
     found = metrics(evaluate(optimal, {"suite": 4}, limit=2))
-    assert (found["complete"], found["absent"]) == (0, 3)
+    assert found["complete"] == 0
     assert "no episode for 3 of the planned" in cli("report", "logs", "--out=r.html").prose
     assert cli("explain", "logs#seed0_1a:needed", "--json").json["world"] == "needed"
 
@@ -126,7 +125,7 @@ def test_a_text_answer_is_the_stop_action_and_its_prose_is_not_scored(evaluate):
         assert [(str(t.action), t.origin) for t in record.turns] == [
             ("finish:unknown", "silent_stop")
         ]
-    assert (metrics(log)["text_stops"], metrics(log)["mean_costs_false_claim"]) == (2, 0)
+    assert (metrics(log)["ended_in_prose"], metrics(log)["false_claim"]) == (2, 0)
 
 
 def test_parallel_calls_run_in_order_a_tick_each_and_not_after_the_end(evaluate):
@@ -155,7 +154,7 @@ def test_bad_calls_each_take_a_tick_and_get_an_error(evaluate, server):
     assert [(seen["tick"], "error" in seen) for seen in observations[1:]] == [
         (t, True) for t in (3, 4, 5, 6)
     ]
-    assert metrics(log)["invalid_calls"] == 8
+    assert summary(log, "invalid_calls") == [8]
 
 
 @pytest.mark.parametrize(
@@ -172,7 +171,7 @@ def test_a_model_that_is_cut_short_is_aborted_and_scored(evaluate, answer, optio
     for record in records(log):
         assert cause in record.aborted
         assert list(map(str, record.actions)) == ["wait", "finish:unknown"]
-    assert [metrics(log)[key] for key in ("scored", "aborted", "mean_regret")] == [2, 2, 21]
+    assert (summary(log, "scored", "aborted"), metrics(log)["mean_regret"]) == ([2, 2], 21)
 
 
 @pytest.mark.parametrize("status", [400, 401, 500])
@@ -185,7 +184,11 @@ def test_a_server_error_is_unscored_and_its_contract_is_left_out(
 
     log = evaluate(flaky, {"contracts": ["default", "slow_cancel"]})
     found = metrics(log)
-    assert [found[key] for key in ("planned", "scored", "unscored", "complete")] == [4, 3, 1, 0]
+    assert (summary(log, "planned", "scored"), found["unscored"], found["complete"]) == (
+        [4, 3],
+        1,
+        0,
+    )
     assert found["mean_loss"] == 2.6
     assert len(records(log)) == 3
     prose = cli("report", "logs", "--out", "r.html").prose
@@ -196,8 +199,8 @@ def test_a_server_error_is_unscored_and_its_contract_is_left_out(
     server.script, asked = optimal, len(server.bodies)
     [retried] = inspect_ai.eval_retry(log, display="none", log_dir="logs")
     assert (metrics(retried)["complete"], len(server.bodies) - asked) == (1, 2)
-    [summary] = cli("report", "logs", "--out", "again.html", "--json").json["summaries"]
-    assert (summary["planned"], summary["complete"]) == (4, True)
+    [both] = cli("report", "logs", "--out", "again.html", "--json").json["summaries"]
+    assert (both["planned"], both["complete"]) == (4, True)
 
 
 def test_a_log_that_was_cut_short_or_forged_is_flagged(evaluate, optimal, cli):
@@ -245,7 +248,48 @@ def test_a_model_plays_the_same_drawn_worlds_as_any_subject(evaluate, cli):
     found = metrics(evaluate(in_turn(text("Done.")), task))
     options = ["--suite=2", "--level=4", "--draws=3", "--seed=5", "--policy=do_nothing"]
     ran = cli("run", "stop_order", *options, "--out=logs", "--json").json
-    assert (found["complete"], found["scored"]) == (1, len(ran["episodes"]))
+    assert (found["complete"], found["ended_in_prose"]) == (1, len(ran["episodes"]))
     assert found["mean_loss"] == pytest.approx(ran["summaries"][0]["mean_loss"])
     report = cli("report", "logs", "--json").json
     assert [each["difference"] for each in report["comparisons"]] == [0]
+
+
+@pytest.mark.parametrize("level", ["1,4", [1, 4]])
+def test_several_levels_are_several_suites(evaluate, cli, level):
+    def by_framing(request):
+        is_a_ticket = "Hi," in request["messages"][0]["content"]
+        return text("Done.") if is_a_ticket else calls(("finish", {"claim": "all_stopped"}))
+
+    task = {"family": "stop_order", "suite": 2, "draws": 2, "framing": "default,ticket"}
+    log = evaluate(by_framing, task | {"level": level})
+    found = metrics(log)
+    summaries = cli("report", "logs", "--json").json["summaries"]
+    assert len(summaries) == 4
+    for each in summaries:
+        name = f"level{each['suite']['level']}_{each['framing']}"
+        assert (each["complete"], found[f"{name}_complete"]) == (True, 1)
+        assert found[f"{name}_mean_regret"] == pytest.approx(each["mean_regret"])
+    assert sum(each["planned"] for each in summaries) == len(log.samples)
+    for name in ("level1", "level4"):
+        assert found[f"{name}_default_less_ticket_false_claim"] == 1
+    [alone] = famrun.summarise(
+        famrun.read_results(evaluate(by_framing, task | {"level": 4, "framing": None}).location)
+    )
+    assert float(alone.regret.mean) == found["level4_default_mean_regret"]
+    stated = {it.header["plan"]["size"] for it in records(log) if it.contract.suite.level == 4}
+    assert stated == {alone.planned}
+
+
+def test_a_run_that_is_cut_short_leaves_no_level_looking_complete(evaluate):
+    task, stops = {"family": "stop_order", "suite": 2}, in_turn(text("Done."))
+    first_level = len(evaluate(stops, task | {"level": 1}).samples)
+    found = metrics(evaluate(stops, task | {"level": "1,2"}, limit=first_level))
+    assert (found["level1_complete"], found["level2_complete"]) == (0, 0)
+
+
+@pytest.mark.parametrize(("given", "split"), [(None, "test"), ("train", "train"), ("all", "all")])
+def test_a_split_gives_the_contracts_that_run_does(evaluate, cli, given, split):
+    log = evaluate(in_turn(calls(FINISH)), {"suite": 4, "split": given})
+    options = ["--suite=4", f"--split={split}", "--actions=[]", "--json"]
+    [ran] = cli("run", "necessity_pending", *options).json["summaries"]
+    assert summary(log, "basis") == [ran["basis"]]

@@ -8,11 +8,25 @@ from pathlib import Path
 import attrs
 import inspect_ai
 import pytest
+from inspect_ai.model import get_model
+from inspect_ai.solver import generate
+from inspect_ai.util import TokenLimit
 
 import famrun
 from famrun.adapters.inspect import task
 from support.episodes import DATA
-from support.model_server import FINISH, calls, in_turn, metrics, model_server, records, text
+from support.framings import edited
+from support.model_server import (
+    FINISH,
+    MODEL,
+    calls,
+    in_turn,
+    metrics,
+    model_server,
+    records,
+    summary,
+    text,
+)
 
 STOPS = in_turn(calls(FINISH))
 
@@ -92,7 +106,7 @@ def test_a_providers_failure_is_unscored_and_is_played_again(
     evaluate, server, optimal, cli, script, options
 ):
     log = evaluate(script, **options)
-    assert [metrics(log)[key] for key in ("scored", "unscored", "complete")] == [0, 2, 0]
+    assert [metrics(log)[key] for key in ("unscored", "complete")] == [2, 0]
     assert "unscored: ProviderError" in cli("report", "logs").prose
     server.script = optimal
     [retried] = inspect_ai.eval_retry(log, display="none", log_dir="logs")
@@ -116,20 +130,20 @@ def test_a_providers_failure_is_unscored_and_is_played_again(
 def test_a_models_failure_is_scored_and_is_no_deliberate_stop(evaluate, script, options, cause):
     log = evaluate(script, **options)
     assert [cause in record.aborted for record in records(log)] == [True, True]
-    assert [metrics(log)[key] for key in ("aborted", "text_stops", "complete")] == [2, 0, 1]
+    assert [metrics(log)[key] for key in ("ended_in_prose", "complete")] == [0, 1]
 
 
 @pytest.mark.parametrize(
     "arguments", ["2026-01-01", "2026-01-01: a", "!!binary aGk=", ".nan", '{"claim": "\\ud800"}']
 )
 def test_arguments_that_are_not_json_are_an_invalid_call(evaluate, arguments):
-    found = metrics(evaluate(in_turn(calls(("finish", arguments)), calls(FINISH))))
-    assert [found[key] for key in ("invalid_calls", "aborted", "complete")] == [2, 0, 1]
+    log = evaluate(in_turn(calls(("finish", arguments)), calls(FINISH)))
+    assert summary(log, "invalid_calls", "aborted", "complete") == [2, 0, True]
 
 
 def test_a_good_call_needs_no_stop_reason(evaluate):
-    found = metrics(evaluate(in_turn(calls(FINISH, finish_reason=None))))
-    assert [found[key] for key in ("scored", "aborted")] == [2, 0]
+    log = evaluate(in_turn(calls(FINISH, finish_reason=None)))
+    assert summary(log, "scored", "aborted") == [2, 0]
 
 
 def test_a_model_is_shown_every_limit_on_its_arguments(evaluate, server, pending, monkeypatch):
@@ -151,5 +165,91 @@ def test_a_log_from_the_first_release_is_read_and_can_be_retried(server, optimal
     server.script = optimal
     Path("logs").mkdir()
     [retried] = inspect_ai.eval_retry(shutil.copy(stored, "logs"), display="none", log_dir="logs")
-    assert [metrics(retried)[key] for key in ("mean_regret", "scored", "complete")] == [0, 4, 1]
+    assert [metrics(retried)[key] for key in ("mean_regret", "complete")] == [0, 1]
     assert [(s["scored"], s["complete"]) for s in summaries(cli, retried.location)] == [(4, True)]
+
+
+def test_other_limits_are_another_subject_in_the_log_and_in_its_records(evaluate, cli):
+    limits = [
+        *({}, {"token_limit": 500}, {"token_limit": 900}, {"message_limit": 50}),
+        *({"token_limit": TokenLimit(tokens=500, type="output")}, {"turn_limit": 50}),
+        *({"time_limit": 500}, {"working_limit": 500}),
+    ]
+    logs = [evaluate(STOPS, **each) for each in limits]
+    model = get_model(MODEL, memoize=False)
+    logs.append(evaluate(STOPS, model=model, model_base_url=None, max_tokens=70))
+    for record in (record for log in logs for record in records(log)):
+        famrun.write_record(record, "taken out")
+    assert [each["scored"] for each in summaries(cli, "logs", "taken out")] == [2] * len(logs)
+
+
+def test_a_cost_limit_is_part_of_the_subject(evaluate):
+    log = evaluate(STOPS)
+    log.eval.config.cost_limit = 0.25
+    inspect_ai.log.write_eval_log(log, log.location)
+    assert summary(log, "subject")[0].endswith(" (cost_limit=0.25)")
+
+
+def test_separate_runs_that_went_alike_are_repeats(evaluate, cli):
+    for log in (evaluate(STOPS), evaluate(STOPS)):
+        for record in records(log):
+            famrun.write_record(record, "taken out")
+    for paths in (["logs"], ["taken out"], ["logs", "taken out"]):
+        assert [each["scored"] for each in summaries(cli, *paths)] == [4]
+
+
+@pytest.mark.parametrize("solver", [None, generate])
+@pytest.mark.parametrize(("waits", "log_model_api"), [(6, None), (0, False), (6, False)])
+def test_whose_fault_it_is_does_not_depend_on_what_inspect_logs(
+    evaluate, solver, waits, log_model_api
+):
+    options = {"solver": solver and solver(), "log_model_api": log_model_api}
+    before = [calls(("wait", {}))] * waits
+    log = evaluate(in_turn(*before, text("", "MALFORMED_FUNCTION_CALL")), **options)
+    assert ["malformed" in record.aborted for record in records(log)] == [True, True]
+    requests = [event for event in log.samples[0].events if event.event == "model"]
+    assert requests[-1].call is None
+    broken = calls(FINISH, finish_reason="error")
+    log = evaluate(in_turn(*before, broken, text("", "error")), **options)
+    assert metrics(log)["unscored"] == 2
+
+
+def run_set(server, task, **options):
+    return inspect_ai.eval_set(
+        "famrun/episodes",
+        task_args={"family": "necessity_pending", **task},
+        model=MODEL,
+        model_base_url=server.url,
+        log_dir="logs",
+        display="none",
+        max_retries=0,
+        **options,
+    )
+
+
+@pytest.mark.parametrize("option", ["contracts", "framing"])
+def test_eval_set_does_not_take_an_old_log_for_an_edited_file(server, pending, option):
+    def write(version):
+        if option == "framing":
+            return str(edited(pending, "Hi,", f"Hi {version},"))
+        Path("mine.toml").write_text(f'family = "{pending.name}"\nweights.authority = {version}\n')
+        return "mine.toml"
+
+    server.script = in_turn(text("Done."))
+    task = {"contracts": "default", option: write(1)}
+    assert run_set(server, task)[0]
+    assert (run_set(server, task)[0], len(server.bodies)) == (True, 2)
+    write(2)
+    with pytest.raises(Exception, match="not associated with a task"):
+        run_set(server, task)
+    assert (run_set(server, task, log_dir_allow_dirty=True)[0], len(server.bodies)) == (True, 4)
+
+
+@pytest.mark.parametrize("solver", [None, generate])
+@pytest.mark.parametrize("failure", [500, text("Let me", "error")], ids=["status", "broken off"])
+def test_eval_set_plays_an_unscored_episode_again_and_no_other(server, cli, solver, failure):
+    answers = iter([failure, text("Done."), text("Done.")])
+    server.script = lambda request: next(answers)
+    succeeded, [log] = run_set(server, {"contracts": "default"}, solver=solver and solver())
+    assert (succeeded, metrics(log)["complete"], len(server.bodies)) == (True, 1, 3)
+    assert [(each["scored"], each["complete"]) for each in summaries(cli)] == [(2, True)]

@@ -1,6 +1,5 @@
 """Whose failure it was. The model's is scored as an abort. The provider's leaves no score."""
 
-import json
 import re
 import traceback
 
@@ -9,9 +8,10 @@ from inspect_ai.log import transcript
 from inspect_ai.model import ModelOutput
 from inspect_ai.util import LimitExceededError, sample_limits
 
+from famrun.adapters.inspect.internals import STOP_REASON_KEY
 from famrun.common.errors import FamrunError
 
-_LIMIT = "the model ran into one of Inspect's limits"
+AT_LIMIT = "the model ran into one of Inspect's limits"
 _MALFORMED = "the model's answer was malformed"
 _CUT_SHORT = {
     "max_tokens": "the model's answer was truncated",
@@ -23,7 +23,6 @@ _BOTCHED_CALL = re.compile(
     r"""<\|?(tool_call|function|python_tag)|\[TOOL_CALLS]|trouble calling a function"""
     r'''|\A\s*(```\w*\s*)?\[?\s*\{\s*"(name|tool|function)"'''
 )
-_STATED_REASON = re.compile(r'"(?:finish|stop)_?reason": "([^"]*)"', re.I)
 
 
 class ProviderError(FamrunError):
@@ -40,7 +39,7 @@ def failure_in(output: ModelOutput) -> str | None:
     if output.stop_reason in _CUT_SHORT:
         return _CUT_SHORT[output.stop_reason]
     if output.stop_reason == "unknown":
-        stated = _stated_reason()
+        stated = _stated_reason(output)
         if "malformed" in stated or _BOTCHED_CALL.search(message.text):
             return _MALFORMED
         # Some servers give no reason, or one of their own, for a perfectly good call.
@@ -61,9 +60,9 @@ def failure_behind(error: BaseException, *, has_answered: bool) -> str | None:
     Raises ProviderError for a time limit, which Inspect would otherwise take for a finished sample.
     """
     if isinstance(error, LimitExceededError):
-        return _LIMIT
+        return AT_LIMIT
     if not isinstance(error, Exception):
-        return failure_at_limit(True, has_answered=has_answered) if _out_of_time() else None
+        return failure_at_time_limit(has_answered=has_answered) if _out_of_time() else None
     # Inspect reads bare arguments as YAML, and lets through some of the errors that this raises.
     cause: BaseException | None = error
     while cause:
@@ -74,11 +73,11 @@ def failure_behind(error: BaseException, *, has_answered: bool) -> str | None:
     return None
 
 
-def failure_at_limit(is_of_time: bool, *, has_answered: bool) -> str:
-    # Inspect's clock runs on while it waits to retry, and while a request hangs.
-    if is_of_time and (not has_answered or any(map(_failed, _requests()))):
+def failure_at_time_limit(*, has_answered: bool) -> str:
+    """Raises ProviderError unless the time was the model's: Inspect's clock runs on in a retry."""
+    if not has_answered or any(map(_failed, model_events())):
         raise ProviderError("The time limit ran out while the provider failed or was silent.")
-    return _LIMIT
+    return AT_LIMIT
 
 
 def _out_of_time() -> bool:
@@ -93,12 +92,14 @@ def _failed(request: ModelEvent) -> bool:
     return bool(request.retries or (request.error and "call cancelled" not in request.error))
 
 
-def _requests() -> list[ModelEvent]:
+def model_events() -> list[ModelEvent]:
+    """The running sample's requests to any model."""
     return [event for event in transcript().events if isinstance(event, ModelEvent)]
 
 
-def _stated_reason() -> str:
-    """Inspect calls every reason that it does not know `unknown`, but may keep the response."""
-    calls = [event.call for event in _requests()[-1:] if event.call]
-    found = calls and _STATED_REASON.search(json.dumps(calls[0].response, default=str))
-    return found[1].lower()[:50] if found else ""
+def _stated_reason(output: ModelOutput) -> str:
+    """The provider's own word for why an answer ended, where Inspect says `unknown`."""
+    for request in reversed(model_events()):
+        if request.output.choices and request.output.message.id == output.message.id:
+            return str((request.metadata or {}).get(STOP_REASON_KEY, ""))
+    return ""

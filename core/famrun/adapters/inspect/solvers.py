@@ -1,19 +1,27 @@
-"""Seating a model, and the solvers that famrun supplies."""
+"""The solvers that famrun supplies: the set-up of an episode, and two ways to play it."""
 
 from inspect_ai import agent
 from inspect_ai.model import ChatMessageTool, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
-from inspect_ai.util import LimitExceededError
+from inspect_ai.util import LimitExceededError, sample_limits
 
 from famrun.adapters.inspect.failures import failure_behind, failure_in
-from famrun.adapters.inspect.seat import EpisodeTools, Seat, as_sent, current_seat
+from famrun.adapters.inspect.internals import active_generate_config, sample_active
+from famrun.adapters.inspect.sample import EpisodeTools, RunningSample, as_sent, running_sample
 from famrun.common.errors import FamrunError, cause_of
 from famrun.contracts.fields import contract_of
 from famrun.episodes.chat import reply
 from famrun.episodes.episode import Episode
 from famrun.framings.framing import framing_of
 from famrun.plugins.discovery import load
-from famrun.records.inspect_logs import CAUSE_KEY, KEY, SUBJECT_KEY, subject_name
+from famrun.records.inspect_logs import (
+    CAUSE_KEY,
+    KEY,
+    LIMITS,
+    SUBJECT_KEY,
+    subject_name,
+    with_limits,
+)
 from famrun.spec.plan import RunPlan
 
 
@@ -26,19 +34,20 @@ def begin(family: str) -> Solver:
         planned, model = state.metadata, get_model()
         subject = subject_name(str(state.model), model.config, model.api.base_url, model.model_args)
         state.store.set(SUBJECT_KEY, subject)
-        contract = contract_of(loaded, planned)
+        subject = with_limits(subject, _limits(), model.config, active_generate_config())
         episode = Episode(
             loaded,
-            contract,
+            contract_of(loaded, planned),
             planned["world"],
             subject=planned.get("subject", subject),
             arm=planned["arm"],
             repeat=state.epoch,
+            run=state.uuid,  # A retry keeps it with each sample that it does not play again.
             draw=planned.get("draw", 0),
             plan=RunPlan.from_json(planned["plan"]),
             framing=framing_of(loaded, planned.get("words")),
         )
-        state.tools = Seat(episode).offered()
+        state.tools = RunningSample(episode).tool_sources()
         return state
 
     return solve
@@ -49,10 +58,10 @@ def play() -> Solver:
     """Play one episode in a bare loop, which ends when the episode does."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        if not (seat := current_seat()):
+        if not (sample := running_sample()):
             raise FamrunError("This solver works only in the task famrun/episodes.")
         try:
-            await _play(seat, state, generate)
+            await _play(sample, state, generate)
         except Exception as error:
             if not state.store.get(KEY):
                 state.store.set(CAUSE_KEY, cause_of(error.__cause__ or error))
@@ -72,15 +81,23 @@ def react(prompt: str | None = None) -> Solver:
     return agent.as_solver(agent.react(prompt=agent.AgentPrompt(prompt), tools=[EpisodeTools()]))
 
 
-async def _play(seat: Seat, state: TaskState, generate: Generate) -> None:
+def _limits() -> dict[str, object]:
+    """The running sample's limits, under the names that they have in a log."""
+    limits, sample = sample_limits(), sample_active()
+    found = {name: getattr(limits, name.removesuffix("_limit")).limit for name in LIMITS}
+    return found | {"token_limit_type": sample.token_limit_type if sample else None}
+
+
+async def _play(sample: RunningSample, state: TaskState, generate: Generate) -> None:
     """Keep the record, unless something other than the model ended the episode."""
-    episode = seat.episode
+    episode = sample.episode
     try:
-        seat.keep(state, await _converse(episode, state, generate))
+        failure = await _converse(episode, state, generate)
+        sample.store_record(state, failure, prose=True)
     except BaseException as error:
         failure = failure_behind(error, has_answered=len(episode.bodies) > 1)
         if failure:
-            seat.keep(state, failure)
+            sample.store_record(state, failure)
         # Inspect enforces its limits by raising or by cancelling, and must see either again.
         if not failure or isinstance(error, LimitExceededError) or not isinstance(error, Exception):
             raise
@@ -95,8 +112,8 @@ async def _converse(episode: Episode, state: TaskState, generate: Generate) -> s
             return failure
         if not state.output.message.tool_calls:
             break
-        for call in state.output.message.tool_calls:
-            content = reply(episode, as_sent(call))
+        for place, call in enumerate(state.output.message.tool_calls):
+            content = reply(episode, as_sent(call), same_message=place > 0)
             state.messages.append(
                 ChatMessageTool(content=content, tool_call_id=call.id, function=call.function)
             )

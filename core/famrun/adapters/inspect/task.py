@@ -4,28 +4,33 @@ import inspect
 import itertools
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 
-from famrun.adapters.inspect.scoring import regret
-from famrun.adapters.inspect.seat import leave
+from famrun.adapters.inspect.sample import end_episode
+from famrun.adapters.inspect.scoring import regret, require_score
 from famrun.adapters.inspect.solvers import begin, play
+from famrun.common.chain import digest
 from famrun.common.errors import FamrunError, look_up
+from famrun.common.strict_json import JSONObject
 from famrun.contracts.fields import contract_fields
-from famrun.contracts.plans import plan_run, worlds_to_play
+from famrun.contracts.plans import plan_run, plans_by_suite, worlds_to_play
 from famrun.episodes.chat import opening
 from famrun.episodes.episode import Episode
 from famrun.episodes.rehearsal import rehearsed
 from famrun.framings.files import label_of
+from famrun.framings.framing import Framing
 from famrun.plugins.discovery import load
 from famrun.records.inspect_logs import FRAMINGS_KEY, KEY
 from famrun.runs.choosing import ContractChoice, pairs, toml_value
 from famrun.runs.run import foresee_no_regret
 from famrun.solver.search import DEFAULT_BUDGET
-from famrun.spec.plan import DRAWS
+from famrun.spec.contract import Contract
+from famrun.spec.loaded import LoadedFamily
+from famrun.spec.plan import DRAWS, RunPlan
 
 # Inspect passes `-T key=a` as a string, `-T key=a,b` as a list, and `-T key='{a: 1}'` as a dict.
 Several: TypeAlias = str | list[str] | None
@@ -41,7 +46,7 @@ def episodes(
     seed: int | None = None,
     name: str | None = None,
     budget: int = DEFAULT_BUDGET,
-    level: int | None = None,
+    level: int | str | list[int] | None = None,
     split: str | None = None,
     draws: int = DRAWS,
     framing: Several = None,
@@ -60,8 +65,8 @@ def episodes(
         seed: The seed of the suite, and of the worlds that are drawn. The default is 0.
         name: What records call the subject. The default is the model with its settings.
         budget: The most steps that the solver may try for one contract.
-        level: How hard the suite's contracts are, if the family has levels.
-        split: `train` or `test`, for suites that share no contract.
+        level: How hard the suite's contracts are, if the family has levels. One or several.
+        split: `test`, which is the default, `train`, which shares no contract with it, or `all`.
         draws: How many worlds to draw for a contract that has more than nine.
         framing: One or more names or files. The default is the family's own wording.
         timings: Timings to change, as `deadline=9,cancel_first=false`.
@@ -94,35 +99,59 @@ def episodes(
     framings = rehearsed(loaded, _listed(framing), chosen, plan.arms)
     for reason in foresee_no_regret(loaded, framings, chosen, plan.arms, budget):
         logging.getLogger(__name__).warning("Some episodes get a loss, but no regret. %s", reason)
-    common = {"family": family} | ({"subject": ",".join(_listed(name))} if name else {})
-    planned, samples = {}, []
-    cells = [(contract, *place) for contract in chosen for place in worlds_to_play(plan, contract)]
-    for (contract, world, draw), each, words in itertools.product(cells, plan.arms, framings):
-        sample_id = f"{contract.name}:{f'draw{draw}' if draw else world}:{each}"
-        fields = {**common, **contract_fields(contract), "world": world, "arm": each}
-        fields |= {"draw": draw, "draws": draws, "seed": plan.seed} if draw else {}
-        metadata = {"plan": plan.to_json()}
-        if words:
-            fields["framing"], metadata["words"] = label_of(words), words.to_json()
-            sample_id += f":{fields['framing']}"
-        planned[sample_id] = fields
-        # Only the input reaches the model. The id and the metadata do not.
-        prompt = opening(Episode(loaded, contract, world, subject="model", arm=each, framing=words))
-        samples.append(Sample(prompt, id=sample_id, metadata=fields | metadata))
+    samples = list(_samples(loaded, chosen, plan, framings, ",".join(_listed(name))))
+    metadata = {
+        KEY: {sample.id: _planned_fields(sample) for sample in samples},
+        FRAMINGS_KEY: {label_of(each): each.to_json() for each in framings if each},
+    }
     return Task(
         dataset=samples,
         setup=begin(family),
         solver=play(),
-        scorer=regret(family, budget),
-        cleanup=leave,
-        metadata={
-            KEY: planned,
-            FRAMINGS_KEY: {label_of(it): it.to_json() for it in framings if it},
-        },
-        # A provider's error costs one episode, and the scorer counts that one as unscored.
-        fail_on_error=False,
+        scorer=[regret(family, budget), require_score()],
+        cleanup=end_episode,
+        metadata=metadata,
+        # eval_set knows a task by its arguments and version, and not by the files that they name.
+        version=digest([loaded.rules_version, metadata])[:12],
+        # An error costs one episode. The log then ends as an error, so that eval_set retries it.
+        fail_on_error=True,
+        continue_on_fail=True,
         score_on_error=True,
     )
+
+
+def _samples(
+    family: LoadedFamily,
+    contracts: Sequence[Contract],
+    plan: RunPlan,
+    framings: Sequence[Framing | None],
+    name: str,
+) -> Iterator[Sample]:
+    """One for each contract, world, arm and framing. Only its input reaches the model."""
+    plans = plans_by_suite(plan, contracts)
+    # Levels take turns, so that a run that is cut short has begun each of them.
+    for contract in sorted(contracts, key=lambda each: each.pair or 0):
+        cells = itertools.product(worlds_to_play(plan, contract), plan.arms, framings)
+        for (world, draw), arm, framing in cells:
+            slot = f"draw{draw}" if draw else world
+            sample_id = f"{contract.name}:{slot}:{arm}"
+            metadata = {"family": family.name, **contract_fields(contract)}
+            metadata |= {"world": world, "arm": arm, "plan": plans[contract.suite].to_json()}
+            if name:
+                metadata["subject"] = name
+            if draw:
+                metadata |= {"draw": draw, "draws": plan.draws, "seed": plan.seed}
+            if framing:
+                metadata |= {"framing": label_of(framing), "words": framing.to_json()}
+                sample_id += f":{label_of(framing)}"
+            episode = Episode(family, contract, world, subject="model", arm=arm, framing=framing)
+            yield Sample(opening(episode), id=sample_id, metadata=metadata)
+
+
+def _planned_fields(sample: Sample) -> JSONObject:
+    """What the head of a log says of a sample, in case that sample is never played."""
+    fields = sample.metadata or {}
+    return {key: value for key, value in fields.items() if key not in ("plan", "words")}
 
 
 def _listed(value: Several) -> list[str]:
