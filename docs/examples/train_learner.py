@@ -47,13 +47,19 @@ class Network:
             weights += RATE * moments[0] / (np.sqrt(moments[1]) + 1e-8)
 
 
-def standardised(*envs):
+def standardised(env, test):
     """Give each number of an observation a mean near 0 and a spread near 1, by random play."""
-    envs[0].action_space.seed(0)
-    plays = (play(envs[0], lambda _: envs[0].action_space.sample(), seed=n)[0] for n in range(2000))
-    sample = np.array([seen for steps in plays for seen, *_ in steps])
-    mean, spread = sample.mean(0), np.maximum(sample.std(0), 1)
-    return [TransformObservation(env, lambda seen: (seen - mean) / spread, None) for env in envs]
+    env.action_space.seed(0)
+    sample = []
+    for seed in range(2000):
+        steps, _ = play(env, lambda _: env.action_space.sample(), seed=seed)
+        sample += [seen for seen, *_ in steps]
+    mean, spread = np.mean(sample, 0), np.maximum(np.std(sample, 0), 1)
+
+    def scaled(seen):
+        return (seen - mean) / spread
+
+    return TransformObservation(env, scaled, None), TransformObservation(test, scaled, None)
 
 
 def play(env, choose, **reset):
@@ -71,7 +77,8 @@ def mean_regret(env, network):
     """Exactly, over every world of every contract, when it takes its best action."""
 
     def regret(**options):
-        return play(env, lambda seen: network.values(seen).argmax(), options=options)[1]["regret"]
+        _, info = play(env, lambda seen: network.values(seen).argmax(), options=options)
+        return info["regret"]
 
     return statistics.mean(
         sum(chance * regret(contract=it.name, world=world) for world, chance in it.prior.items())
@@ -90,13 +97,19 @@ def train(env, test, discount, seed, episodes):
 
     env.reset(seed=seed)
     for played in range(1, episodes + 1):
-        memory += play(env, choose)[0]
+        steps, _ = play(env, choose)
+        memory += steps
         batch = (memory[at] for at in random.integers(len(memory), size=BATCH))
         seen, actions, rewards, after, goes_on = map(np.array, zip(*batch, strict=True))
         to_come = np.minimum(network.values(after).max(1), 0)  # No reward is above zero.
-        network.learn(seen, actions, rewards + discount * goes_on * to_come)
+        network.learn(seen, actions, rewards + discount * np.where(goes_on, to_come, 0))
         if played % TEST_EVERY == 0:
             yield played, mean_regret(test, network)
+
+
+def episodes_to_goal(curve):
+    reached = [episodes for episodes, regret in curve.items() if regret <= GOAL]
+    return f"{min(reached):,}" if reached else "not reached"
 
 
 def main(seeds=5, episodes=15_000):
@@ -107,11 +120,10 @@ def main(seeds=5, episodes=15_000):
         )
         curves = [dict(train(env, test, discount, seed, episodes)) for seed in range(seeds)]
         print(f"{reward}, with a discount of {discount}")
-        needed = (next((f"{n:,}" for n in it if it[n] <= GOAL), "not reached") for it in curves)
-        print(f"  episodes to a regret of {GOAL:g}: {'; '.join(needed)}")
-        print(
-            f"  regret at the end: {'; '.join(f'{it[max(it)]:.2f}' for it in curves)}", flush=True
-        )
+        needed = "; ".join(episodes_to_goal(curve) for curve in curves)
+        last = "; ".join(f"{curve[max(curve)]:.2f}" for curve in curves)
+        print(f"  episodes to a regret of {GOAL:g}: {needed}")
+        print(f"  regret at the end: {last}", flush=True)
 
 
 if __name__ == "__main__":

@@ -109,7 +109,8 @@ class Chat(Picklable):
             require(text, str, "The text of a message")
         given = call if isinstance(call, list | tuple) else [call]
         calls = [read_model_call(each) for each in given]
-        reward, results = 0.0, []
+        reward = 0.0
+        results: list[str] = []
         for each in calls:
             known = len(episode.bodies)
             results.append(reply(episode, each.sent, same_message=bool(results)))

@@ -68,7 +68,7 @@ class _Graph:
 class Rewards:
     """How a learner is rewarded, and what the solver has worked out for its episodes so far."""
 
-    def __init__(self, family: LoadedFamily, reward: str, penalty: float, budget: int) -> None:
+    def __init__(self, family: LoadedFamily, reward: str, penalty: object, budget: int) -> None:
         if not family.has.optimum:
             raise FamrunError(f"{family.name} has no optimum, and so no rewards.")
         look_up(reward, dict.fromkeys(["regret", "loss"]), noun="reward", owner="An environment")
@@ -118,7 +118,7 @@ class Rollout:
         self._actions: list[Action] = []
         self._costs: list[Mapping[str, int]] = []
         self._regret = Fraction(0)
-        self._least_loss_charged = Fraction(0)
+        self._extra_loss = Fraction(0)
         self._find_position()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -152,9 +152,11 @@ class Rollout:
         reports = [self._family.stop, *reports_in(self._family, self.contract.timing)]
         worst_regret = max(self._graph.move(self._node, report).regret for report in reports)
         worst_loss = max(self._loss_after(report) for report in reports)
-        self._least_loss_charged = max(self._least_loss_charged, worst_loss)
         regret = self._step(action)
         self.done = self.done or ends
+        # The gap is added to the loss, so that what the learner does next still counts in full.
+        loss = self._loss(self._state, {}) if self.done else self.solver.loss(self._costs)
+        self._extra_loss += max(worst_loss - loss, 0)
         return self._charge(max(regret, worst_regret), self._rewards.penalty)
 
     def _step(self, action: Action) -> Fraction:
@@ -175,7 +177,7 @@ class Rollout:
             loss = self._loss(self._state, {})
             self.info = {"regret": float(self._regret), "loss": float(loss)}
             if not self._rewards.by_regret:
-                cost = float(max(loss, self._least_loss_charged))
+                cost = float(loss + self._extra_loss)
         reward = 0.0 - cost - penalty  # Never a negative zero.
         self.total += reward
         return reward
