@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def inspect_tools() -> "ToolSource":
     """The running sample's tools, for an Inspect agent of your own."""
     with needing_extra("inspect"):
-        from famrun.adapters.inspect.seat import EpisodeTools
+        from famrun.adapters.inspect.sample import EpisodeTools
     return EpisodeTools()
 
 
