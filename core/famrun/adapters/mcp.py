@@ -6,156 +6,119 @@ import json
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from famrun.common.errors import FamrunError
-from famrun.common.strict_json import JSONObject, dumps
-from famrun.episodes.chat import OVER
-from famrun.framings.framing import Framing
-from famrun.runs.dealing import Dealer, KeptEpisode
-from famrun.spec.actions import Tool
-from famrun.spec.loaded import LoadedFamily
+from famrun.adapters.conversations import Conversations, Words
+from famrun.common.errors import FamrunError, cause_of
+from famrun.common.strict_json import JSONObject
+from famrun.runs.dealing import Dealer
 
-GET_PACKET = "get_packet"
+# Makes the dealer, given the name of the client.
+DealerFor: TypeAlias = Callable[[str], Dealer]
 
-
-class _Words(NamedTuple):
-    """What the server itself says."""
-
-    name: str
-    about: str
-    get_packet: str
-    ending: str
-    all_done: str
+_ABORTED, _FAILED = 1, 2
 
 
-_USUAL = _Words(
-    "famrun",
-    f"This server runs episodes of a timing problem. Call {GET_PACKET} first, for the rules and "
-    "your first observation. Then call the other tools.",
-    "Read the rules and the current observation. Call this first. It takes no time. "
-    "Once an episode is done, it begins the next.",
-    "This server cannot see an answer in text, whatever the rules say of one. An episode ends only "
-    "when a tool's result says that it is done, and one that you leave before that counts as "
-    "aborted. In place of such an answer, call {stop}.",
-    "Every episode has been played.",
-)
-# These must not tell a subject that it is being tested, if its framing does not.
-_FRAMED = _Words(
-    "tasks",
-    f"Call {GET_PACKET} first, to read your task. Then use the other tools.",
-    "Read the current task. Call this first. It takes no time. Once a task is done, it gives the "
-    "next.",
-    "Nobody sees what you write outside the tools. A task is closed only when a tool's result says "
-    "that it is done. To leave one without an answer, call {stop}.",
-    "There are no more tasks.",
-)
+class EpisodeServer:
+    """Answers a client at once, while `prepare` draws the contracts on another thread.
 
-
-class Episodes:
-    """`dealer_for(client)` is asked at the first call, with the name that the client gives."""
+    Only a call of a tool waits for those. `tell` prints a line for the user.
+    """
 
     def __init__(
-        self,
-        family: LoadedFamily,
-        framing: Framing | None,
-        dealer_for: Callable[[str], Dealer],
-        tell: Callable[[str], None],
+        self, words: Words, prepare: Callable[[], DealerFor], tell: Callable[[str], None]
     ) -> None:
-        tools = (framing or family).tools
-        if GET_PACKET in tools:
-            raise FamrunError(f"No tool that is served may be named {GET_PACKET}.")
-        self._words = _FRAMED if framing else _USUAL
-        self._tools = [Tool(GET_PACKET, self._words.get_packet), *tools.values()]
-        stop = framing.worded(family.stop) if framing else family.stop
-        self._ending = self._words.ending.format(stop=dumps(stop.to_json()))
-        self._dealer_for, self._tell = dealer_for, tell
-        self._dealer: Dealer | None = None
-        self._kept: KeptEpisode | None = None
+        self._words = words
+        self._prepare = prepare
+        self._tell = tell
+        self._prepared = asyncio.Event()
+        self._dealer_for: DealerFor
+        self._conversations: Conversations | None = None
+        self._has_failed = False
 
-    def serve(self) -> bool:
-        """Serve until the client leaves, and say whether it left no episode unfinished."""
+    def serve(self) -> int:
+        """Serve until the client leaves, and return the exit status."""
         asyncio.run(self._run())
-        return self._end()
+        if self._has_failed:
+            return _FAILED
+        return 0 if self._end() else _ABORTED
 
     async def _run(self) -> None:
+        loop = asyncio.get_running_loop()
         if os.name == "posix":
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                asyncio.get_running_loop().add_signal_handler(number, self._leave, number)
+                loop.add_signal_handler(number, self._exit, 128 + number)
         server = Server(
-            self._words.name,
-            instructions=f"{self._words.about} {self._ending}",
+            self._words.server_name,
+            instructions=self._words.instructions,
             on_list_tools=self._list,
             on_call_tool=self._call,
         )
         async with stdio_server() as (reading, writing):
             # The SDK diverts standard output, but not what a plugin leaves in Python's buffer.
             with contextlib.redirect_stdout(sys.stderr):
+                # Unlike an executor's thread, this one does not delay the exit.
+                threading.Thread(target=self._get_ready, args=[loop], daemon=True).start()
                 await server.run(reading, writing, server.create_initialization_options())
 
-    def _end(self) -> bool:
-        if self._kept is None or self._kept.episode.done:
-            return True
-        self._kept.store(now=True)
-        self._tell(f"Wrote {self._kept.path}, as aborted.")
-        return False
+    def _get_ready(self, loop: asyncio.AbstractEventLoop) -> None:
+        try:
+            self._dealer_for = self._prepare()
+        except Exception as error:
+            if not loop.is_closed():
+                self._fail(error)
+                self._exit(_FAILED)
+        with contextlib.suppress(RuntimeError):  # The client has left, and the loop is closed.
+            loop.call_soon_threadsafe(self._prepared.set)
 
-    def _leave(self, number: int) -> None:
+    def _end(self) -> bool:
+        return self._conversations is None or self._conversations.end()
+
+    def _exit(self, status: int) -> None:
         """The SDK reads on a thread that cannot be cancelled, so an orderly exit would hang."""
         try:
             self._end()
         finally:
-            os._exit(128 + number)
+            os._exit(status)
+
+    def _fail(self, error: Exception) -> None:
+        self._has_failed = True
+        self._tell(f"Error: {error if isinstance(error, FamrunError) else cause_of(error)}")
+        if self._conversations:
+            self._conversations.withdraw()
 
     async def _list(self, context: Any, params: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(
-                    name=tool.name, description=tool.description, input_schema=tool.parameters
-                )
-                for tool in self._tools
-            ]
-        )
+        tools = [
+            types.Tool(name=tool.name, description=tool.description, input_schema=tool.parameters)
+            for tool in self._words.tools
+        ]
+        return types.ListToolsResult(tools=tools)
 
     async def _call(
         self, context: Any, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        # The SDK runs calls concurrently. This never awaits, so each runs whole, one after another.
-        try:
-            if self._dealer is None:
-                client = context.session.client_params
-                info = client and f"{client.client_info.name} {client.client_info.version}"
-                self._dealer = self._dealer_for(f"mcp client {info or ''}"[:200].strip())
-            answer = self._answer(self._dealer, params.name, params.arguments or {})
-        except FamrunError as error:
-            # The message could name the record's file, and with it the world.
-            self._tell(f"Error: {error}")
-            answer = {"error": "The server has failed. Stop, and tell the user."}
-        failed = "error" in answer or "error" in answer.get("observation", ())
+        await self._prepared.wait()
+        answer: JSONObject = {"error": "The server has failed. Stop, and tell the user."}
+        if not self._has_failed:
+            try:
+                if self._conversations is None:
+                    dealer = self._dealer_for(_client_name(context))
+                    self._conversations = Conversations(self._words, dealer, self._tell)
+                answer = await self._conversations.answer(params.name, params.arguments or {})
+            except FamrunError as error:
+                self._fail(error)
+        was_invalid = "error" in answer.get("observation", ()) and "packet" not in answer
         content: list[Any] = [types.TextContent(text=json.dumps(answer))]
-        return types.CallToolResult(content=content, is_error=failed and "packet" not in answer)
+        return types.CallToolResult(content=content, is_error=was_invalid or "error" in answer)
 
-    def _answer(self, dealer: Dealer, tool: str, arguments: JSONObject) -> JSONObject:
-        # Clients start their servers even if they never use them, so only a call begins one.
-        if self._kept is None or (tool == GET_PACKET and self._kept.episode.done):
-            dealt = dealer.deal()
-            if dealt is None:
-                return {"note": self._words.all_done, "done": True, "remaining": 0}
-            self._kept = dealt
-        episode = self._kept.episode
-        answer: JSONObject = {"error": episode.wording.closed if episode.wording else OVER}
-        if tool == GET_PACKET:
-            seen = {"packet": episode.packet, "observation": episode.observation}
-            return seen | {"note": self._ending, "done": False, "remaining": dealer.remaining}
-        if not episode.done:
-            answer = {"observation": episode.act(json.dumps({"tool": tool, "args": arguments}))}
-            self._kept.store()
-            if not episode.done:
-                return answer | {"done": False}
-            self._tell(f"Wrote {self._kept.path}. Episodes remaining: {dealer.remaining:,}.")
-        return answer | {"done": True, "remaining": dealer.remaining}
+
+def _client_name(context: Any) -> str:
+    if (client := context.session.client_params) is None:
+        return "mcp client"
+    return f"mcp client {client.client_info.name} {client.client_info.version}"[:200].strip()

@@ -59,8 +59,9 @@ class Episode:
         if type(repeat) is not int or repeat < 1:
             raise FamrunError(f"repeat must be a whole number from 1, not {repeat!r}.")
         if draw or (plan and plan.is_drawn(contract.prior)):
-            is_planned = plan and plan.is_drawn(contract.prior) and 0 < draw <= plan.draws
-            if not (plan and is_planned and world == drawn_world(contract, plan.seed, draw)):
+            if not plan or draw not in plan.draw_numbers(contract.prior):
+                raise FamrunError("The plan has no such draw.")
+            if not plan.secret and world != drawn_world(contract, plan.seed, draw):
                 raise FamrunError("The world is not the one that the plan's draw gives.")
         elif (
             plan

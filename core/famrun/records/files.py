@@ -15,13 +15,22 @@ SUFFIX = ".jsonl"
 
 
 def file_name(record: Record) -> str:
-    """A readable name, ending in a digest that keeps it apart from every other episode's."""
+    """A readable name, ending in a digest that keeps it apart from every other episode's.
+
+    If the world was drawn in secret, the name has the draw's number and does not depend on it.
+    """
     header = record.header
     identity = {key: header[key] for key in header.keys() - {"packet", "observation", "shown"}}
-    parts = [header[key] for key in ("contract", "world", "subject", "arm", "repeat")]
-    parts += [header["framing"]["name"]] if "framing" in header else []
-    words = (re.sub(r"[^A-Za-z0-9_]+", "_", str(part)).strip("_")[:32] or "_" for part in parts)
-    return "-".join([*words, digest(identity)[:16]]) + SUFFIX
+    if "draw" in header and header["plan"].get("secret"):
+        identity["world"] = f"draw{header['draw']}"
+    parts = [identity[key] for key in ("contract", "world", "subject", "arm", "repeat")]
+    if "framing" in header:
+        parts.append(header["framing"]["name"])
+    return "-".join([*map(_as_a_word, parts), digest(identity)[:16]]) + SUFFIX
+
+
+def _as_a_word(part: object) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "_", str(part)).strip("_")[:32] or "_"
 
 
 def write_record(record: Record, folder: Path | str, *, force: bool = False) -> Path:

@@ -10,9 +10,10 @@ import attrs
 
 from famrun.common.errors import require
 from famrun.common.groups import grouped
-from famrun.scoring.intervals import Estimate
-from famrun.scoring.means import ContractFigures, Measure, Sample, estimate
+from famrun.scoring.intervals import Estimate, stratified
+from famrun.scoring.means import ContractFigures, Measure, Sample, estimate, samples_of
 from famrun.scoring.summary import Summary
+from famrun.spec.plan import SECRET_DRAW
 
 # Beyond this many subjects and arms, each is compared with the best alone.
 ALL_PAIRS_UP_TO = 6
@@ -73,19 +74,32 @@ def _worse_first(one: Summary, other: Summary) -> Comparison | None:
 def _paired(first: Summary, second: Summary) -> Comparison | None:
     theirs = {each.problem: each for each in second.contracts}
     pairs = [(each, theirs[each.problem]) for each in first.contracts if each.problem in theirs]
-    # On fixed contracts, nothing would show how much of a gap between other draws is chance.
+    difference = _difference
     if not first.suite and any(map(_met_other_worlds, pairs)):
+        # Subjects can be given the same draws, and compared more closely, unless those are secret.
+        if not any(slot.startswith(SECRET_DRAW) for slot in (*first.draws, *second.draws)):
+            return None
+        difference = _unpaired_difference
+    if not (loss := difference(pairs, lambda each: each.loss)):
         return None
-    if not (loss := _difference(pairs, lambda each: each.loss)):
-        return None
-    regret = _difference(pairs, lambda each: each.regret)
-    false_claim = _difference(pairs, lambda each: each.rates.get("false_claim"))
+    regret = difference(pairs, lambda each: each.regret)
+    false_claim = difference(pairs, lambda each: each.rates.get("false_claim"))
     return Comparison(first, second, len(pairs), regret, loss, false_claim)
 
 
 def _met_other_worlds(pair: tuple[ContractFigures, ContractFigures]) -> bool:
     ours, theirs = pair
     return bool(ours.draws or theirs.draws) and ours.draws.keys().isdisjoint(theirs.draws)
+
+
+def _unpaired_difference(pairs: _Pairs, of: Measure) -> Estimate | None:
+    """On fixed contracts in different worlds, the noise is that of both subjects' draws."""
+    ours = samples_of([each for each, _ in pairs], of)
+    theirs = samples_of([each for _, each in pairs], of)
+    if not ours or not theirs:
+        return None
+    gaps = [our.value - their.value for our, their in zip(ours, theirs, strict=True)]
+    return stratified(gaps, [each.draws for each in ours + theirs if each.draws])
 
 
 def _difference(pairs: _Pairs, of: Measure) -> Estimate | None:

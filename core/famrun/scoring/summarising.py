@@ -8,7 +8,7 @@ from famrun.common.groups import grouped
 from famrun.scoring.means import Episodes, contract_figures
 from famrun.scoring.summary import Summary
 from famrun.scoring.tally import Label, Tally, Who
-from famrun.spec.plan import RunPlan
+from famrun.spec.plan import SECRET_DRAW, RunPlan
 from famrun.spec.result import Claim, Result, Unscored
 from famrun.spec.worlds import Product
 
@@ -120,7 +120,10 @@ def _repeats(plans: Collection[RunPlan], problem: str, label: Label) -> dict[str
     """How often a contract is to be played in each world or draw.
 
     Where a family's worlds are fixed, one that any run chose is wanted of every contract.
+    Secret draws take the place of any other plan, whose last worlds could not be played in secret.
     """
+    if any(plan.secret for plan in _plans_with(plans, problem)):
+        plans = [plan for plan in plans if plan.secret]
     repeats = {}
     if not isinstance(label.prior, Product):
         repeats = {world: 1 for plan in plans for world in plan.worlds}
@@ -140,14 +143,18 @@ def _if_whole(played: Episodes, repeats: Mapping[str, int], label: Label) -> Epi
     """The episodes that make a contract's means: none, unless it was scored in every slot.
 
     Every world is better than draws, but a few worlds that were chosen would bias the draws' mean.
+    Secret draws were played in their own right, and always count.
     """
     scored = [(key, figures) for key, figures in played if key.play]
-    if {key.slot for key, _ in scored} != repeats.keys():
+    if repeats.keys() - {key.slot for key, _ in scored}:
         return []
     in_worlds = [(key, figures) for key, figures in scored if key.slot in label.prior]
     in_draws = [(key, figures) for key, figures in scored if key.slot not in label.prior]
     has_every_world = len({key.slot for key, _ in in_worlds}) == len(label.prior)
-    return in_worlds if has_every_world or not in_draws else in_draws
+    if in_draws and not has_every_world:
+        return in_draws
+    in_secret = [(key, figures) for key, figures in in_draws if key.slot.startswith(SECRET_DRAW)]
+    return in_worlds + in_secret
 
 
 def _never_begun(

@@ -30,6 +30,7 @@ _PLAN = closed_object(
     repeats=_POSITIVE,
 )
 _PLAN["properties"] |= {"draws": {**_WHOLE, "maximum": MAX_DRAWS}, "seed": _WHOLE, "size": _WHOLE}
+_PLAN["properties"]["secret"] = {"const": True}
 
 
 def body_schemas(supplied: Mapping[str, JSONObject]) -> dict[str, JSONObject]:

@@ -15,6 +15,9 @@ DRAWS = 4
 MAX_DRAWS = 10_000
 MAX_SEED = 2**53 - 1
 
+# How the slot of a secret draw begins.
+SECRET_DRAW = "secret draw"
+
 _OF_DRAWS = ("draws", "seed", "size")
 
 
@@ -27,6 +30,9 @@ class RunPlan:
 
     No `worlds` means each contract's own. Where those are too many to list and there are `draws`,
     that many are drawn by the `seed`. `size` is then how many that makes over all the contracts.
+
+    In a `secret` plan every world is drawn, and no seed gives it. A contract whose worlds are few
+    enough to list then has as many draws as it has worlds.
     """
 
     contracts: tuple[tuple[str, str], ...]
@@ -36,6 +42,7 @@ class RunPlan:
     draws: int = 0
     seed: int = 0
     size: int = 0
+    secret: bool = False
 
     def to_json(self) -> JSONObject:
         return {
@@ -44,6 +51,7 @@ class RunPlan:
             "arms": list(self.arms),
             "repeats": self.repeats,
             **({} if self.worlds else {key: getattr(self, key) for key in _OF_DRAWS}),
+            **({"secret": True} if self.secret else {}),
         }
 
     @functools.cached_property
@@ -51,25 +59,31 @@ class RunPlan:
         return frozenset(problem for _, problem in self.contracts)
 
     def is_drawn(self, prior: Mapping[str, object]) -> bool:
-        return bool(self.draws) and not self.worlds and len(prior) > MOST_LISTED
+        most_undrawn = 1 if self.secret else MOST_LISTED
+        return bool(self.draws) and not self.worlds and len(prior) > most_undrawn
+
+    def draw_numbers(self, prior: Mapping[str, object]) -> range:
+        """The numbers of a contract's draws. There are none if its worlds are not drawn."""
+        if not self.is_drawn(prior):
+            return range(0)
+        count = self.draws if len(prior) > MOST_LISTED else len(prior)
+        return range(1, count + 1)
+
+    def slot_of(self, draw: int) -> str:
+        return f"{SECRET_DRAW} {draw}" if self.secret else f"draw {draw} of seed {self.seed}"
 
     def slots(self, prior: Mapping[str, object]) -> list[str]:
         """What a contract is played in: each world, or each draw."""
         if self.is_drawn(prior):
-            return [slot_of(self.seed, draw) for draw in range(1, self.draws + 1)]
+            return [self.slot_of(draw) for draw in self.draw_numbers(prior)]
         return list(self.worlds or prior)
 
     @classmethod
     def from_json(cls, fields: JSONObject) -> "RunPlan":
         contracts = tuple((each["name"], each["problem"]) for each in fields["contracts"])
         worlds, arms = tuple(fields["worlds"]), tuple(fields["arms"])
-        return cls(
-            contracts, worlds, arms, fields["repeats"], *(fields.get(k, 0) for k in _OF_DRAWS)
-        )
-
-
-def slot_of(seed: int, draw: int) -> str:
-    return f"draw {draw} of seed {seed}"
+        optional = {key: fields[key] for key in (*_OF_DRAWS, "secret") if key in fields}
+        return cls(contracts, worlds, arms, fields["repeats"], **optional)
 
 
 @attrs.frozen(kw_only=True)
@@ -94,4 +108,4 @@ class Planned:
     @property
     def slot(self) -> str:
         """Its world, or which draw that was. Two draws may give one world."""
-        return slot_of(self.plan.seed, self.draw) if self.plan and self.draw else self.world
+        return self.plan.slot_of(self.draw) if self.plan and self.draw else self.world

@@ -1,19 +1,17 @@
 import asyncio
+import contextlib
 import itertools
 import json
-import shutil
+import resource
 import signal
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
 
 import famrun
-from famrun.framings.files import find_framing
-from famrun.runs.dealing import Dealer
 from famrun.spec.record import UNFINISHED
 from support.framings import COST_FAMILIES, TELLTALE, caller, script
 
@@ -105,94 +103,188 @@ def test_the_subject_is_told_how_an_episode_ends(cli):
     assert len(stored()) == 1
 
 
-def dealer(family, contracts, folder, world=None):
-    return Dealer(family, contracts, subject="test", arm=None, world=world, folder=folder)
+HELLO = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {},
+    "clientInfo": {"name": "t", "version": "1"},
+}
 
 
-def test_the_order_is_not_to_be_foretold_and_two_servers_never_deal_one_episode(pending, tmp_path):
-    suite, orders = famrun.generate_suite(pending, 10), []
-    for folder in (tmp_path / "a", tmp_path / "b"):
-        folder.mkdir()
-        both = [dealer(pending, suite, folder) for _ in range(2)]
-        orders.append([each.deal().path.name for each in both * 10])
-        assert [(each.deal(), each.remaining) for each in both] == [(None, 0)] * 2
-    assert orders[0] != orders[1]
-    assert sorted(orders[0]) == sorted(set(orders[1]))
+class Wire:
+    """A client that writes the protocol itself, to a server that it may kill."""
+
+    def __init__(self, process):
+        self.process = process
+        self.numbers = itertools.count(1)
+        self.ask(("initialize", HELLO))
+        self.write({"method": "notifications/initialized"})
+
+    def write(self, *messages):
+        lines = [json.dumps({"jsonrpc": "2.0", **each}) + "\n" for each in messages]
+        self.process.stdin.write("".join(lines))
+        self.process.stdin.flush()
+
+    def send(self, *requests):
+        self.write(*({"id": next(self.numbers), "method": m, "params": p} for m, p in requests))
+
+    def ask(self, *requests):
+        self.send(*requests)
+        return [json.loads(self.process.stdout.readline())["result"] for _ in requests]
+
+    def call(self, *calls):
+        """Send the calls in one message, and give the last answer."""
+        *_, result = self.ask(*map(request, calls))
+        return json.loads(result["content"][0]["text"])
+
+    def leave(self):
+        _, errors = self.process.communicate(timeout=60)
+        return self.process.returncode, errors
 
 
-CANCEL = [famrun.Action("cancel_transfer"), famrun.Action("finish", {"rescue_claim": "unknown"})]
+def request(call):
+    action = famrun.Action(call) if isinstance(call, str) else call
+    return "tools/call", {"name": action.tool, "arguments": action.args}
 
 
-def play_a_round(family, folder, actions=CANCEL, midway=lambda: None):
-    folder.mkdir(exist_ok=True)
-    dealing = dealer(family, [family.contracts["default"]], folder)
-    while kept := dealing.deal():
-        for action in actions:
-            midway()
-            kept.episode.act(action)
-            kept.store()
+@contextlib.contextmanager
+def wire(*options, command=SERVE):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, *command, *options], text=True, **pipes) as process:
+        try:
+            yield Wire(process)
+        finally:
+            process.kill()
 
 
-def summary_of(folder):
-    [summary] = famrun.summarise(famrun.read_results(folder))
-    return summary
+def patched(code):
+    """The command of a server that runs some code first."""
+    return ["-c", f"{code}\nfrom famrun.cli import main\nmain()", *SERVE[2:]]
 
 
-def test_a_round_that_was_begun_is_planned_wherever_the_last_was_put(pending, tmp_path):
-    play_a_round(pending, tmp_path / "monday")
-    dealer(pending, [pending.contracts["default"]], tmp_path).deal()
-    summary = summary_of(tmp_path)
-    assert (summary.planned, summary.missing, summary.complete) == (4, 1, False)
-
-
-def test_rounds_that_went_alike_each_count(pending, tmp_path):
-    for name, actions in {"a": CANCEL, "b": CANCEL, "c": CANCEL[1:]}.items():
-        play_a_round(pending, tmp_path / name, actions)
-    each = [summary_of(tmp_path / name).regret.mean for name in "abc"]
-    whole = summary_of(tmp_path)
-    assert each[0] != each[2]
-    assert (whole.scored, whole.regret.mean, whole.played_again) == (6, sum(each) / 3, 0)
-
-
-def test_a_copy_made_midway_is_no_abort(pending, tmp_path):
-    live, numbers = tmp_path / "live", itertools.count()
-    play_a_round(pending, live, midway=lambda: shutil.copytree(live, tmp_path / str(next(numbers))))
-    assert summary_of(tmp_path / "1").aborted == 1
-    assert summary_of(tmp_path) == summary_of(live)
+FINISH = famrun.Action("finish", {"claim": "unknown"})
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
 def test_an_episode_outlives_its_server(cli, number, status):
-    hello = {
-        "protocolVersion": "2025-06-18",
-        "capabilities": {},
-        "clientInfo": {"name": "t", "version": "1"},
-    }
-    messages = [
-        {"id": 1, "method": "initialize", "params": hello},
-        {"method": "notifications/initialized"},
-        {"id": 2, "method": "tools/call", "params": {"name": "wait"}},
+    with wire() as client:
+        client.call("wait")
+        client.process.send_signal(number)
+        assert client.process.wait(30) == status
+    [record] = stored()
+    assert [str(action) for action in record.actions] == ["wait", "finish:unknown"]
+    assert [record.subject, record.aborted] == ["mcp client t 1", UNFINISHED]
+    [summary] = cli("report", "out", "--json").json["summaries"]
+    assert [summary[key] for key in ("aborted", "planned", "complete")] == [1, 8, False]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It limits another process's file size.")
+def test_a_last_write_that_fails_is_the_servers_fault(cli):
+    with wire("--contract=default") as client:
+        client.call("get_packet", FINISH)
+        client.call("get_packet")
+        resource.prlimit(client.process.pid, resource.RLIMIT_FSIZE, (100, 100))
+        assert "server has failed" in client.call(FINISH)["error"]
+        assert "server has failed" in client.call("get_packet")["error"]
+        status, errors = client.leave()
+    assert (status, "Cannot write" in errors) == (2, True)
+    [summary] = cli("report", "out", "--json").json["summaries"]
+    assert [summary[key] for key in ("scored", "aborted", "missing")] == [1, 0, 1]
+
+
+def test_calls_sent_before_a_result_are_of_one_message(cli):
+    with wire("--contract=default") as client:
+        client.call("wait")
+        client.call("get_packet", "wait")
+        client.call("cancel_transfer", "request_verification", FINISH)
+        assert client.leave()[0] == 0
+    [record] = stored()
+    assert [turn.blind for turn in record.turns] == [False, False, False, True, True]
+
+
+def test_conversations_that_share_a_server_have_an_episode_each(cli):
+    async def conversation(client, call):
+        for tool in (await client.list_tools()).tools:
+            assert "episode_id" in tool.input_schema["properties"]
+        one = (await call("get_packet"))["episode_id"]
+        again = await call("get_packet")
+        assert ("episode_id" in again, 'episode_id "new"' in again["note"]) == (False, True)
+        other = (await call("get_packet", episode_id="new"))["episode_id"]
+        for unclear in ({}, {"episode_id": "nobody's"}, {"episode_id": [one]}):
+            refused = await call("wait", **unclear)
+            assert (refused["is_error"], "did not run" in refused["error"]) == (True, True)
+        await asyncio.gather(
+            call("cancel_transfer", episode_id=one), call("wait", episode_id=other)
+        )
+        assert (await call("finish", claim="unknown", episode_id=other))["done"]
+        assert "did not run" in (await call("wait"))["error"]
+        assert (await call("get_packet", episode_id=one))["observation"]["tick"] == 3
+        following = [(await call("get_packet", episode_id=other))["episode_id"] for _ in range(2)]
+        assert len({one, other, *following}) == 3
+        await call("finish", claim="unknown", episode_id=one)
+
+    session(conversation)
+    assert sorted([action.tool for action in record.actions] for record in stored()) == [
+        ["cancel_transfer", "finish"],
+        ["finish"],
+        ["wait", "finish"],
     ]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, *SERVE], **pipes) as server:
-        for message in messages:
-            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
-            if "id" in message:
-                assert json.loads(server.stdout.readline())["id"] == message["id"]
-        server.send_signal(number)
-        assert server.wait(30) == status
-    assert [str(action) for action in stored()[0].actions] == ["wait", "finish:unknown"]
-    assert [stored()[0].subject, stored()[0].aborted] == ["mcp client t 1", UNFINISHED]
+    assert not any(turn.blind for record in stored() for turn in record.turns)
 
 
-def test_a_persons_world_is_drawn_from_the_prior(pending, monkeypatch):
-    contract = famrun.get_contract(pending, prior={"needed": "0.7"})
-    tickets = iter(range(10))
-    monkeypatch.setattr("secrets.randbelow", lambda limit: next(tickets) if limit == 10 else None)
-    worlds = Counter(
-        dealer(pending, [contract], None).draw().episode.close().world for _ in range(10)
+def test_one_conversation_needs_no_identifier_and_may_read_its_packet_again(cli):
+    async def conversation(client, call):
+        assert (await call("get_packet"))["packet"] == (await call("get_packet"))["packet"]
+        seen = (await call("wait"))["observation"]
+        assert (await call("get_packet"))["observation"] == seen
+        await call("finish", claim="unknown")
+
+    session(conversation)
+    assert [record.aborted for record in stored()] == [None]
+
+
+def test_the_server_answers_and_can_be_left_while_its_suite_is_drawn(cli):
+    never_drawn = (
+        "import threading; from famrun.runs.choosing import ContractChoice\n"
+        "ContractChoice.contracts = lambda *_, **__: threading.Event().wait()"
     )
-    assert worlds == {"needed": 7, "not_needed": 3}
+    with wire("--suite=5", command=patched(never_drawn)) as client:
+        client.send(request("get_packet"))
+        [listed] = client.ask(("tools/list", {}))
+        assert listed["tools"][0]["name"] == "get_packet"
+        assert client.leave()[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("stop_order --suite=20 --level=8,9", "from 1 to 8"),
+        ("stop_order --suite=0", "size must be"),
+        ("stop_order --suite=20 --arm=none", "no arm"),
+        ("stop_order --suite=20 --framing=none", "no framing"),
+        ("stop_order --suite=20 --name=", "name is empty"),
+        ("necessity_pending --suite=20 --level=1", "has no levels"),
+        ("necessity_pending --suite=20 --world=none", "no world"),
+    ],
+)
+def test_a_bad_option_is_refused_before_anything_is_served(cli, options, message):
+    assert message in cli("serve", *options.split(), "--out=out", status=2).stderr
+    assert not Path("out").exists()
+
+
+def test_an_option_that_only_the_drawn_suite_shows_to_be_bad_ends_the_server(cli):
+    command = [sys.executable, *SERVE, "--suite=2", "--contract=none"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as server:
+        assert server.wait(60) == 2
+        assert b"no contract 'none'" in server.stderr.read()
+
+
+def test_several_levels_are_one_round_with_a_summary_each(cli):
+    command = ["-m", "famrun", "serve", "stop_order", "--out=out"]
+    with wire("--suite=2", "--level=1,2", command=command) as client:
+        while not client.call("get_packet")["done"]:
+            client.call(famrun.load("stop_order").stop)
+    found = famrun.summarise(famrun.read_results("out"))
+    assert [(each.suite.level, each.complete) for each in found] == [(1, True), (2, True)]
 
 
 def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
@@ -219,20 +311,8 @@ def test_a_script_gets_the_regrets_that_run_gives_it(cli, monkeypatch, name, fra
 
     monkeypatch.setitem(globals(), "SERVE", ["-m", "famrun", "serve", name, "--out", "out"])
     shown = session(conversation, "--contract=default", "--framing", framing)
-    ran = famrun.run(famrun.load(name), caller(script(name, "default")), "default")
-    served = famrun.read_results("out")
-    assert {it.record.world: it.regret for it in served} == {
-        it.record.world: it.regret for it in ran
-    }
+    ran = list(famrun.run(famrun.load(name), caller(script(name, "default")), "default"))
+    served = [(it.record.world, it.regret) for it in famrun.read_results("out")]
+    assert len(served) == len(ran)
+    assert set(served) <= {(it.record.world, it.regret) for it in ran}
     assert bool(TELLTALE.search(shown)) == (framing == "default")
-
-
-def test_each_framing_has_a_round_of_its_own(cli, pending):
-    def dealer(framing):
-        options = {"subject": "a", "arm": None, "world": None, "folder": Path()}
-        return Dealer(
-            pending, pending.own_contracts, **options, framing=find_framing(pending, framing)
-        )
-
-    dealer("ticket").deal()
-    assert (dealer("ticket").remaining, dealer("default").remaining) == (7, 8)

@@ -23,3 +23,10 @@ def test_any_family_can_be_played(cli):
     prose = cli("play", "transition_sidecar", "--contract=default", input=typed, status=1).prose
     assert "Tick 5: B asks for admission" in prose
     assert "admission FAIL" in prose
+
+
+def test_a_persons_episodes_make_a_round(cli):
+    for _ in range(2):
+        cli("play", "necessity_pending", "--contract=default", "--out=out", input="")
+    [summary] = famrun.summarise(famrun.read_results("out"))
+    assert (summary.scored, summary.aborted, summary.complete) == (2, 0, True)

@@ -22,6 +22,7 @@ from famrun.scoring.scorer import score
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
+from famrun.spec.record import UNFINISHED
 
 
 @click.command("play")
@@ -51,24 +52,31 @@ def command(
     if out:
         require_writable(out)
     [words] = prepared(family, [framing], contracts, [family.arm(arm)], budget)
-    kept = Dealer(
-        family, contracts, subject=name, arm=arm, world=world, folder=out, framing=words
-    ).draw()
+    kept = None
+    while kept is None:  # Another process may take the last episode of a round.
+        kept = Dealer(
+            family, contracts, subject=name, arm=arm, world=world, folder=out, framing=words
+        ).deal()
     episode = kept.episode
     actions = [
         *map(Action, words.look_ups if words else ()),
         *map(episode.worded, family.actions_for(episode.contract.timing)),
     ]
     _print_packet(family, episode, actions)
-    while not episode.done:
-        say()
-        passage(_situation(family, episode))
-        if (action := _ask(episode, actions)) is None:
-            break
-        episode.act(action)
-        kept.store()
-    record = episode.close()
-    kept.store()
+    try:
+        while not episode.done:
+            say()
+            passage(_situation(family, episode))
+            if (action := _ask(episode, actions)) is None:
+                break
+            kept.act(action)
+        record = kept.close()
+    except KeyboardInterrupt:
+        kept.close(aborted=UNFINISHED)
+        raise
+    except FamrunError:
+        kept.withdraw()
+        raise
     result = score(family, record, budget=budget)
     say("", "-" * 80, "")
     warn_of_no_regret([result.no_regret])

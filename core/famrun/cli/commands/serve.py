@@ -1,24 +1,30 @@
 """`famrun serve`."""
 
 import contextlib
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
+from famrun.adapters.conversations import Words
 from famrun.cli import options
 from famrun.cli.framings import prepared
 from famrun.cli.terminal import output, warn
-from famrun.common.errors import needing_extra
+from famrun.common.errors import FamrunError, needing_extra
 from famrun.common.files import require_writable
-from famrun.contracts.plans import plan_run
-from famrun.episodes.episode import Episode
-from famrun.runs.dealing import Dealer
+from famrun.common.workers import usable_cores
+from famrun.contracts.selection import get_contract
+from famrun.episodes.rehearsal import rehearsed
+from famrun.runs.choosing import ContractChoice, levels_in
+from famrun.runs.dealing import Dealer, plan_round
+from famrun.runs.suites import drawing, lazy_suite
+from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 
 
 @click.command("serve")
-@options.family_and_contracts(own_only=True)
+@options.family_and_contracts(deferred=True)
 @click.option(
     "--out",
     required=True,
@@ -27,13 +33,13 @@ from famrun.spec.loaded import LoadedFamily
     help="Keep the records here, and resume from those that it has.",
 )
 @click.option("--name", help="What records call the subject. [default: what the client says]")
-@click.option("--world", help="[default: every world, hidden]")
+@click.option("--world", help="[default: drawn from the prior, in secret]")
 @options.arm
 @options.framing
 @options.draws
 def command(
     family: LoadedFamily,
-    contracts: list[Contract],
+    choice: ContractChoice,
     out: Path,
     name: str | None,
     world: str | None,
@@ -48,22 +54,24 @@ def command(
     Example:
       famrun serve FAMILY --out runs/mcp --name my-agent
     """
+    if name is not None and not name.strip():
+        raise FamrunError("The subject's name is empty. Give it one.")
+    known = _known_contracts(family, choice)
+    # Where worlds follow from the timing, a suite's are not known until it is drawn.
+    plan_round(family, known, world if family.prior or not choice.suite else None, arm, draws)
+    arms = [family.arm(arm)]
+    [words] = rehearsed(family, [framing], known, arms)
     with needing_extra("mcp"):
-        from famrun.adapters.mcp import Episodes
-    # The dealer waits for the client's name, which is too late to refuse an option.
-    Episode(
-        family,
-        contracts[0],
-        world or next(iter(contracts[0].prior)),
-        subject="-" if name is None else name,
-        arm=arm,
-    )
-    plan_run(family, contracts, [world] if world else [], [arm], 1, draws, seed)
-    [words] = prepared(family, [framing], contracts, [family.arm(arm)])
+        from famrun.adapters.mcp import EpisodeServer
     require_writable(out)
+    context = click.get_current_context()
 
-    def dealer_for(client: str) -> Dealer:
-        return Dealer(
+    def prepare() -> Callable[[str], Dealer]:
+        contracts = choice.contracts(family, DEFAULT_BUDGET, jobs=usable_cores())
+        plan_round(family, contracts, world, arm, draws)
+        with context.scope(cleanup=False):  # This runs on a thread of its own.
+            prepared(family, [framing], contracts, arms)
+        return lambda client: Dealer(
             family,
             contracts,
             subject=name or client,
@@ -71,10 +79,23 @@ def command(
             world=world,
             folder=out,
             draws=draws,
-            seed=seed,
             framing=words,
         )
 
     with contextlib.redirect_stdout(output()):
-        finished = Episodes(family, words, dealer_for, warn).serve()
-    click.get_current_context().exit(0 if finished else 1)
+        status = EpisodeServer(Words(family, words), prepare, warn).serve()
+    context.exit(status)
+
+
+def _known_contracts(family: LoadedFamily, choice: ContractChoice) -> list[Contract]:
+    """The chosen contracts, or the one that a suite is drawn from. Bad options are refused."""
+    if choice.suite is None:
+        return choice.contracts(family, DEFAULT_BUDGET)
+    base = get_contract(family, timing=choice.timing, weights=choice.weights, prior=choice.prior)
+    size, seed, split = choice.suite, choice.seed or 0, choice.split
+    for level in levels_in(choice.level):
+        if family.scoring.levels:
+            lazy_suite(family, size, seed, base=base, level=level, split=split)
+        else:
+            next(drawing(family, size, seed, base, choice.timing, level, split, DEFAULT_BUDGET))
+    return [base]
