@@ -156,7 +156,7 @@ class Rollout:
         self.done = self.done or ends
         # The gap is added to the loss, so that what the learner does next still counts in full.
         loss = self._loss(self._state, {}) if self.done else self.solver.loss(self._costs)
-        self._extra_loss += max(worst_loss - loss, 0)
+        self._extra_loss += max(worst_loss - loss, Fraction(0))
         return self._charge(max(regret, worst_regret), self._rewards.penalty)
 
     def _step(self, action: Action) -> Fraction:
