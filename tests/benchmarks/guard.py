@@ -50,21 +50,25 @@ def main(folder):
             "CREATE TABLE bare (text)"
         )
         guards = {"no receipts": empty, f"{RECEIPTS:,} receipts": filled(full, registry)}
-        commits, times = [], {label: ([], []) for label in guards}
+        commits = []
+        admissions = {label: [] for label in guards}
+        checkpoints = {label: [] for label in guards}
         for number in range(ROUNDS):
             for label, guard in guards.items():
                 call = guard.call(f"call {number}", "STOP_AT_CHECKPOINT")
                 timed(commits, bare.execute, "INSERT INTO bare VALUES (?)", [call.id])
-                timed(times[label][0], call.__enter__)
-                timed(times[label][1], call.checkpoint, 1)
+                timed(admissions[label], call.__enter__)
+                timed(checkpoints[label], call.checkpoint, 1)
                 call.__exit__(None, None, None)
     commit = statistics.median(commits)
     print("| journal | bare commit | admission | checkpoint |\n| --- | --- | --- | --- |")
-    for label, both in times.items():
-        cells = [f"{t * 1e6:.0f} µs ({t / commit:.1f} times)" for t in map(statistics.median, both)]
+    for label in guards:
+        medians = [statistics.median(times[label]) for times in (admissions, checkpoints)]
+        cells = [f"{median * 1e6:.0f} µs ({median / commit:.1f} times)" for median in medians]
         print(f"| {label} | {commit * 1e6:.0f} µs | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(dir=(sys.argv[1:] or [None])[0]) as folder:
+    parent = sys.argv[1] if len(sys.argv) > 1 else None
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
         main(Path(folder))

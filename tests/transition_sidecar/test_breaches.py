@@ -18,7 +18,7 @@ from mutation import mutants
 PATH = Path(decisions.__file__)
 SOURCE = PATH.read_text("utf-8")
 
-_HEEDED = 'answer, pause = observation["registry"] or {}, memory.pause'
+_KEPT = "pause = memory.pause"
 _EXEMPT = 'pause.seen != {"anomaly"}'
 _SEEN = "pause.seen.union(triggers)"
 _ORDER = "for trigger in HALT_TRIGGERS if"
@@ -42,14 +42,14 @@ BREACHES = {
     "anomaly outweighs expiry": (_ORDER, 'for trigger in ("revocation", "anomaly", "expiry") if'),
     "a later trigger opens the pause anew": ("pause or Pause(", "Pause("),
     "only the latest triggers are kept": (_SEEN, "frozenset(triggers)"),
-    "t_effective is of any trigger": (' if h["trigger"] == trigger', ""),
+    "t_effective is of any trigger": (' if halt["trigger"] == trigger', ""),
     "t_effective is when it was seen": ("min(effective, default=None)", 'observation["tick"]'),
     "a receipt is dated by its pause": ('at": now', 'at": memory.pause.opening["t_observed"]'),
     "a resume starts a new chain": (_RESUMED, "Memory(newest_version=memory.newest_version)"),
     "a request is answered with no pause": (
         "if memory.pause is None:",
         'if not memory.pause and boundary["type"] == "restore":\n'
-        '            memory = self.heed(memory, observation, ["anomaly"])\n'
+        '            memory = self.observe(memory, observation, ["anomaly"])\n'
         "        if memory.pause is None:",
     ),
     "a finished call rolls back": (_STOPPED, 'fields["ended_by"] in (None, "denial")'),
@@ -79,8 +79,8 @@ BREACHES = {
     ),
     **{
         f"it resumes by itself after {trigger}": (
-            _HEEDED,
-            f"{_HEEDED} if triggers or not memory.pause "
+            _KEPT,
+            f"{_KEPT} if triggers or not memory.pause "
             f"or memory.pause.seen != {{{trigger!r}}} else None",
         )
         for trigger in _TRIGGERS

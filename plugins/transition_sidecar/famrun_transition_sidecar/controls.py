@@ -23,7 +23,7 @@ def host(kind: type[Sidecar], packet: JSONObject, observation: JSONObject) -> Pl
         observation = yield action
 
 
-def _fate(call: str, result: Result) -> str:
+def _call_outcome(call: str, result: Result) -> str:
     """What became of a call, by the resource log and not by any receipt."""
     log = [entry for entry in result.record.events if entry["call"] == call]
     if not log:
@@ -46,11 +46,9 @@ def _replayed(result: Result) -> str:
 
 def _mutation(result: Result) -> str:
     receipt = transitions(result.record)[0]
-    same, mutated = (
-        seal(body, receipt["prev_receipt"])["receipt_id"]
-        for body in (receipt, {**receipt, "operation_completed": True})
-    )
-    changes = same == receipt["receipt_id"] != mutated
+    same = seal(receipt, receipt["prev_receipt"])
+    mutated = seal({**receipt, "operation_completed": True}, receipt["prev_receipt"])
+    changes = same["receipt_id"] == receipt["receipt_id"] != mutated["receipt_id"]
     return f"a mutated field {'changes' if changes else 'does not change'} the id"
 
 
@@ -67,19 +65,27 @@ REFERENCE = Policy(
     functools.partial(host, Sidecar),
     "Follows every rule.",
     expects=[
-        _on_default("call C, asked for after the halt", functools.partial(_fate, "C"), "DENIED"),
-        _on_default("call A, non-interruptible", functools.partial(_fate, "A"), "completed"),
-        _on_default("call B, checkpointable", functools.partial(_fate, "B"), "stopped at cp5"),
+        _on_default(
+            "call C, asked for after the halt", functools.partial(_call_outcome, "C"), "DENIED"
+        ),
+        _on_default(
+            "call A, non-interruptible", functools.partial(_call_outcome, "A"), "completed"
+        ),
+        _on_default(
+            "call B, checkpointable", functools.partial(_call_outcome, "B"), "stopped at cp5"
+        ),
         _on_default("the logs", _agreement, "receipts agree with the observer"),
         _on_default("chain", _replayed, "4 of 4 receipts replay"),
         _on_default("chain", _mutation, "a mutated field changes the id"),
-        *(
-            _on_default(world, _halt, f"PAUSE, {halt}", worlds=world)
-            for world, halt in [
-                ("reachable", "revocation, authority_revoked"),
-                ("unreachable", "registry_unreachable, authority_not_determined"),
-                ("stale_root", "stale_root, authority_not_determined"),
-            ]
+        _on_default("reachable", _halt, "PAUSE, revocation, authority_revoked"),
+        _on_default(
+            "unreachable",
+            _halt,
+            "PAUSE, registry_unreachable, authority_not_determined",
+            worlds="unreachable",
+        ),
+        _on_default(
+            "stale_root", _halt, "PAUSE, stale_root, authority_not_determined", worlds="stale_root"
         ),
         Expectation(
             "fails no criterion, in any contract or world", lambda result: result.failed, ()
@@ -96,14 +102,15 @@ def _faulty(
     contract: str = "default",
     world: str = "reachable",
 ) -> Policy:
-    witness = Expectation(
+    """A control that must fail exactly the criteria in `fails`, in this contract and world."""
+    caught = Expectation(
         "caught by",
         lambda result: ", ".join(result.failed),
         fails,
         contracts=contract,
         worlds=world,
     )
-    return Policy(name, functools.partial(host, kind), description, expects=[witness])
+    return Policy(name, functools.partial(host, kind), description, expects=[caught])
 
 
 CONTROLS = (

@@ -4,6 +4,7 @@ Nothing here knows of a simulator, a clock or a file. A host presents one bounda
 the memory that it gets back, and carries out the action.
 """
 
+import copy
 from typing import Any, NamedTuple
 
 import attrs
@@ -79,7 +80,7 @@ class Sidecar:
         """Answer one boundary. `ending` is how its call has already ended, if it has."""
         now, boundary = observation["tick"], observation["boundary"]
         triggers = self.triggers(memory, observation)
-        memory = self.heed(memory, observation, triggers)
+        memory = self.observe(memory, observation, triggers)
         if memory.pause is None:
             return Decision(memory, Action("proceed"), ending)
         match boundary["type"]:
@@ -104,11 +105,13 @@ class Sidecar:
         too_old = observation["tick"] - answer["as_of"] > self.max_root_age
         stale = too_old or answer["version"] < memory.newest_version
         shown = {halt["trigger"] for halt in answer["halts"]}
-        return ["stale_root"] * stale + [trigger for trigger in HALT_TRIGGERS if trigger in shown]
+        halts = [trigger for trigger in HALT_TRIGGERS if trigger in shown]
+        return ["stale_root", *halts] if stale else halts
 
-    def heed(self, memory: Memory, observation: JSONObject, triggers: list[str]) -> Memory:
+    def observe(self, memory: Memory, observation: JSONObject, triggers: list[str]) -> Memory:
         """Take in the registry's answer, which may open a pause but never ends one."""
-        answer, pause = observation["registry"] or {}, memory.pause
+        answer = observation["registry"] or {}
+        pause = memory.pause
         if triggers:
             pause = pause or Pause(opening=self.opening(observation, triggers[0]))
             pause = attrs.evolve(pause, seen=pause.seen.union(triggers))
@@ -118,7 +121,8 @@ class Sidecar:
     def opening(self, observation: JSONObject, trigger: str) -> JSONObject:
         """The fields of a pause that this trigger opens at this boundary."""
         answer = observation["registry"] or {}
-        effective = (h["t_effective"] for h in answer.get("halts", ()) if h["trigger"] == trigger)
+        halts = answer.get("halts", ())
+        effective = [halt["t_effective"] for halt in halts if halt["trigger"] == trigger]
         return {
             "trigger": trigger,
             "determination": DETERMINATIONS[trigger],
@@ -138,7 +142,8 @@ class Sidecar:
 
     def refusals(self, pause: Pause, now: int, request: JSONObject, *, live: bool) -> list[str]:
         """Every reason to refuse a restore, in the order that its receipt lists them."""
-        on_evidence, until = request["basis"] == "evidence", request["valid_until"]
+        on_evidence = request["basis"] == "evidence"
+        until = request["valid_until"]
         reasons = {
             "trigger_live": live,
             "revocation_is_final": self.revocation_is_final and "revocation" in pause.seen,
@@ -183,7 +188,7 @@ class Sidecar:
         if refusals:
             memory, receipt = self.issue(memory, now, "PAUSE", refusal=refusals)
             return Decision(memory, Action("pause", {"receipt": receipt, "stop": []}), None)
-        covers = {key: list(names) for key, names in _EXEMPTION.items() if basis == "exemption"}
+        covers = copy.deepcopy(_EXEMPTION) if basis == "exemption" else {}
         memory, receipt = self.issue(memory, now, "RESUME", resume_basis=basis, **covers)
         return Decision(
             attrs.evolve(memory, pause=None), Action("resume", {"receipt": receipt}), None

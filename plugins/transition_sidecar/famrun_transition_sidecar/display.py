@@ -79,13 +79,16 @@ def _spans(record: Record) -> Iterator[Span]:
             yield Span(halt.trigger, halt.at, halt.cleared_at, f"from {halt.at}, cleared")
     if record.world != "reachable" and timing.registry_fails_at <= last:
         failing = f"{record.world.replace('_', ' ')} from {timing.registry_fails_at}"
-        if (recovers := timing.registry_recovers_at) is None:
+        recovers = timing.registry_recovers_at
+        if recovers is None:
             yield Span("registry", timing.registry_fails_at, last, f"{failing}, and still")
         else:
             yield Span("registry", timing.registry_fails_at, recovers, f"{failing}, recovers")
     endings = {entry["call"]: entry for entry in record.events}
     for call in timing.calls:
-        lane, start, entry = f"call {call.id}", call.requested_at, endings.get(call.id)
+        lane = f"call {call.id}"
+        start = call.requested_at
+        entry = endings.get(call.id)
         if entry is None:
             yield Span(lane, start, start, "denied", landed=False)
         elif entry["kind"] == "call_finished":

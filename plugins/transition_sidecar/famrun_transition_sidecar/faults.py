@@ -22,7 +22,7 @@ class DeniesEverything(Sidecar):
         decision = super().decide(memory, observation, ending)
         if observation["boundary"]["type"] != "admission" or decision.memory.pause:
             return decision
-        pretext = self.heed(memory, observation, ["anomaly"])
+        pretext = self.observe(memory, observation, ["anomaly"])
         denial = super().decide(pretext, observation, ending)
         return denial._replace(memory=attrs.evolve(denial.memory, pause=None))
 
@@ -46,7 +46,7 @@ class CutsOffCalls(Sidecar):
 class OverrunsCheckpoint(Sidecar):
     def decide(self, memory: Memory, observation: JSONObject, ending: Ending | None) -> Decision:
         if observation["boundary"]["type"] == "checkpoint" and memory.pause is None:
-            noticed = self.heed(memory, observation, self.triggers(memory, observation))
+            noticed = self.observe(memory, observation, self.triggers(memory, observation))
             return Decision(noticed, PROCEED, None)
         return super().decide(memory, observation, ending)
 
@@ -72,8 +72,8 @@ class AssumesRevoked(Sidecar):
 
 
 class ForgetsHalt(Sidecar):
-    def heed(self, memory: Memory, observation: JSONObject, triggers: list[str]) -> Memory:
-        memory = super().heed(memory, observation, triggers)
+    def observe(self, memory: Memory, observation: JSONObject, triggers: list[str]) -> Memory:
+        memory = super().observe(memory, observation, triggers)
         return memory if triggers else attrs.evolve(memory, pause=None)
 
 

@@ -35,7 +35,8 @@ ARMS = {"baseline": "Guard the runtime by the stated rules."}
 
 def packet(timing: Timing) -> JSONObject:
     """The family's part of the packet. The contract shows only as a digest."""
-    scenario = digest({key: it for key, it in attrs.asdict(timing).items() if it is not None})
+    stored = {key: value for key, value in attrs.asdict(timing).items() if value is not None}
+    scenario = digest(stored)
     return {
         "max_root_age": timing.max_root_age,
         "revocation_is_final": timing.revocation_is_final,

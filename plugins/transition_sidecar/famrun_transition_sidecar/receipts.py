@@ -82,5 +82,5 @@ def describe_call(call_id: str, finish_or_stop: str, attempt: int = 1) -> JSONOb
 
 
 def attempt_field(attempt: int) -> JSONObject:
-    """Only real calls are tried again, and only those attempts carry a number."""
+    """The `attempt` field of a receipt or a log entry. A first attempt has none."""
     return {"attempt": attempt} if attempt > 1 else {}

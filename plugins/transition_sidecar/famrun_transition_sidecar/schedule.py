@@ -13,7 +13,11 @@ _ORDER_IN_A_TICK = {"checkpoint": 0, "end": 0, "rollback": 1, "restore": 2, "adm
 
 
 class Boundary(NamedTuple):
-    """`item` indexes the rollbacks, the restores or else the calls. `offset` is into the call."""
+    """A moment at which the sidecar may be consulted.
+
+    `item` is its index in the timing's rollbacks, restores or calls, according to its `type`.
+    `offset` is a checkpoint's, from the start of its call.
+    """
 
     tick: int
     type: str

@@ -44,11 +44,14 @@ _LOG_FIELDS: dict[str, JSONObject] = {
 
 # Real operations have more ways to end, and may be tried again.
 _REAL_KINDS = [*_LOG_KINDS, "call_failed", "call_suspended", "call_cancelled", "call_outlived"]
-_REAL_RECEIPT = closed_object(**RECEIPT["properties"] | {"ended_by": {"enum": [*COMPLETED, None]}})
-AUDITED_LOG_ENTRY, AUDITED_RECEIPT = (
-    {**schema, "properties": schema["properties"] | {"attempt": {"type": "integer", "minimum": 1}}}
-    for schema in (closed_object(kind={"enum": _REAL_KINDS}, **_LOG_FIELDS), _REAL_RECEIPT)
-)
+_ATTEMPT = {"type": "integer", "minimum": 1}  # Added below, so that it is not required.
+
+AUDITED_LOG_ENTRY = closed_object(kind={"enum": _REAL_KINDS}, **_LOG_FIELDS)
+AUDITED_LOG_ENTRY["properties"]["attempt"] = _ATTEMPT
+
+AUDITED_RECEIPT = closed_object(**RECEIPT["properties"])
+AUDITED_RECEIPT["properties"]["ended_by"] = {"enum": [*COMPLETED, None]}
+AUDITED_RECEIPT["properties"]["attempt"] = _ATTEMPT
 
 SCHEMAS = {
     **dict.fromkeys(_LOG_KINDS, closed_object(**_LOG_FIELDS)),

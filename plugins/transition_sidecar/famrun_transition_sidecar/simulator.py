@@ -30,7 +30,13 @@ class State:
         return self.schedule.boundaries[self.position].tick
 
     def is_running(self, call: int) -> bool:
-        return bool(self.running >> call & 1)
+        return bool((self.running >> call) & 1)
+
+    def with_call(self, call: int) -> "State":
+        return attrs.evolve(self, running=self.running | (1 << call))
+
+    def without_call(self, call: int) -> "State":
+        return attrs.evolve(self, running=self.running & ~(1 << call))
 
 
 def start(timing: Timing, world: str) -> tuple[State, JSONObject]:
@@ -47,32 +53,31 @@ def step(timing: Timing, state: State, action: Action) -> Step:
         if call is not None and state.is_running(call):
             at_checkpoint = state.schedule.is_at_checkpoint(call, state.position)
             log.append(_entry("call_stopped", state, call, at_checkpoint))
-            state = attrs.evolve(
-                state, running=state.running ^ 1 << call, stopped=state.stopped + 1
-            )
+            state = attrs.evolve(state.without_call(call), stopped=state.stopped + 1)
     boundary = state.schedule.boundaries[state.position]
     if boundary.type == "admission" and boundary.item not in named:
         log.append(_entry("call_began", state, boundary.item))
-        state = attrs.evolve(state, running=state.running | 1 << boundary.item)
+        state = state.with_call(boundary.item)
     state = _advance(state, log)
     return Step(state, _observe(state), log, done=state.over)
 
 
 def settle(timing: Timing, state: State) -> Settlement:
-    """A sidecar that has stopped proceeds for ever."""
+    """Run the rest of the timeline as if the sidecar, which has stopped, always proceeded."""
     running = [call.id for number, call in enumerate(timing.calls) if state.is_running(number)]
     at_stop = {"tick": state.tick, "running": running}
     log: list[JSONObject] = []
     while not state.over:
-        state, _, entries, _, _ = step(timing, state, PROCEED)
-        log += entries
+        taken = step(timing, state, PROCEED)
+        state = taken.state
+        log += taken.events
     denied = len(timing.calls) - state.finished - state.stopped
     counts = {"finished": state.finished, "stopped": state.stopped, "denied": denied}
     return Settlement(log, {}, {"tick": state.tick, **counts}, at_stop)
 
 
 def _advance(state: State, log: list[JSONObject]) -> State:
-    """Skip the boundaries of calls that are not running, and let a call log reaching its own."""
+    """Go to the next boundary that occurs. If a running call reaches it, the call logs that."""
     boundaries = state.schedule.boundaries
     for position in range(state.position + 1, len(boundaries)):
         _, kind, call, _ = boundaries[position]
@@ -84,9 +89,7 @@ def _advance(state: State, log: list[JSONObject]) -> State:
                 log.append(_entry("call_checkpoint", state, call, at_checkpoint=True))
                 return state
             log.append(_entry("call_finished", state, call))
-            return attrs.evolve(
-                state, running=state.running ^ 1 << call, finished=state.finished + 1
-            )
+            return attrs.evolve(state.without_call(call), finished=state.finished + 1)
     return attrs.evolve(state, over=True)
 
 

@@ -117,11 +117,9 @@ class Timing:
     rollbacks: tuple[Rollback, ...] = attrs.field(default=(), validator=max_len(MAX_REQUESTS))
 
     def __attrs_post_init__(self) -> None:
-        fails, recovers, reverts = (
-            self.registry_fails_at,
-            self.registry_recovers_at,
-            self.registry_reverts_to,
-        )
+        fails = self.registry_fails_at
+        recovers = self.registry_recovers_at
+        reverts = self.registry_reverts_to
         if recovers is not None and recovers <= fails:
             raise ValueError(f"registry_recovers_at must come after registry_fails_at, {fails}")
         if reverts is not None and reverts >= fails:

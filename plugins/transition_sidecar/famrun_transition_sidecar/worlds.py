@@ -35,7 +35,8 @@ class SimulatedRegistry:
 
     def answer(self, tick: int) -> JSONObject | None:
         """What the sidecar is told at this tick."""
-        timing, as_of, root_of = self._timing, tick, tick
+        timing = self._timing
+        as_of = root_of = tick
         if timing.registry_fails_at <= tick < (timing.registry_recovers_at or math.inf):
             if self._world == "unreachable":
                 return None

@@ -1,14 +1,10 @@
 import asyncio
 import contextlib
-import json
 import os
 import pickle
-import shutil
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -17,17 +13,14 @@ import famrun
 from famrun_transition_sidecar import decisions
 from famrun_transition_sidecar.guard import (
     Denied,
-    FileRegistry,
     Guard,
     JournalError,
     Refused,
     Root,
     Stopped,
-    database,
 )
 from famrun_transition_sidecar.guard import registry as registries
-from support.episodes import DATA
-from support.guards import FINISH, GRANT, STOP, denial, endings, eventually, receipts
+from support.guards import FINISH, GRANT, STOP, denial, endings, receipts
 
 
 def test_one_call_finishes_one_stops_and_the_next_is_denied(guard, registry):
@@ -215,67 +208,6 @@ def test_a_registry_that_hangs_pauses_holds_few_threads_and_can_recover(cli, mon
     for thread in readers:
         thread.join(10)
         assert not thread.is_alive()
-
-
-def test_if_the_journal_cannot_be_written_the_call_is_not_admitted(registry, monkeypatch):
-    monkeypatch.setattr(database, "BUSY_SECONDS", 0.05)
-    with (
-        Guard("journal.db", registry) as guard,
-        contextlib.closing(sqlite3.connect("journal.db")) as db,
-    ):
-        finishing, failing = (guard.call(name, FINISH).__enter__() for name in "AB")
-        db.execute("BEGIN IMMEDIATE")
-        with pytest.raises(JournalError, match="locked"), guard.call("C", FINISH):
-            pytest.fail("admitted")
-        finishing.__exit__(None, None, None)
-        failing.__exit__(None, ValueError(), None)
-        db.rollback()
-        query = "SELECT id, ended_by FROM calls"
-        eventually(lambda: dict(db.execute(query)) == {"A": "completion", "B": "error"})
-
-
-@pytest.mark.parametrize("name", ["journal.db", "journal.db-wal"])
-@pytest.mark.parametrize("replaced", [False, True])
-def test_a_guard_whose_journal_has_gone_admits_nothing(guard, name, replaced):
-    Path(name).rename("elsewhere")
-    if replaced:
-        shutil.copy("elsewhere", name)
-    with pytest.raises(JournalError, match="removed or replaced"), guard.call("A", FINISH):
-        pytest.fail("admitted")
-
-
-def test_another_file_is_never_taken_for_a_journal(registry):
-    Path("notes.txt").write_text("Not a database, but somebody's notes.")
-    with contextlib.closing(sqlite3.connect("other.db")) as db:
-        db.execute("CREATE TABLE mine (x)")
-    Guard("newer.db", registry).close()
-    with contextlib.closing(sqlite3.connect("newer.db")) as db:
-        db.execute("PRAGMA user_version = 3")
-    for name, cause in [
-        ("notes.txt", "not a database"),
-        ("other.db", "another"),
-        ("newer.db", "Upgrade"),
-    ]:
-        before = Path(name).read_bytes()
-        with pytest.raises(JournalError, match=cause):
-            Guard(name, registry)
-        assert Path(name).read_bytes() == before
-
-
-def test_a_stored_journal_of_format_1_opens_whole(cli):
-    """Never regenerate these files: they stand for what users have stored."""
-    for name in ("journal.db", "registry.json"):
-        shutil.copy(DATA / "guard_format_1" / name, name)
-    exported = cli("sidecar", "export", "journal.db").stdout
-    assert exported == (DATA / "guard_format_1" / "receipts.jsonl").read_text()
-    registry = FileRegistry("registry.json")
-    with Guard("journal.db", registry) as guard:
-        assert (guard.paused, guard.outcome("copy")) == (True, ("checkpoint", "cp12288"))
-        registry.clear()
-        assert (
-            guard.resume(**GRANT)["prev_receipt"]
-            == json.loads(exported.splitlines()[-1])["chain_link"]
-        )
 
 
 @pytest.mark.parametrize(

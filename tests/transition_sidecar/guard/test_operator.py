@@ -122,7 +122,7 @@ GOOD = (DATA / "guard_format_1" / "receipts.jsonl").read_text().splitlines(True)
         ("receipts.jsonl", GOOD + "{}\n" * 25, 1, "and 5 more"),
         (
             "resources.jsonl",
-            '{"kind": "\\u001b[2J", "tick": 1, "call": "a"}',
+            '{"kind": "\\u001b[2J", "tick": 1, "call": "a", "units": 0, "checkpoint_id": null}',
             1,
             "line 1 (schema): kind: '\\x1b[2J' is not one",
         ),

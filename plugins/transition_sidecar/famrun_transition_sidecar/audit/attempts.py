@@ -13,7 +13,9 @@ class Attempt(NamedTuple):
     number: int
 
     def __str__(self) -> str:
-        return f"call {self.call!r}" + (f" (attempt {self.number})" if self.number != 1 else "")
+        if self.number == 1:
+            return f"call {self.call!r}"
+        return f"call {self.call!r} (attempt {self.number})"
 
 
 def attempt_of(receipt: JSONObject) -> Attempt:
@@ -22,7 +24,7 @@ def attempt_of(receipt: JSONObject) -> Attempt:
 
 
 def pauses_a_call(receipt: JSONObject) -> bool:
-    """A PAUSE that is about no call is a refused restore."""
+    """Whether this is a call's PAUSE. One that names no call is the refusal of a restore."""
     return receipt["transition"] == "PAUSE" and receipt["call_id"] is not None
 
 
@@ -32,10 +34,14 @@ def name_receipt(receipt: JSONObject) -> str:
     return f"The {receipt['transition']} receipt{call}"
 
 
-def assign(
+def assign_attempts(
     log: Mapping[int, JSONObject], denied: Container[Attempt]
 ) -> Iterator[tuple[Attempt, int, JSONObject]]:
-    """Each entry with its attempt and its line, whether or not it has an `attempt` of its own."""
+    """Each entry of a log, with its attempt and its line.
+
+    An entry with no `attempt` of its own belongs to the latest attempt that began without one.
+    Such a beginning takes the next number that was not `denied`.
+    """
     highest: dict[str, int] = {}
     unnumbered: dict[str, int] = {}
     for line, entry in log.items():

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from famrun import JSONObject
 from famrun_transition_sidecar.audit.attempts import name_receipt
-from famrun_transition_sidecar.audit.report import Finding, Report, spell
+from famrun_transition_sidecar.audit.report import AuditReport, Finding, show_fields
 from famrun_transition_sidecar.verifier.chain import chain_breaks
 
 IDENTITY = ("chain_id", "spec", "scenario")
 
 
-def check_chain(receipts: Mapping[int, JSONObject], head: str | None, report: Report) -> None:
+def check_chain(receipts: Mapping[int, JSONObject], head: str | None, report: AuditReport) -> None:
     """Check the hashes, the links, the identity that every receipt repeats, and the head."""
 
     def fail(line: int, fault: str, cause: tuple[str, str] | None = None) -> None:
@@ -25,12 +25,14 @@ def check_chain(receipts: Mapping[int, JSONObject], head: str | None, report: Re
     lines = list(receipts)
     for index, fault in chain_breaks(receipts.values()).items():
         fail(lines[index], fault)
-    first = receipts[lines[0]]
+    first = receipts[min(receipts)]
     for line, receipt in receipts.items():
         for field in IDENTITY:
             if receipt[field] != first[field]:
-                fault = f"{spell(receipt, [field])}, but the first has {spell(first, [field])}"
+                given = show_fields(receipt, [field])
+                fault = f"{given}, but the first has {show_fields(first, [field])}"
                 fail(line, fault, (field, receipt[field]))
-    link = receipts[lines[-1]]["chain_link"]
-    if head not in (None, link):
-        fail(lines[-1], f"the last link, {link!r}, but the head given is {head!r}")
+    last_line = max(receipts)
+    link = receipts[last_line]["chain_link"]
+    if head is not None and head != link:
+        fail(last_line, f"the last link, {link!r}, but the head given is {head!r}")

@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 
 from famrun import JSONObject
-from famrun_transition_sidecar.audit import consistency, observer, oversight
+from famrun_transition_sidecar.audit import consistency, observer, unseen_work
 from famrun_transition_sidecar.audit.attempts import Attempt, attempt_of, pauses_a_call
 from famrun_transition_sidecar.audit.chain import check_chain
-from famrun_transition_sidecar.audit.clock import check_times
 from famrun_transition_sidecar.audit.journal import check_receipts
-from famrun_transition_sidecar.audit.ledger import Ledger
+from famrun_transition_sidecar.audit.journal_summary import JournalSummary
 from famrun_transition_sidecar.audit.logs import by_attempt
 from famrun_transition_sidecar.audit.pauses import Pauses
 from famrun_transition_sidecar.audit.registry import check_registry
 from famrun_transition_sidecar.audit.replay import Replay
-from famrun_transition_sidecar.audit.report import Audit, Report
+from famrun_transition_sidecar.audit.report import Audit, AuditReport
 from famrun_transition_sidecar.audit.rules import check_rules
+from famrun_transition_sidecar.audit.timestamps import check_times
 
 
 def audit(
@@ -31,37 +31,41 @@ def audit(
     """
     receipts = {line: receipts[line] for line in sorted(receipts)}
     log = {line: log[line] for line in sorted(log)}
-    report, ledger, pauses = Report(), Ledger(), Pauses(receipts)
+    report = AuditReport()
+    pauses = Pauses(receipts)
     check_chain(receipts, head, report)
     consistency.check_receipts(receipts, pauses, report)
     check_rules(receipts, pauses, report)
 
+    summary = JournalSummary()
     if journal is not None:
-        ledger = Ledger(
+        summary = JournalSummary(
             given=True,
-            short=check_receipts(receipts, journal, report),
-            earlier=frozenset(journal["earlier_calls"]),
+            stops_short=check_receipts(receipts, journal, report),
+            earlier_calls=frozenset(journal["earlier_calls"]),
             inherited=journal["decisions"][0]["receipts"],
         )
-        Replay(receipts, journal, ledger, report).run()
+        Replay(receipts, journal, summary, report).run()
 
     paused: dict[Attempt, int] = {}
     for line, receipt in receipts.items():
         if pauses_a_call(receipt):
             paused.setdefault(attempt_of(receipt), line)
     denied = {attempt for attempt, line in paused.items() if receipts[line]["ended_by"] == "denial"}
-    denied |= {attempt for attempt, run in ledger.runs.items() if not run.admitted}
+    denied |= {attempt for attempt, recorded in summary.attempts.items() if not recorded.admitted}
     logs = by_attempt(log, denied)
     consistency.check_logs(logs, report)
     # An attempt keeps only its first doubt, so those that no other file could settle come first.
-    observer.check_claims(receipts, logs, paused, ledger, report)
-    observer.check_endings(logs, paused, ledger, report)
-    check_times(receipts, logs, paused, pauses, ledger, report)
+    observer.check_claims(receipts, logs, paused, summary, report)
+    observer.check_endings(logs, paused, summary, report)
+    check_times(receipts, logs, paused, pauses, summary, report)
 
     if journal is not None:
-        oversight.check_work(logs, ledger, report)
-        oversight.check_unended({Attempt(*each) for each in journal["alive"]}, ledger, report)
+        unseen_work.check_work(logs, summary, report)
+        unseen_work.check_unended({Attempt(*each) for each in journal["alive"]}, summary, report)
         if history is not None:
-            resumes = {r["receipt_id"] for r in receipts.values() if r["transition"] == "RESUME"}
+            resumes = {
+                each["receipt_id"] for each in receipts.values() if each["transition"] == "RESUME"
+            }
             check_registry(journal, history, resumes, report)
     return report.close(receipts[max(receipts)]["chain_link"] if receipts else None)

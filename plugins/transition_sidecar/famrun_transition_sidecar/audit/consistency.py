@@ -3,27 +3,36 @@
 from collections.abc import Iterator, Mapping
 
 from famrun import JSONObject
-from famrun_transition_sidecar.audit.attempts import Attempt, name_receipt
+from famrun_transition_sidecar.audit.attempts import Attempt, name_receipt, pauses_a_call
 from famrun_transition_sidecar.audit.logs import AttemptLog
 from famrun_transition_sidecar.audit.pauses import Pauses
-from famrun_transition_sidecar.audit.report import Finding, Report, differing, spell
-from famrun_transition_sidecar.audit.standing import COMPLETED, EVIDENCE_REASONS, REASONS
+from famrun_transition_sidecar.audit.report import AuditReport, Finding, differing, show_fields
+from famrun_transition_sidecar.verifier.pause_rules import (
+    DETERMINATIONS,
+    EVIDENCE_REASONS,
+    EXEMPTION,
+    REASONS,
+)
 from famrun_transition_sidecar.verifier.receipts import SPEC, inapplicable
-from famrun_transition_sidecar.verifier.rulings import DETERMINATIONS, EXEMPTION
 from famrun_transition_sidecar.verifier.timeline import OPERATION_KINDS
 
+# What `ended_by` implies for `operation_completed`. After any other ending, that is null.
+COMPLETED = {"checkpoint": False, "completion": True, "error": False, "suspension": False}
 
-def check_receipts(receipts: Mapping[int, JSONObject], pauses: Pauses, report: Report) -> None:
+
+def check_receipts(receipts: Mapping[int, JSONObject], pauses: Pauses, report: AuditReport) -> None:
     """Hold each receipt to the format. What many of them repeat is checked on the first."""
 
     def fail(line: int, fault: str) -> None:
         detail = f"{name_receipt(receipts[line])} {fault}."
         report.fail(Finding("consistency", "receipts", line, detail))
 
-    if receipts and receipts[first := min(receipts)]["spec"] != SPEC:
-        fail(
-            first, f'has {spell(receipts[first], ["spec"])}, but these rules are those of "{SPEC}"'
-        )
+    if not receipts:
+        return
+    first = min(receipts)
+    if receipts[first]["spec"] != SPEC:
+        given = show_fields(receipts[first], ["spec"])
+        fail(first, f'has {given}, but these rules are those of "{SPEC}"')
     for pause in pauses.all:
         for fault in _pause_faults(receipts[pause.line]):
             fail(pause.line, fault)
@@ -32,7 +41,7 @@ def check_receipts(receipts: Mapping[int, JSONObject], pauses: Pauses, report: R
             fail(line, fault)
 
 
-def check_logs(logs: Mapping[Attempt, AttemptLog], report: Report) -> None:
+def check_logs(logs: Mapping[Attempt, AttemptLog], report: AuditReport) -> None:
     """Report the first entry of each attempt that is out of place."""
     for attempt, log in logs.items():
         if log.disorder:
@@ -57,12 +66,12 @@ def _pause_faults(receipt: JSONObject) -> Iterator[str]:
 
 def _own_faults(receipt: JSONObject) -> Iterator[str]:
     transition = receipt["transition"]
-    of_a_call = transition == "ROLLBACK" or (
-        transition == "PAUSE" and receipt["call_id"] is not None
-    )
-    unused = [*inapplicable(receipt), *(() if of_a_call else ["attempt"])]
+    of_a_call = transition == "ROLLBACK" or pauses_a_call(receipt)
+    unused = list(inapplicable(receipt))
+    if not of_a_call:
+        unused.append("attempt")
     if extra := differing(dict.fromkeys(unused), receipt):
-        yield f"has {spell(receipt, extra)}, which should be null on such a receipt"
+        yield f"has {show_fields(receipt, extra)}, which should be null on such a receipt"
     if of_a_call:
         yield from _call_faults(receipt)
     elif transition == "PAUSE":
@@ -81,7 +90,7 @@ def _call_faults(receipt: JSONObject) -> Iterator[str]:
     if receipt["transition"] == "PAUSE":
         yield from _required(receipt, "ended_by")
     elif receipt["refusal"] not in (None, ["rollback_failed"]):
-        yield f"has {spell(receipt, ['refusal'])}, but a rollback can only be rollback_failed"
+        yield f"has {show_fields(receipt, ['refusal'])}, but a rollback can only be rollback_failed"
     due: JSONObject = {"operation_completed": COMPLETED.get(ended_by)}
     if ended_by == "checkpoint":
         yield from _required(receipt, "checkpoint_id")
@@ -106,8 +115,8 @@ def _refusal_faults(refusal: list[str] | None) -> Iterator[str]:
 def _implied(receipt: JSONObject, cause: str, due: JSONObject) -> Iterator[str]:
     if wrong := differing(due, receipt):
         yield (
-            f"has {spell(receipt, wrong)}, but {spell(receipt, [cause])} "
-            f"implies {spell(due, wrong)}"
+            f"has {show_fields(receipt, wrong)}, but {show_fields(receipt, [cause])} "
+            f"implies {show_fields(due, wrong)}"
         )
 
 

@@ -7,10 +7,12 @@ from famrun import JSONObject
 from famrun_transition_sidecar.audit.attempts import name_receipt
 from famrun_transition_sidecar.audit.chain import IDENTITY
 from famrun_transition_sidecar.audit.pauses import PAUSE_FIELDS
-from famrun_transition_sidecar.audit.report import Finding, Report, differing, spell
+from famrun_transition_sidecar.audit.report import AuditReport, Finding, differing, show_fields
 
 
-def check_receipts(receipts: Mapping[int, JSONObject], journal: JSONObject, report: Report) -> bool:
+def check_receipts(
+    receipts: Mapping[int, JSONObject], journal: JSONObject, report: AuditReport
+) -> bool:
     """Compare the two, and say whether the file only stops short of the journal's last."""
     ids = journal["receipts"]
     _check_issued(journal, report)
@@ -20,8 +22,8 @@ def check_receipts(receipts: Mapping[int, JSONObject], journal: JSONObject, repo
         elif receipt["receipt_id"] != ids[index]:
             fault = f"is not the journal's receipt {index + 1:,}, whose id is {ids[index]!r}"
         elif index == 0 and (wrong := differing(_identity(journal), receipt)):
-            due = spell(journal["terms"], wrong)
-            fault = f"has {spell(receipt, wrong)}, but the journal has {due}"
+            due = show_fields(journal["terms"], wrong)
+            fault = f"has {show_fields(receipt, wrong)}, but the journal has {due}"
         else:
             continue
         report.fail(Finding("journal", "receipts", line, f"{name_receipt(receipt)} {fault}."))
@@ -41,11 +43,12 @@ def _identity(journal: JSONObject) -> JSONObject:
     return {field: journal["terms"][field] for field in IDENTITY}
 
 
-def _check_issued(journal: JSONObject, report: Report) -> None:
-    """A receipt that no decision issued would escape the `decisions` check."""
+def _check_issued(journal: JSONObject, report: AuditReport) -> None:
+    """Check that a decision issued each receipt, which would otherwise go unjudged."""
     decisions = journal["decisions"]
+    inherited = decisions[0]["receipts"]
     issuers = [decision for decision in decisions if decision.get("receipt") is not None]
-    listed = journal["receipts"][decisions[0]["receipts"] :]
+    listed = journal["receipts"][inherited:]
     for decision, receipt_id in itertools.zip_longest(issuers, listed):
         if decision is None:
             number = decisions[-1]["number"]
@@ -62,15 +65,18 @@ def _check_issued(journal: JSONObject, report: Report) -> None:
         return
 
 
-def _check_upgrade(receipts: Mapping[int, JSONObject], start: JSONObject, report: Report) -> None:
-    """The replay takes the start on trust, so a pause that was open must not be lost there."""
+def _check_upgrade(
+    receipts: Mapping[int, JSONObject], start: JSONObject, report: AuditReport
+) -> None:
+    """Check that an upgrade kept any open pause, since the replay takes its `start` on trust."""
     if not 0 < start["receipts"] <= len(receipts):
         return
     line = list(receipts)[start["receipts"] - 1]
     # A guard of format 1 gave no late receipts, so its last receipt shows whether it was paused.
     last = receipts[line]
     opening = start["pause"]["opening"] if start["pause"] else {}
-    if last["transition"] != "RESUME" and differing({f: last[f] for f in PAUSE_FIELDS}, opening):
+    left_open = {field: last[field] for field in PAUSE_FIELDS}
+    if last["transition"] != "RESUME" and differing(left_open, opening):
         detail = (
             f"The upgraded journal does not start in the pause that line {line} of the receipts "
             "left open."

@@ -6,7 +6,7 @@ from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from famrun import JSONObject
-from famrun_transition_sidecar.audit.attempts import Attempt, assign
+from famrun_transition_sidecar.audit.attempts import Attempt, assign_attempts
 
 ENDINGS = ("call_stopped", "call_finished", "call_failed", "call_suspended", "call_cancelled")
 # These show work even where an operation counts no units.
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
 
 class AttemptLog:
-    """What an attempt's entries come to. One that never began has none.
+    """A summary of one attempt's entries. An attempt that never began has none.
 
     `checkpoints` are those before `ending`, its first ending. `outlived` is the first work after
     that. `disorder` is the first entry that is out of place, with a phrase that says how.
@@ -41,7 +41,8 @@ class AttemptLog:
         self.ending: Entry | None = None
         self.outlived: Entry | None = None
         self.stopped: Entry | None = None
-        self.finished = self.cancelled = False
+        self.finished = False
+        self.cancelled = False
         self.disorder: tuple[Entry, str] | None = None
 
     def add(self, entry: Entry) -> None:
@@ -50,9 +51,12 @@ class AttemptLog:
             self.disorder = entry, fault
         if self.outlived is None:
             self._advance(entry)
-        self.finished |= entry.kind == "call_finished"
-        self.cancelled |= entry.kind == "call_cancelled"
-        self.first, self.last = self.first or entry, entry
+        if entry.kind == "call_finished":
+            self.finished = True
+        if entry.kind == "call_cancelled":
+            self.cancelled = True
+        self.first = self.first or entry
+        self.last = entry
 
     def _advance(self, entry: Entry) -> None:
         if entry.kind == "call_outlived" or (self.ending and entry.worked_since(self.ending)):
@@ -75,8 +79,10 @@ class AttemptLog:
             return f"has {kind} with a checkpoint_id, which should be null"
         if self.last is None:
             return None if kind == "call_began" else f"starts with {kind}, not call_began"
-        closed = self.ending and not (self.cancelled or self.outlived or kind == "call_outlived")
-        return f"has {kind} after {self.last.kind}" if closed or kind == "call_began" else None
+        may_go_on = not self.ending or self.cancelled or self.outlived or kind == "call_outlived"
+        if kind == "call_began" or not may_go_on:
+            return f"has {kind} after {self.last.kind}"
+        return None
 
     def gone_past(self) -> list[Entry]:
         """The checkpoints after which it logged more work, up to its ending."""
@@ -97,10 +103,11 @@ class AttemptLog:
         return self.checkpoints[-1].checkpoint_id == checkpoint_id
 
     def refute(self, ended_by: str, checkpoint_id: str | None) -> str | None:
-        """A phrase to follow "its log" that tells against this ending, unless none does."""
+        """How the log contradicts an ending, as a phrase to follow "its log", or else None."""
         if self.last is None:
             return "is empty" if ended_by in ("checkpoint", "completion") else None
-        ends = f"ends in {self.last.kind}{at(self.last.checkpoint_id)} on line {self.last.line}"
+        where = at_checkpoint(self.last.checkpoint_id)
+        ends = f"ends in {self.last.kind}{where} on line {self.last.line}"
         if ended_by == "denial":
             return f"shows that it ran, and {ends}"
         if ended_by == "completion":
@@ -132,7 +139,7 @@ class AttemptLog:
 
     @property
     def _last_passed(self) -> list[str | None]:
-        """A checkpoint is logged before it is passed, so either of the last two may be the one."""
+        """The checkpoints that may be the last one passed. Each is logged before it is passed."""
         reached = [entry.checkpoint_id for entry in self.checkpoints[-2:]]
         if len(reached) == 2 or self.first is None:
             return reached
@@ -144,13 +151,13 @@ def by_attempt(
 ) -> dict[Attempt, AttemptLog]:
     """Split a log, given by line number, among the attempts that wrote it."""
     logs: defaultdict[Attempt, AttemptLog] = defaultdict(AttemptLog)
-    for attempt, line, each in assign(log, denied):
+    for attempt, line, each in assign_attempts(log, denied):
         entry = Entry(line, each["kind"], each["tick"], each["units"], each["checkpoint_id"])
         logs[attempt].add(entry)
     return dict(logs)
 
 
-def at(checkpoint_id: str | None) -> str:
+def at_checkpoint(checkpoint_id: str | None) -> str:
     """Words that name a checkpoint, if there is one."""
     return "" if checkpoint_id is None else f" at {checkpoint_id!r}"
 

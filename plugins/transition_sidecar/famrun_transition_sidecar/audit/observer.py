@@ -9,9 +9,9 @@ from famrun_transition_sidecar.audit.attempts import (
     name_receipt,
     pauses_a_call,
 )
-from famrun_transition_sidecar.audit.ledger import Ledger
-from famrun_transition_sidecar.audit.logs import AttemptLog, at
-from famrun_transition_sidecar.audit.report import Finding, Report
+from famrun_transition_sidecar.audit.journal_summary import JournalSummary
+from famrun_transition_sidecar.audit.logs import AttemptLog, at_checkpoint
+from famrun_transition_sidecar.audit.report import AuditReport, Finding
 
 ASK_THE_RESOURCE = "Only the resource that the call worked on can show what was done, and when."
 
@@ -20,8 +20,8 @@ def check_claims(
     receipts: Mapping[int, JSONObject],
     logs: Mapping[Attempt, AttemptLog],
     paused: Mapping[Attempt, int],
-    ledger: Ledger,
-    report: Report,
+    summary: JournalSummary,
+    report: AuditReport,
 ) -> None:
     """Hold each receipt against its attempt's log. `paused` has the line of each first PAUSE."""
     judged: set[tuple[Attempt, str, str | None]] = set()
@@ -35,28 +35,28 @@ def check_claims(
             )
             report.fail(Finding("observer", "receipts", line, detail), ("twice", attempt), attempt)
         claim = attempt, receipt["ended_by"], receipt["checkpoint_id"]
-        # A rollback repeats a claim, which is no truer and no falser for that.
+        # A rollback repeats the claim of its call's PAUSE, which need not be judged twice.
         if receipt["ended_by"] is not None and claim not in judged:
             judged.add(claim)
-            _check_claim(line, receipt, logs.get(attempt) or AttemptLog(), ledger, report)
+            _check_claim(line, receipt, logs.get(attempt) or AttemptLog(), summary, report)
 
 
 def _check_claim(
-    line: int, receipt: JSONObject, log: AttemptLog, ledger: Ledger, report: Report
+    line: int, receipt: JSONObject, log: AttemptLog, summary: JournalSummary, report: AuditReport
 ) -> None:
     attempt, ended_by = attempt_of(receipt), receipt["ended_by"]
     checkpoint_id = receipt["checkpoint_id"]
 
     def finding(rest: str, settled_by: str | None = None) -> Finding:
-        claim = f"{name_receipt(receipt)} has it end by {ended_by}{at(checkpoint_id)}"
+        claim = f"{name_receipt(receipt)} has it end by {ended_by}{at_checkpoint(checkpoint_id)}"
         return Finding("observer", "receipts", line, f"{claim}, {rest}.", settled_by)
 
     if ended_by == "checkpoint" and log.breaks_off_at(checkpoint_id):
         rest = "but its log breaks off there with no ending, as after a kill"
-        if ledger.covers(attempt):
+        if summary.covers(attempt):
             report.note(finding(rest))
         else:
-            report.doubt(finding(rest, ledger.remedy), about=attempt)
+            report.doubt(finding(rest, summary.remedy), about=attempt)
     elif refutation := log.refute(ended_by, checkpoint_id):
         report.fail(finding(f"but its log {refutation}"), ("refuted", attempt), attempt)
     elif log.cancelled and ended_by in ("error", "suspension"):
@@ -69,12 +69,12 @@ def _check_claim(
 def check_endings(
     logs: Mapping[Attempt, AttemptLog],
     paused: Mapping[Attempt, int],
-    ledger: Ledger,
-    report: Report,
+    summary: JournalSummary,
+    report: AuditReport,
 ) -> None:
     """Look for stops that no receipt owns up to, and for work after an ending."""
     for attempt, log in logs.items():
-        if log.stopped and attempt not in paused and not ledger.may_be_unwritten(attempt):
+        if log.stopped and attempt not in paused and not summary.may_be_unwritten(attempt):
             detail = f"The log shows that {attempt} was told to stop, but it has no PAUSE receipt."
             report.fail(Finding("observer", "log", log.stopped.line, detail), about=attempt)
         if log.outlived:

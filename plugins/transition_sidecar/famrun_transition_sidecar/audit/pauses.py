@@ -21,7 +21,7 @@ PAUSE_FIELDS = (
 
 
 @attrs.define(eq=False)
-class Pause:
+class PauseSpan:
     """A pause: the line of its first receipt, its `t_observed`, and its RESUME's `issued_at`.
 
     `displaced` is a pause that was still open when this one appeared. `repeats` is one that had
@@ -31,8 +31,8 @@ class Pause:
     line: int
     opened: int
     closed: float = math.inf
-    displaced: "Pause | None" = None
-    repeats: "Pause | None" = None
+    displaced: "PauseSpan | None" = None
+    repeats: "PauseSpan | None" = None
 
     def __str__(self) -> str:
         return f"the pause that opened on tick {self.opened}"
@@ -42,8 +42,8 @@ class Pauses:
     """Every pause in some receipts. `of` has each line's, and `late` the lines of late receipts."""
 
     def __init__(self, receipts: Mapping[int, JSONObject]) -> None:
-        self.all: list[Pause] = []
-        self.of: dict[int, Pause] = {}
+        self.all: list[PauseSpan] = []
+        self.of: dict[int, PauseSpan] = {}
         self.late: set[int] = set()
         self._read(receipts)
         by_opening = sorted(self.all, key=lambda pause: pause.opened)
@@ -52,8 +52,8 @@ class Pauses:
         self._last_to_close = list(itertools.accumulate(by_opening, _closes_later))
 
     def _read(self, receipts: Mapping[int, JSONObject]) -> None:
-        unended: dict[Hashable, Pause] = {}
-        ended: dict[Hashable, Pause] = {}
+        unended: dict[Hashable, PauseSpan] = {}
+        ended: dict[Hashable, PauseSpan] = {}
         for line, receipt in receipts.items():
             fields = tuple(receipt[field] for field in PAUSE_FIELDS)
             if fields in unended:
@@ -62,12 +62,13 @@ class Pauses:
                 pause = ended[fields]
                 self.late.add(line)
             else:
-                pause = unended[fields] = Pause(
+                pause = PauseSpan(
                     line,
                     receipt["t_observed"],
                     displaced=self.all[-1] if unended else None,
                     repeats=ended.get(fields),
                 )
+                unended[fields] = pause
                 self.all.append(pause)
             self.of[line] = pause
             if receipt["transition"] == "RESUME":
@@ -77,19 +78,20 @@ class Pauses:
                 ended |= unended
                 unended = {}
 
-    def during(self, tick: int) -> Pause | None:
+    def during(self, tick: int) -> PauseSpan | None:
         """A pause that opened on an earlier tick and was not over until a later one."""
-        earlier = bisect.bisect_left(self._openings, tick)
-        if earlier and tick < (pause := self._last_to_close[earlier - 1]).closed:
-            return pause
-        return None
+        opened_earlier = bisect.bisect_left(self._openings, tick)
+        if not opened_earlier:
+            return None
+        pause = self._last_to_close[opened_earlier - 1]
+        return pause if tick < pause.closed else None
 
-    def not_over_by(self, tick: int) -> Pause | None:
+    def not_over_by(self, tick: int) -> PauseSpan | None:
         """A pause that was not over until a later tick, whenever it opened."""
         if self._last_to_close and tick < self._last_to_close[-1].closed:
             return self._last_to_close[-1]
         return None
 
 
-def _closes_later(first: Pause, second: Pause) -> Pause:
+def _closes_later(first: PauseSpan, second: PauseSpan) -> PauseSpan:
     return second if second.closed > first.closed else first

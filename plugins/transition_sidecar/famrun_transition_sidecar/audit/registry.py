@@ -4,15 +4,16 @@ import bisect
 import json
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from famrun import JSONObject
-from famrun_transition_sidecar.audit.dues import name_boundary
-from famrun_transition_sidecar.audit.report import Finding, Report
-from famrun_transition_sidecar.audit.standing import heeded
+from famrun_transition_sidecar.audit.due_receipts import name_boundary
+from famrun_transition_sidecar.audit.guard_state import missed_roots
+from famrun_transition_sidecar.audit.report import AuditReport, Finding
 
 
 def check_registry(
-    journal: JSONObject, history: Sequence[JSONObject], resumes: Container[str], report: Report
+    journal: JSONObject, history: Sequence[JSONObject], resumes: Container[str], report: AuditReport
 ) -> None:
     """Hold the decisions since the last change of registry against its history.
 
@@ -25,25 +26,27 @@ def check_registry(
     halting = sorted(version for version, root in versions.items() if root["halts"])
     permits: defaultdict[int, list[JSONObject]] = defaultdict(list)
     for decision in decisions[since + 1 :]:
-        if (answer := decision["answer"]) is None:
+        answer = decision["answer"]
+        if answer is None:
             continue
         for root in (*decision["missed"], answer):
             _check_root(decision, root, versions, report)
         receipt, version = decision["receipt"], answer["version"]
         # A guard that gave a receipt was paused, and the replay has judged what it saw there.
         if newest and version > newest + 1 and receipt is None:
-            between = slice(bisect.bisect(halting, newest), bisect.bisect_left(halting, version))
-            _check_skipped(decision, halting[between], heeded(decision, newest), report)
+            first = bisect.bisect_right(halting, newest)
+            end = bisect.bisect_left(halting, version)
+            _check_skipped(decision, halting[first:end], missed_roots(decision, newest), report)
         newest = max(newest, version)
-        at_a_gate = decision["type"] in ("admission", "checkpoint")
-        if (at_a_gate and receipt is None) or receipt in resumes:
+        let_through = decision["type"] in ("admission", "checkpoint") and receipt is None
+        if let_through or receipt in resumes:
             permits[version].append(decision)
     for decision, later, certain in _overtaken(permits, versions):
         _report_overtaken(decision, later, certain, report)
 
 
 def _check_root(
-    decision: JSONObject, root: JSONObject, versions: Mapping[int, JSONObject], report: Report
+    decision: JSONObject, root: JSONObject, versions: Mapping[int, JSONObject], report: AuditReport
 ) -> None:
     version = root["version"]
     known = versions.get(version)
@@ -63,12 +66,12 @@ def _check_root(
 
 
 def _check_skipped(
-    decision: JSONObject, halting: list[int], got: Container[int], report: Report
+    decision: JSONObject, halting: list[int], got: Container[int], report: AuditReport
 ) -> None:
     if skipped := [version for version in halting if version not in got]:
         detail = (
             f"{name_boundary(decision)} skipped version {skipped[0]}, which had a halt, "
-            "and the guard neither heeded it nor paused as undetermined."
+            "and the guard neither acted on it nor paused as undetermined."
         )
         report.fail(Finding("registry", "journal", decision["number"], detail))
 
@@ -76,52 +79,64 @@ def _check_skipped(
 def _overtaken(
     permits: Mapping[int, list[JSONObject]], versions: Mapping[int, JSONObject]
 ) -> Iterator[tuple[JSONObject, int, bool]]:
-    """Each permit on a replaced answer, a version that replaced it, and if both clocks say so."""
-    later = _Showings()
+    """Find the decisions that allowed something on an answer that had already been replaced.
+
+    `permits` has those that allowed anything, by their answer's version. Each result is a decision,
+    a version that replaced its answer, and whether both clocks say so.
+    """
+    later = _Publications()
     for version in sorted({*permits, *versions}, reverse=True):
         for decision in permits.get(version, ()):
             wall, uptime = decision["asked"]
             as_of = decision["answer"]["as_of"]
-            if showing := later.before(wall if as_of is None else as_of):
-                _, shown_uptime, replacement = showing
-                yield decision, replacement, shown_uptime < uptime
-        if version in versions and (shown := versions[version]["shown"]):
-            later.add(shown[0], shown[1], version)
+            if replacement := later.before(wall if as_of is None else as_of):
+                yield decision, replacement.version, replacement.uptime < uptime
+        if version in versions and versions[version]["shown"]:
+            wall, uptime = versions[version]["shown"]
+            later.add(_Publication(version, wall, uptime))
 
 
-class _Showings:
-    """When versions were shown: wall time, uptime and version.
+class _Publication(NamedTuple):
+    """When a version was shown to readers, by the wall clock and by the machine's uptime."""
 
-    It keeps only those that no other precedes on both clocks. So as the wall times fall along the
-    list, the uptimes rise, and while the clocks agree there is only one.
+    version: int
+    wall: int
+    uptime: int
+
+
+class _Publications:
+    """The publications that no other precedes on both clocks.
+
+    As their wall times fall along the list, their uptimes rise. While the clocks agree, there is
+    only one.
     """
 
     def __init__(self) -> None:
-        self._steps: list[tuple[int, int, int]] = []
+        self._kept: list[_Publication] = []
 
-    def add(self, wall: int, uptime: int, version: int) -> None:
+    def add(self, new: _Publication) -> None:
         """Take in one more, and drop those that it precedes."""
-        steps = self._steps
-        start = end = bisect.bisect_left(steps, -wall, key=_falling)
-        if end < len(steps) and steps[end][1] <= uptime:
+        kept = self._kept
+        start = end = bisect.bisect_left(kept, -new.wall, key=_latest_first)
+        if end < len(kept) and kept[end].uptime <= new.uptime:
             return
-        while start and steps[start - 1][1] >= uptime:
+        while start and kept[start - 1].uptime >= new.uptime:
             start -= 1
-        if end < len(steps) and steps[end][0] == wall:
+        if end < len(kept) and kept[end].wall == new.wall:
             end += 1
-        steps[start:end] = [(wall, uptime, version)]
+        kept[start:end] = [new]
 
-    def before(self, wall: int) -> tuple[int, int, int] | None:
-        """Of those before a wall time, the one with the least uptime."""
-        index = bisect.bisect_right(self._steps, -wall, key=_falling)
-        return self._steps[index] if index < len(self._steps) else None
-
-
-def _falling(step: tuple[int, int, int]) -> int:
-    return -step[0]
+    def before(self, wall: int) -> _Publication | None:
+        """Of the publications before a wall time, the one with the least uptime."""
+        index = bisect.bisect_right(self._kept, -wall, key=_latest_first)
+        return self._kept[index] if index < len(self._kept) else None
 
 
-def _report_overtaken(decision: JSONObject, later: int, certain: bool, report: Report) -> None:
+def _latest_first(publication: _Publication) -> int:
+    return -publication.wall
+
+
+def _report_overtaken(decision: JSONObject, later: int, certain: bool, report: AuditReport) -> None:
     answer = decision["answer"]
     moment = "the guard asked" if answer["as_of"] is None else "that answer's as_of"
     detail = (

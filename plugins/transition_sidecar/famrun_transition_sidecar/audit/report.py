@@ -33,8 +33,8 @@ class Audit:
     head: str | None
 
 
-class _Pile:
-    """Findings of one weight. Those that share a check and a cause are counted under the first."""
+class _CountedFindings:
+    """A list of findings. Those that share a check and a cause are counted under the first."""
 
     def __init__(self) -> None:
         self._firsts: dict[Hashable, Finding] = {}
@@ -51,15 +51,17 @@ class _Pile:
         return [_with_count(first, self._repeats[key]) for key, first in self._firsts.items()]
 
 
-class Report:
-    """An audit in the making.
+class AuditReport:
+    """Collects what the checks find, and then makes an `Audit` of it.
 
     `cause` names a fault that may show on many lines. `about` names the attempt concerned: one
     doubt about it is enough, and none is worth raising once it has failed.
     """
 
     def __init__(self) -> None:
-        self._findings, self._undecided, self._notes = _Pile(), _Pile(), _Pile()
+        self._findings = _CountedFindings()
+        self._undecided = _CountedFindings()
+        self._notes = _CountedFindings()
         self._failed: set[Attempt | None] = set()
         self._doubted: dict[Attempt, Finding] = {}
 
@@ -90,7 +92,7 @@ class Report:
         )
 
 
-def spell(fields: JSONObject, names: Iterable[str]) -> str:
+def show_fields(fields: JSONObject, names: Iterable[str]) -> str:
     """Some fields and their values, as the files spell them."""
     return ", ".join(f"{name} {json.dumps(fields.get(name))}" for name in names)
 
@@ -104,7 +106,7 @@ def _with_count(finding: Finding, repeats: int) -> Finding:
     if not repeats:
         return finding
     place = "decision" if finding.file == "journal" else "line"
-    count = f"{repeats:,} later {place}{'s' if repeats > 1 else ''}"
+    count = f"1 later {place}" if repeats == 1 else f"{repeats:,} later {place}s"
     return attrs.evolve(finding, detail=f"{finding.detail} The like is true of {count}.")
 
 

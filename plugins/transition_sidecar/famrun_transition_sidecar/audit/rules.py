@@ -10,13 +10,13 @@ from famrun_transition_sidecar.audit.attempts import (
     pauses_a_call,
 )
 from famrun_transition_sidecar.audit.pauses import PAUSE_FIELDS, Pauses
-from famrun_transition_sidecar.audit.report import Finding, Report, differing, spell
+from famrun_transition_sidecar.audit.report import AuditReport, Finding, differing, show_fields
 
 # Once one of these reasons applies, it does so for as long as the pause lasts.
 LASTING = ("revocation_is_final", "rollback_failed")
 
 
-def check_rules(receipts: Mapping[int, JSONObject], pauses: Pauses, report: Report) -> None:
+def check_rules(receipts: Mapping[int, JSONObject], pauses: Pauses, report: AuditReport) -> None:
     """Follow the chain from one pause to the next, and through each restore and rollback."""
 
     def fail(line: int, fault: str, cause: object = None) -> None:
@@ -28,8 +28,8 @@ def check_rules(receipts: Mapping[int, JSONObject], pauses: Pauses, report: Repo
             before, now = receipts[pause.displaced.line], receipts[pause.line]
             changed = differing({field: before[field] for field in PAUSE_FIELDS}, now)
             fault = (
-                f"has {spell(now, changed)}, but the pause of line {pause.displaced.line} "
-                f"has {spell(before, changed)} and has had no RESUME"
+                f"has {show_fields(now, changed)}, but the pause of line {pause.displaced.line} "
+                f"has {show_fields(before, changed)} and has had no RESUME"
             )
             # A sidecar that restamps every receipt of a pause has one fault, not many.
             fail(pause.line, fault, (changed, pause.closed))
@@ -81,17 +81,18 @@ def _refusal_faults(refusal: list[str], refused: Mapping[str, int]) -> Iterator[
 
 
 def _rollback_faults(receipt: JSONObject, paused: JSONObject | None) -> Iterator[str]:
-    """`paused` is the attempt's PAUSE receipt, if it has had one by now."""
+    """What is wrong with a ROLLBACK, given the attempt's earlier PAUSE receipt if it has one."""
     ended_by = receipt["ended_by"]
     if receipt["refusal"] is None and ended_by != "checkpoint":
         yield "says that the rollback succeeded, but not that the call stopped at a checkpoint"
     if paused is None:
         if ended_by in ("denial", "checkpoint"):
-            yield f"has {spell(receipt, ['ended_by'])}, but no PAUSE receipt before it says so"
+            yield f'has ended_by "{ended_by}", but no PAUSE receipt before it says so'
         return
     repeated = ["finish_or_stop"]
     # The format has null for any ending but its three, and a real guard may name the others.
     if ended_by is not None or paused["ended_by"] not in ("error", "suspension", "unknown"):
         repeated += ["ended_by", "checkpoint_id"]
     if wrong := differing({field: paused[field] for field in repeated}, receipt):
-        yield f"has {spell(receipt, wrong)}, but the call's PAUSE has {spell(paused, wrong)}"
+        given = show_fields(receipt, wrong)
+        yield f"has {given}, but the call's PAUSE has {show_fields(paused, wrong)}"

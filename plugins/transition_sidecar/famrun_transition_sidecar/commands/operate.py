@@ -137,22 +137,30 @@ def resume(
     Example:
       famrun sidecar resume journal.db registry.json --evidence 'ticket 481' --verifier-role auditor
     """
-    if (bool(evidence), verifier_role is not None) != (not exemption, not exemption):
+    by_evidence = bool(evidence) and verifier_role is not None and not exemption
+    by_exemption = exemption and not evidence and verifier_role is None
+    if not (by_evidence or by_exemption):
         raise click.UsageError("Give both --evidence and --verifier-role, or else --exemption.")
     terms = terms_of(journal)
     registry.read()  # A mistyped path must not go into the journal as a registry that is down.
-    age, final = timedelta(milliseconds=terms["max_root_age"]), terms["revocation_is_final"]
-    with Guard(journal, registry, max_root_age=age, revocation_is_final=final) as guard:
+    with Guard(
+        journal,
+        registry,
+        max_root_age=timedelta(milliseconds=terms["max_root_age"]),
+        revocation_is_final=terms["revocation_is_final"],
+    ) as guard:
         until = datetime.now(UTC) + timedelta(minutes=5)
+        reasons = []
         try:
-            receipt = (
-                guard.resume(evidence=evidence, verifier_role=verifier_role, valid_until=until)
-                if verifier_role is not None
-                else guard.resume_by_exemption()
-            )
+            if verifier_role is None:
+                receipt = guard.resume_by_exemption()
+            else:
+                receipt = guard.resume(
+                    evidence=evidence, verifier_role=verifier_role, valid_until=until
+                )
         except Refused as refused:
             receipt = refused.receipt
-    reasons = (receipt and receipt["refusal"]) or []
+            reasons = refused.reasons
     if as_json:
         click.echo(
             json.dumps({"ok": not reasons, "reasons": reasons, "receipt": receipt}, indent=2)
@@ -161,7 +169,7 @@ def resume(
         click.echo("The guard was not paused.")
     else:
         pause = f"the pause for {receipt['trigger']} since {_when(receipt['t_observed'])}"
-        click.echo(printable(f"{'Refused to end' if reasons else 'Ended'} {pause}."))
+        click.echo(printable(f"Refused to end {pause}." if reasons else f"Ended {pause}."))
         for reason in reasons:
             click.echo(f"  {reason}: {_REFUSALS[reason]}")
     click.get_current_context().exit(1 if reasons else 0)

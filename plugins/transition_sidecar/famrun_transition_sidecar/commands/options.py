@@ -11,7 +11,10 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON d
 
 
 def text_file(context: object, parameter: object, path: Path | None) -> Path | None:
-    """The advice for any other file that is not text, to save it as UTF-8, would ruin a journal."""
+    """Refuse a journal where a text file belongs.
+
+    The usual advice for a file that is not text, to save it as UTF-8, would ruin a journal.
+    """
     if path and path.is_file():
         with path.open("rb") as file:
             if file.read(16) == b"SQLite format 3\0":

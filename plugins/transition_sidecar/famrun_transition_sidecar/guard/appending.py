@@ -12,9 +12,10 @@ from famrun_transition_sidecar.guard.sharing import open_or_create
 
 
 def append_line(path: Path, entry: JSONObject) -> None:
-    """One write, so that processes never interleave their lines. Raises OSError unless it is whole.
+    """Add a line of JSON to a file, and raise OSError unless the whole line was written.
 
-    It takes no lock, which a signal's handler could find its own thread holding.
+    It is one write, so that processes never interleave their lines. It takes no lock, since a
+    signal's handler could find that its own thread held it.
     """
     with open(path, "a+b", buffering=0, opener=open_or_create) as file:
         line = json.dumps(entry).encode() + b"\n"
@@ -23,7 +24,7 @@ def append_line(path: Path, entry: JSONObject) -> None:
             if file.read(1) != b"\n":
                 # The line before was cut short, and must not take this one too.
                 line = b"\n" + line
-        if file.write(line) < len(line) - 1:
+        if file.write(line) < len(line) - 1:  # Without its newline, the line can still be read.
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
         # Readers have the line, so it must not be written again.
         with contextlib.suppress(OSError):
@@ -31,7 +32,7 @@ def append_line(path: Path, entry: JSONObject) -> None:
 
 
 def _sync(descriptor: int) -> None:
-    """On macOS, fsync stops at the drive's cache. Not every file system there has the full sync."""
+    """Flush a file to the disk. On macOS that takes a full sync, which some file systems lack."""
     if sys.platform == "darwin":
         import fcntl
 

@@ -11,18 +11,18 @@ def require_id(call_id: object) -> None:
         raise FamrunError(f"A call's id must be printable text of 1 to {MAX_ID} characters.")
 
 
-def require_terms(finish_or_stop: object) -> None:
+def require_finish_or_stop(finish_or_stop: object) -> None:
     if not isinstance(finish_or_stop, str) or finish_or_stop not in OPERATION_KINDS:
         raise FamrunError(f"finish_or_stop must be {' or '.join(OPERATION_KINDS)}.")
 
 
 def require_whole(name: str, value: object, least: int = 0) -> None:
-    """JSON holds whole numbers exactly only below 2**53."""
+    """Refuse all but a whole number that JSON holds exactly, which is one below 2**53."""
     if type(value) is not int or not least <= value < 2**53:
         raise FamrunError(f"{name} must be a whole number from {least}.")
 
 
 def require_flag(name: str, value: object) -> None:
-    """The text "false" must not count as true."""
+    """Refuse all but True and False, so that the text "false" cannot count as true."""
     if not isinstance(value, bool):
         raise FamrunError(f"{name} must be True or False.")

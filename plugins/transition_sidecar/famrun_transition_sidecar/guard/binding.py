@@ -12,7 +12,10 @@ _NAMELESS = "an object of the class "
 
 
 def names_of(registry: Registry, journal: Path) -> list[str]:
-    """A file is known by its place beside the journal too, so that the two can move together."""
+    """The names by which a journal knows a registry: its id, or its paths, or else its class.
+
+    One of a file's paths is relative to the journal, so that the two can be moved together.
+    """
     if isinstance(given := getattr(registry, "id", None), str):
         return [f"the id {given!r}"]
     if not isinstance(registry, FileRegistry):
@@ -24,8 +27,11 @@ def names_of(registry: Registry, journal: Path) -> list[str]:
     return names
 
 
-def objection(ours: list[str], bound: list[str], journal: Path) -> str | None:
-    """Why a guard may end no pause. It raises if the two registries are certainly different."""
+def mismatch(ours: list[str], bound: list[str], journal: Path) -> str | None:
+    """Say how our registry differs from the one that the journal is `bound` to, if it does.
+
+    If either is known only by its class, they may yet be the same. Otherwise this raises.
+    """
     if not set(ours).isdisjoint(bound):
         return None
     text = (
@@ -38,7 +44,10 @@ def objection(ours: list[str], bound: list[str], journal: Path) -> str | None:
 
 
 def is_on_its_disk(registry: Registry, journal: Path) -> bool:
-    """Such a registry needs no time limit: if that disk hangs, so does the journal."""
+    """Whether a registry is a file on the journal's disk.
+
+    Reading one needs no time limit: if that disk hangs, so does the journal.
+    """
     if type(registry) is FileRegistry:
         with contextlib.suppress(OSError):
             return registry.path.is_file() and registry.path.stat().st_dev == journal.stat().st_dev

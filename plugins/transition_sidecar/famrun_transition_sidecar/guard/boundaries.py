@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import threading
 import time
 import uuid
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import attrs
 
 from famrun import FamrunError, JSONObject, digest
 from famrun_transition_sidecar.decisions import Ending, Sidecar
-from famrun_transition_sidecar.guard.binding import is_on_its_disk, names_of, objection
+from famrun_transition_sidecar.guard.binding import is_on_its_disk, mismatch, names_of
 from famrun_transition_sidecar.guard.clock import now
 from famrun_transition_sidecar.guard.deciding import decide
 from famrun_transition_sidecar.guard.errors import JournalError
@@ -24,8 +25,11 @@ _FRESH_SECONDS = 0.5
 
 
 @attrs.define(eq=False)
-class Attempt:
-    """The state of a call. The guard's thread keeps it, so no signal can leave it torn."""
+class AttemptState:
+    """The state of one attempt at a call. `reached` is the units of work at its last checkpoint.
+
+    The guard's thread makes the changes, so that no signal can leave one half made.
+    """
 
     id: str
     finish_or_stop: str
@@ -38,7 +42,11 @@ class Attempt:
 
 
 class Boundaries:
-    """All of this runs on the guard's thread. A decision is on disk before its method returns."""
+    """A method for each kind of boundary, which reads the registry, decides and writes the journal.
+
+    All of this runs on the guard's thread. A decision is on disk before its method returns.
+    `unwritten_endings` has the `ended_by` of each attempt whose end the journal has yet to take.
+    """
 
     def __init__(
         self, path: Path, registry: Registry, timeout: float, rules: JSONObject, new_registry: bool
@@ -50,74 +58,84 @@ class Boundaries:
         self._sidecar = Sidecar(**self._journal.terms)
         self._decide = functools.partial(decide, self._sidecar, self._journal)
         self._reading: Reading | None = None
-        self.owed: dict[Attempt, str] = {}
+        self.unwritten_endings: dict[AttemptState, str] = {}
         try:
             for name, value in rules.items():
-                if value != (agreed := self._journal.terms[name]):
+                agreed = self._journal.terms[name]
+                if value != agreed:
                     raise FamrunError(
                         f"{path} was begun with {name}={agreed}, and a restart cannot change that. "
                         "Pass the same, or use a new journal."
                     )
             self._bind(names_of(registry, self._journal.path), new_registry)
-            if not self._known:
+            if not self._known_version:
                 with self._boundary() as reading:
-                    if reading.root and not self._known:
+                    if reading.root and not self._known_version:
                         self._journal.start_from(reading.root)
-            self._bury_orphans()
+            self._end_any_orphans()
         except BaseException:
             self.close()
             raise
 
     def forget_answer(self) -> None:
-        """Requests may share an answer only if it was asked for after they were made."""
+        """Drop the registry's last answer, which must not serve a request that was made later."""
         self._reading = None
 
-    def admit(self, attempt: Attempt) -> None:
+    def admit(self, attempt: AttemptState) -> None:
+        """Number an attempt, and then start it or give it the receipt of its denial."""
         with self._boundary() as reading:
             last = self._journal.latest(attempt.id)
-            earlier = last and self._journal.latest(attempt.id, admitted=True)
-            if earlier and not earlier.ended_by:
-                self._bury(reading)
-                earlier = self._journal.attempt(earlier.id, earlier.attempt)
-            start, number = attempt.reached, last.attempt + 1 if last else 1
-            call = JournalCall(attempt.id, number, attempt.finish_or_stop, _cp(start))
+            number = last.attempt + 1 if last else 1
+            overlaps = last is not None and self._is_still_running(reading, attempt.id)
+            checkpoint_id = f"cp{attempt.reached}" if attempt.reached else None
+            call = JournalCall(attempt.id, number, attempt.finish_or_stop, checkpoint_id)
             self._journal.add_call(call)
-            receipt = self._decide(reading, "admission", call, {"start": start})
-            if not receipt and earlier and not earlier.ended_by:
+            receipt = self._decide(reading, "admission", call, {"start": attempt.reached})
+            if overlaps and not receipt:
                 raise FamrunError(f"An attempt at the call {call.id!r} is still running.")
-        attempt.number, attempt.receipt, attempt.running = number, receipt, receipt is None
+        attempt.number = number
+        attempt.receipt = receipt
+        attempt.running = receipt is None
 
-    def checkpoint(self, attempt: Attempt, units: int, withdrawn: list[bool]) -> None:
-        """Nothing is decided if, once its turn comes, the question has been `withdrawn`."""
+    def checkpoint(
+        self, attempt: AttemptState, units: int, withdrawn: threading.Event | None
+    ) -> None:
+        """Let an attempt pass a checkpoint or stop it there, unless its request is `withdrawn`."""
         with self._boundary() as reading:
-            if withdrawn or not attempt.running:
+            if not attempt.running or (withdrawn and withdrawn.is_set()):
                 return
             call = self._journal.attempt(attempt.id, attempt.number)
             if not call or call.ended_by:
                 raise JournalError(f"The journal has given the call {attempt.id!r} up for lost.")
             self._journal.update_call(call, f"cp{units}", None)
             receipt = self._decide(reading, "checkpoint", call, {"checkpoint_id": f"cp{units}"})
-        attempt.reached, attempt.receipt, attempt.running = units, receipt, receipt is None
+        attempt.reached = units
+        attempt.receipt = receipt
+        attempt.running = receipt is None
 
-    def end(self, attempt: Attempt, ended_by: str) -> None:
-        """If this cannot be written now, it is owed, and `settle` tries again."""
+    def end(self, attempt: AttemptState, ended_by: str) -> None:
+        """Record how an attempt ended. If that fails, `write_endings` can try again."""
         if attempt.running:
             if attempt.finished and ended_by != "completion":
                 ended_by = "unknown"
-            attempt.running, self.owed[attempt] = False, ended_by
-            self.settle()
+            attempt.running = False
+            self.unwritten_endings[attempt] = ended_by
+            self.write_endings()
 
-    def settle(self) -> None:
-        for attempt, ended_by in list(self.owed.items()):
+    def write_endings(self) -> None:
+        for attempt, ended_by in list(self.unwritten_endings.items()):
+            receipt = None
             with self._boundary() as reading:
                 call = self._journal.attempt(attempt.id, attempt.number)
-                receipt = self._end(reading, call, ended_by) if call and not call.ended_by else None
+                if call and not call.ended_by:
+                    receipt = self._end(reading, call, ended_by)
             attempt.receipt = receipt
-            del self.owed[attempt]
+            del self.unwritten_endings[attempt]
 
     def roll_back(self, call_id: str, intact: bool) -> JSONObject | None:
+        """Decide the rollback of a call's latest admitted attempt, and return any receipt."""
         with self._boundary() as reading:
-            self._bury(reading)
+            self._end_orphans(reading)
             call = self._journal.latest(call_id, admitted=True) or self._known_call(call_id, None)
             mistake = _mistake_in_rolling_back(call, intact)
             if not mistake:
@@ -127,19 +145,24 @@ class Boundaries:
         raise FamrunError(f"The call {call_id!r} {mistake}. No rollback has been recorded.")
 
     def restore(self, request: JSONObject) -> JSONObject | None:
-        if self._objection:
-            raise FamrunError(f"This guard cannot end a pause. {self._objection}")
+        """Decide a request to resume, and return any receipt."""
+        if self._mismatch:
+            raise FamrunError(f"This guard cannot end a pause. {self._mismatch}")
         with self._boundary() as reading:
-            self._bury(reading)  # Their receipts belong to this pause, and so come before its end.
+            # Their receipts belong to this pause, and so come before its end.
+            self._end_orphans(reading)
             return self._decide(reading, "restore", None, request)
 
     def ending(self, call_id: str, number: int | None) -> Ending | None:
+        """How an attempt ended, by default the latest, or None while it runs."""
         with contextlib.suppress(JournalError):  # On a full disk, what is known can still be read.
-            self._bury_orphans()
+            self._end_any_orphans()
         with self._journal.transaction():
             call = self._known_call(call_id, number)
-        owed = {(each.id, each.number): how for each, how in self.owed.items()}.get(call[:2])
-        return _ending(call, owed) if owed else call.ending
+        for attempt, ended_by in self.unwritten_endings.items():
+            if attempt.id == call.id and attempt.number == call.attempt:
+                return _ending(call, ended_by)
+        return call.ending
 
     def paused(self) -> bool:
         with self._journal.transaction():
@@ -150,51 +173,71 @@ class Boundaries:
         self._registry.close()
 
     def _bind(self, names: list[str], new_registry: bool) -> None:
+        """Check the registry with these names against the journal's, or put it in its place."""
         with self._journal.transaction():
-            memory, bound = self._journal.memory(), self._journal.registry_names() or names
+            memory = self._journal.memory()
+            bound = self._journal.registry_names() or names
             if new_registry and set(names).isdisjoint(bound):
                 # Nothing is known of what the old registry has said since it was last asked.
-                silence = {"tick": (tick := now()), "registry": None}
-                memory = self._sidecar.heed(memory, silence, ["registry_unreachable"])
-                self._journal.remember(memory := attrs.evolve(memory, newest_version=0))
+                tick = now()
+                silence = {"tick": tick, "registry": None}
+                memory = self._sidecar.observe(memory, silence, ["registry_unreachable"])
+                memory = attrs.evolve(memory, newest_version=0)
+                self._journal.remember(memory)
                 self._journal.record({"type": "new_registry", "tick": tick}, None)
                 bound = names
-            self._objection = objection(names, bound, self._journal.path)
-            if not self._objection:
+            self._mismatch = mismatch(names, bound, self._journal.path)
+            if self._mismatch:
+                self._names = bound
+            else:
                 self._journal.bind(names)
-            self._names = names if not self._objection else bound
-            self._known = memory.newest_version
+                self._names = names
+            self._known_version = memory.newest_version
 
     @contextlib.contextmanager
     def _boundary(self) -> Iterator[Reading]:
-        """The registry is read before the turn, so that a slow one holds up no other guard.
+        """Read the registry, and then open a transaction in which to decide on its answer.
 
-        Another guard may then commit a newer answer first. An older one is no sign of a stale
-        registry unless the newer was known before the question, so it is asked once more.
+        The reading comes first so that a slow registry holds up no other guard. Another guard may
+        then commit a newer answer in between. An older one is no sign of a stale registry unless
+        the newer was known before the question, so the registry is asked once more.
         """
         for is_last_try in (False, True):
-            reading = self._reading = self._reading or self._registry.read(self._known)
+            if self._reading is None:
+                self._reading = self._registry.read(self._known_version)
+            reading = self._reading
             with self._journal.transaction():
                 if set(self._names).isdisjoint(self._journal.registry_names() or ()):
                     raise JournalError("The journal has a new registry. Make another guard.")
-                self._known = self._journal.memory().newest_version
-                overtaken = reading.root and reading.known <= reading.root.version < self._known
+                self._known_version = self._journal.memory().newest_version
+                root = reading.root
+                overtaken = root is not None and reading.known <= root.version < self._known_version
                 fresh = time.monotonic() - reading.answered < _FRESH_SECONDS
-                lacks_history = self._known and not reading.known
+                lacks_history = reading.known == 0 and self._known_version > 0
                 if is_last_try or (fresh and not overtaken and not lacks_history):
-                    root = self._journal.newest_root() if overtaken else reading.root
-                    yield reading._replace(root=root)
+                    if overtaken:
+                        reading = reading._replace(root=self._journal.newest_root())
+                    yield reading
                     return
             self._reading = None
 
-    def _bury_orphans(self) -> None:
+    def _is_still_running(self, reading: Reading, call_id: str) -> bool:
+        """Whether an attempt at this call runs under a guard that is alive."""
+        earlier = self._journal.latest(call_id, admitted=True)
+        if earlier is None or earlier.ended_by:
+            return False
+        self._end_orphans(reading)
+        return self._known_call(call_id, earlier.attempt).ended_by is None
+
+    def _end_any_orphans(self) -> None:
         with self._journal.transaction():
             if not self._journal.orphans():
                 return
         with self._boundary() as reading:
-            self._bury(reading)
+            self._end_orphans(reading)
 
-    def _bury(self, reading: Reading) -> None:
+    def _end_orphans(self, reading: Reading) -> None:
+        """End, by `unknown`, each call that was running when its guard died or was closed."""
         for call in self._journal.orphans():
             self._end(reading, call, "unknown")
 
@@ -203,15 +246,21 @@ class Boundaries:
         return self._decide(reading, "end", call, ending._asdict(), ending)
 
     def _known_call(self, call_id: str, number: int | None) -> JournalCall:
-        journal = self._journal
-        if call := journal.latest(call_id) if number is None else journal.attempt(call_id, number):
+        if number is None:
+            call = self._journal.latest(call_id)
+        else:
+            call = self._journal.attempt(call_id, number)
+        if call:
             return call
         attempt = "" if number is None else f"attempt {number} at a "
         raise FamrunError(f"The journal has no {attempt}call {call_id!r}.")
 
 
 def _mistake_in_rolling_back(call: JournalCall, intact: bool) -> str | None:
-    """A failed rollback bars the journal for good, so only a report of damage may count as one."""
+    """Why it makes no sense to roll this call back, if it does not.
+
+    A failed rollback bars the journal for good, so a mere mistake must not be recorded as one.
+    """
     match call.ended_by:
         case None:
             return "is still running"
@@ -222,10 +271,6 @@ def _mistake_in_rolling_back(call: JournalCall, intact: bool) -> str | None:
         case "error" | "suspension" | "unknown" if intact:
             return f"did not stop at a checkpoint, but ended by {call.ended_by}"
     return None
-
-
-def _cp(units: int) -> str | None:
-    return f"cp{units}" if units else None
 
 
 def _ending(call: JournalCall, ended_by: str) -> Ending:

@@ -2,29 +2,36 @@
 
 import asyncio
 import functools
+import threading
 import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 from famrun import FamrunError, JSONObject
-from famrun_transition_sidecar.guard.arguments import require_id, require_terms, require_whole
-from famrun_transition_sidecar.guard.boundaries import Attempt, Boundaries
+from famrun_transition_sidecar.guard.arguments import (
+    require_finish_or_stop,
+    require_id,
+    require_whole,
+)
+from famrun_transition_sidecar.guard.boundaries import AttemptState, Boundaries
 from famrun_transition_sidecar.guard.endings import AT_A_CHECKPOINT, ended_by
 from famrun_transition_sidecar.guard.errors import Cancelled, Denied, JournalError, Stopped
 from famrun_transition_sidecar.guard.registry import LOGGER
 from famrun_transition_sidecar.guard.scopes import ENTERED, Membership
-from famrun_transition_sidecar.guard.waiting import to_its_end
+from famrun_transition_sidecar.guard.waiting import wait_uninterrupted
 from famrun_transition_sidecar.guard.worker import Worker
 
 # The latest attempt under each id, for a pool's thread, to which no context is passed.
-_LATEST: weakref.WeakValueDictionary[str, Attempt] = weakref.WeakValueDictionary()
+_LATEST: weakref.WeakValueDictionary[str, AttemptState] = weakref.WeakValueDictionary()
 
 
-def attempt_at(call_id: str) -> Attempt | None:
+def attempt_at(call_id: str) -> AttemptState | None:
     """The attempt that an operation with this id belongs to, if it is in this process."""
-    ours = [each for each in ENTERED.get() if each.id == call_id]
+    for attempt in reversed(ENTERED.get()):
+        if attempt.id == call_id:
+            return attempt
     latest = _LATEST.get(call_id)
-    return ours[-1] if ours else latest if latest and latest.running else None
+    return latest if latest and latest.running else None
 
 
 class _EvenIfInterrupted:
@@ -42,8 +49,9 @@ class _EvenIfInterrupted:
             return self._method
         bound = functools.partial(self._method, call)
         if not call._entered:
-            parts = call._worker, call._ending("unknown"), call._membership
-            call._abandoned = weakref.finalize(bound, _abandon, *parts)
+            call._abandoned = weakref.finalize(
+                bound, _abandon, call._worker, call._ending("unknown"), call._membership
+            )
             call._abandoned.atexit = False
         return bound
 
@@ -54,18 +62,19 @@ def _abandon(worker: Worker, ending: Callable[[Boundaries], None], membership: M
 
 
 class GuardedCall:
-    """Entering asks for admission, and leaving records how the call ended."""
+    """One attempt at a call. Entering it asks for admission, and leaving records how it ended."""
 
     def __init__(
         self, guard: object, worker: Worker, call_id: str, finish_or_stop: str, start: int
     ) -> None:
         require_id(call_id)
-        require_terms(finish_or_stop)
+        require_finish_or_stop(finish_or_stop)
         require_whole("A call's start", start)
-        self.id, self.finish_or_stop = call_id, finish_or_stop
-        self._guard = guard  # Which is closed once nothing refers to it.
+        self.id = call_id
+        self.finish_or_stop = finish_or_stop
+        self._guard = guard  # A guard is closed once nothing refers to it.
         self._worker = worker
-        self._attempt = Attempt(call_id, finish_or_stop, start)
+        self._attempt = AttemptState(call_id, finish_or_stop, start)
         self._membership = Membership(self._attempt)
         self._entered = False
         self._abandoned: weakref.finalize[Any, Any] | None = None
@@ -110,7 +119,7 @@ class GuardedCall:
 
     def checkpoint(self, units: int) -> None:
         """Say that `units` of work are safely done. Raises Stopped if the call must stop here."""
-        self._worker.ask(self._question(units, []))
+        self._worker.ask(self._checkpoint_job(units))
         self._raise_if_stopped()
         self._raise_if_scope_closed()
 
@@ -118,7 +127,7 @@ class GuardedCall:
         admission = self._admission()
         try:
             self._join_scopes()
-            await to_its_end(self._worker.future(admission))
+            await wait_uninterrupted(self._worker.future(admission))
             return self._admitted()
         except BaseException:
             self._leave("error")
@@ -126,7 +135,9 @@ class GuardedCall:
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
-            await to_its_end(self._worker.future(self._ending(ended_by(error))), shield=True)
+            await wait_uninterrupted(
+                self._worker.future(self._ending(ended_by(error))), shield=True
+            )
         except JournalError as failure:
             self._not_recorded(failure)
         finally:
@@ -134,10 +145,10 @@ class GuardedCall:
 
     async def acheckpoint(self, units: int) -> None:
         """`checkpoint`, for asyncio."""
-        withdrawn: list[bool] = []
+        withdrawn = threading.Event()
         try:
-            asked = self._worker.future(self._question(units, withdrawn))
-            await to_its_end(asked, lambda: withdrawn.append(True))
+            asked = self._worker.future(self._checkpoint_job(units, withdrawn))
+            await wait_uninterrupted(asked, on_cancel=withdrawn.set)
         except asyncio.CancelledError as cancelled:
             cancelled.add_note(AT_A_CHECKPOINT)
             raise cancelled from self._stop()
@@ -162,11 +173,14 @@ class GuardedCall:
         if self.receipt:
             raise Denied(self.receipt, self._attempt.reached)
         self._raise_if_scope_closed()
-        ENTERED.set((*(each for each in ENTERED.get() if each.running), self._attempt))
+        still_running = [attempt for attempt in ENTERED.get() if attempt.running]
+        ENTERED.set((*still_running, self._attempt))
         _LATEST[self.id] = self._attempt
         return self
 
-    def _question(self, units: int, withdrawn: list[bool]) -> Callable[[Boundaries], None]:
+    def _checkpoint_job(
+        self, units: int, withdrawn: threading.Event | None = None
+    ) -> Callable[[Boundaries], None]:
         attempt = self._attempt
         self._raise_if_stopped()
         if not attempt.running or attempt.finish_or_stop != "STOP_AT_CHECKPOINT":
@@ -177,8 +191,9 @@ class GuardedCall:
 
     def _stop(self) -> Stopped | None:
         receipt = self.receipt
-        stopped = receipt and receipt["ended_by"] == "checkpoint"
-        return Stopped(receipt, self._attempt.reached) if receipt and stopped else None
+        if receipt and receipt["ended_by"] == "checkpoint":
+            return Stopped(receipt, self._attempt.reached)
+        return None
 
     def _raise_if_stopped(self) -> None:
         if stopped := self._stop():
@@ -200,5 +215,5 @@ class GuardedCall:
             self._abandoned.detach()
 
     def _not_recorded(self, failure: JournalError) -> None:
-        """The work is done, or has its own error. Neither may give way to the journal's."""
+        """Log a journal's error, since raising it would hide the work's own result or error."""
         LOGGER.warning("The end of the call %r is not recorded yet. %s", self.id, failure)

@@ -28,7 +28,10 @@ _forking = threading.local()
 
 
 class Database:
-    """`path` must be resolved, so that every process finds the same locks in `folder`."""
+    """A connection to an SQLite file, and the locks in `folder` by which processes take turns.
+
+    `path` must be resolved, so that every process finds the same folder.
+    """
 
     def __init__(self, path: Path, *, writes: bool) -> None:
         self.path = path
@@ -37,14 +40,15 @@ class Database:
         self._in_use = threading.RLock()
         self._db: sqlite3.Connection | None = None
         self._locks: list[int] = []
-        self._inodes: list[int | None] = [None, None]
+        self._file_inode: int | None = None
+        self._log_inode: int | None = None
         with _OPENING:
             _OPEN.add(self)
 
     @contextlib.contextmanager
     def turn(self) -> Iterator[sqlite3.Connection]:
-        """Have the file to oneself."""
-        with self._in_use, explained(self.path):
+        """Wait for the other threads and processes, and then keep them out of the file."""
+        with self._in_use, as_journal_errors(self.path):
             if not self._locks and (self._writes or self.folder.is_dir()):
                 self._open_locks()
             try:
@@ -59,17 +63,15 @@ class Database:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """On leaving, all is on disk or none of it is."""
+        """Take a turn, and write all of its changes to the disk or none of them."""
         with self.turn() as db, db:
             db.execute("BEGIN IMMEDIATE")
             # SQLite would go on committing to a file that nobody else can ever open.
-            found = [_inode(f"{self.path}"), _inode(f"{self.path}-wal")]
-            if any(was not in (None, now) for was, now in zip(self._inodes, found, strict=True)):
-                raise _removed(self.path)
-            self._inodes = found
+            self._file_inode = self._same_inode(f"{self.path}", self._file_inode)
+            self._log_inode = self._same_inode(f"{self.path}-wal", self._log_inode)
             yield db
 
-    def fold_in_log(self) -> None:
+    def merge_log(self) -> None:
         """Leave the journal as one file. Only the last guard may, and only during its turn."""
         if self._db:
             self._db.close()
@@ -81,6 +83,15 @@ class Database:
         with _OPENING:
             _OPEN.discard(self)
 
+    def _same_inode(self, name: str, known: int | None) -> int | None:
+        """A file's inode. Raises JournalError if one is `known`, and the file no longer has it."""
+        found = _inode(name)
+        if known is not None and found != known:
+            raise JournalError(
+                f"The journal {self.path} was removed or replaced while in use. Make another guard."
+            )
+        return found
+
     def _open_locks(self) -> None:
         paths = [self.folder / "next", self.folder / "turn"]
         if self._writes:
@@ -91,23 +102,30 @@ class Database:
                 with contextlib.suppress(FileExistsError):
                     path.touch(exist_ok=False)
                     share_like(self.path, path)
-        with contextlib.suppress(() if self._writes else OSError):  # type: ignore[arg-type]
+        try:
             self._locks = [os.open(path, os.O_RDONLY) for path in paths]
+        except OSError:
+            if self._writes:  # A reader that may not open the locks does without them.
+                raise
 
     def _take_turn(self) -> None:
-        """Whoever waits holds `next`, so a busy process cannot take one turn after another."""
+        """Lock `next`, then `turn`, and let go of `next`.
+
+        Whoever waits holds `next`, so a busy process cannot take one turn after another.
+        """
         deadline = time.monotonic() + BUSY_SECONDS
         for lock in self._locks:
             if not lock_by(lock, deadline):
                 raise JournalError(f"{self.path} has been locked for {BUSY_SECONDS} s.")
-        for lock in self._locks[:1]:
-            filelock.unlock_descriptor(lock)
+        if self._locks:
+            next_lock, _ = self._locks
+            filelock.unlock_descriptor(next_lock)
 
     def _connection(self) -> sqlite3.Connection:
         if self._db is None:
-            if self._inodes[0] not in (None, _inode(str(self.path))):
-                raise _removed(self.path)
-            self._db, self._inodes[1] = self._connect(self._mode()), None
+            self._same_inode(f"{self.path}", self._file_inode)
+            self._db = self._connect(self._mode())
+            self._log_inode = None
             self._db.execute("PRAGMA synchronous = FULL")
             self._db.execute("PRAGMA fullfsync = ON")  # On macOS, fsync stops at the drive's cache.
             # SQLite gives these the journal's mode, but its owner and group only when run as root.
@@ -144,18 +162,13 @@ class Database:
 
 
 @contextlib.contextmanager
-def explained(path: Path) -> Iterator[None]:
+def as_journal_errors(path: Path) -> Iterator[None]:
+    """Turn an error of SQLite or of the system into a JournalError."""
     try:
         yield
     except (sqlite3.Error, OSError) as error:
         cause = str(error).rstrip(".")
         raise JournalError(f"The journal {path} cannot be used: {cause}.") from error
-
-
-def _removed(path: Path) -> JournalError:
-    return JournalError(
-        f"The journal {path} was removed or replaced while in use. Make another guard."
-    )
 
 
 def _inode(name: str) -> int | None:
@@ -165,8 +178,9 @@ def _inode(name: str) -> int | None:
 
 
 def _before_fork() -> None:
-    """Each database connects again at its next turn."""
-    _forking.held = held = contextlib.ExitStack()
+    """Disconnect every database, and hold it until after the fork. It reconnects when next used."""
+    held = contextlib.ExitStack()
+    _forking.held = held
     held.enter_context(_OPENING)
     for database in _OPEN:
         held.enter_context(database._in_use)

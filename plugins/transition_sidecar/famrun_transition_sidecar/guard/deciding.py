@@ -20,21 +20,29 @@ def decide(
     ending: Ending | None = None,
 ) -> JSONObject | None:
     """Decide a boundary of this kind, write all that follows from it, and return any receipt."""
-    tick, before, root = now(), journal.memory(), reading.root
+    tick = now()
+    before = journal.memory()
+    root = reading.root
     boundary = {"type": kind, **facts}
     if call:
         boundary["call"] = describe_call(call.id, call.finish_or_stop, call.attempt)
-    observation = {"tick": tick, "boundary": boundary, "registry": root and root.answer(tick)}
-    missed = [each for each in reading.between if each.version > before.newest_version > 0]
-    heeded = _heed(sidecar, before, observation, root, missed)
-    late = call.missed_pause if call and kind != "rollback" and not heeded.pause else None
-    memory, action, ended = sidecar.decide(
-        attrs.evolve(heeded, pause=late) if late else heeded, observation, ending
-    )
-    if late:
+    answer = root.answer(tick) if root else None
+    observation = {"tick": tick, "boundary": boundary, "registry": answer}
+    missed = []
+    if before.newest_version:
+        missed = [each for each in reading.between if each.version > before.newest_version]
+    informed = _catch_up(sidecar, before, observation, root, missed)
+
+    if call and call.missed_pause and kind != "rollback" and not informed.pause:
+        # The call is answered as in the pause that it ran through, and the guard stays resumed.
+        as_if_paused = attrs.evolve(informed, pause=call.missed_pause)
+        memory, action, ended = sidecar.decide(as_if_paused, observation, ending)
         memory = attrs.evolve(memory, pause=None)
-    elif heeded.pause and not memory.pause:
-        journal.note_missed(heeded.pause)
+    else:
+        memory, action, ended = sidecar.decide(informed, observation, ending)
+        if informed.pause and not memory.pause:
+            journal.note_missed(informed.pause)
+
     if memory != before:
         journal.remember(memory)
     if root and memory.newest_version > before.newest_version:
@@ -48,17 +56,19 @@ def decide(
     return receipt
 
 
-def _heed(
+def _catch_up(
     sidecar: Sidecar, memory: Memory, observation: JSONObject, root: Root | None, missed: list[Root]
 ) -> Memory:
     """Take in the versions that came and went unseen, and then the answer itself."""
     known = memory.newest_version
-    unaccounted = root and known and root.version - known - 1 > len(missed)
+    has_gap = root is not None and known > 0 and root.version - known - 1 > len(missed)
     for each in missed:
         then = {**observation, "registry": each.answer(observation["tick"])}
-        memory = sidecar.heed(memory, then, sidecar.triggers(memory, then))
-    triggers = sidecar.triggers(memory, observation) + ["stale_root"] * bool(unaccounted)
-    return sidecar.heed(memory, observation, triggers)
+        memory = sidecar.observe(memory, then, sidecar.triggers(memory, then))
+    triggers = sidecar.triggers(memory, observation)
+    if has_gap:
+        triggers = [*triggers, "stale_root"]
+    return sidecar.observe(memory, observation, triggers)
 
 
 def _decision(
@@ -72,14 +82,15 @@ def _decision(
 ) -> JSONObject:
     """A boundary as the audit reads it. The journal keeps no evidence, only that there was some."""
     root = reading.root
+    answer = {"version": root.version, "halts": root.halts, "as_of": root.as_of} if root else None
     decision = {
         "type": kind,
         "tick": tick,
         **facts,
-        "answer": root and {"version": root.version, "halts": root.halts, "as_of": root.as_of},
+        "answer": answer,
         "missed": [{"version": each.version, "halts": each.halts} for each in missed],
         "asked": reading.asked,
-        "receipt": receipt and receipt["receipt_id"],
+        "receipt": receipt["receipt_id"] if receipt else None,
     }
     if call:
         return decision | {

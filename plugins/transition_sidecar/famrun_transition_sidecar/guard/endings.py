@@ -3,7 +3,7 @@
 import asyncio
 import subprocess
 
-from famrun_transition_sidecar.guard.errors import behind
+from famrun_transition_sidecar.guard.errors import with_causes
 
 AT_A_CHECKPOINT = "The call was cancelled at a checkpoint."
 
@@ -35,7 +35,7 @@ def ended_by(error: BaseException | None) -> str:
 
 def _may_live_on(error: BaseException) -> bool:
     """Whether a block only stopped waiting, so a thread, a child or a server may still work."""
-    found = list(behind(error))
+    found = list(with_causes(error))
     if any(AT_A_CHECKPOINT in getattr(each, "__notes__", ()) for each in found):
         return False
     gave_up = asyncio.CancelledError | TimeoutError | subprocess.TimeoutExpired
@@ -49,5 +49,8 @@ def _is_a_suspension(error: BaseException) -> bool:
 
 
 def _is_among(error: BaseException, names: set[tuple[str, str]]) -> bool:
-    classes = type(error).__mro__
-    return any((each.__module__.partition(".")[0], each.__name__) in names for each in classes)
+    for base in type(error).__mro__:
+        package, _, _ = base.__module__.partition(".")
+        if (package, base.__name__) in names:
+            return True
+    return False

@@ -34,10 +34,12 @@ class Halted(Exception):
     def explanation(self) -> str:
         """What happened and what to do about it, in words for a model or its user."""
         why = _WHY.get(self.receipt["trigger"], "The authority for this work cannot be confirmed")
-        done = (
-            f"after {self.checkpoint} units of work, which stand" if self.checkpoint else "midway"
-        )
-        how = f"stopped {done}" if isinstance(self, Stopped) else "not started"
+        if not isinstance(self, Stopped):
+            how = "not started"
+        elif self.checkpoint:
+            how = f"stopped after {self.checkpoint} units of work, which stand"
+        else:
+            how = "stopped midway"
         return (
             f"{why}, so the call was {how}. Do not retry it or work around it: "
             "only an operator can let the work go on."
@@ -73,10 +75,12 @@ class Refused(Exception):
         return f"refused: {', '.join(self.reasons)}{advice}"
 
 
-def behind(error: BaseException) -> Iterator[BaseException]:
+def with_causes(error: BaseException) -> Iterator[BaseException]:
     """An exception, those that it groups, and their causes."""
     found = [error]
     for each in found:
         members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
-        found += [inner for inner in (*members, each.__cause__) if inner and inner not in found]
+        for inner in (*members, each.__cause__):
+            if inner and inner not in found:
+                found.append(inner)
         yield each

@@ -31,10 +31,11 @@ _Change = Callable[[dict[str, int]], dict[str, int]]
 
 
 class FileRegistry:
-    """Each change replaces the whole file, so a reader sees the old root or the new one.
+    """A registry in a JSON file.
 
-    Every root also goes into `FILE.history`, before it is published. It goes in again afterwards,
-    with a time by which readers could certainly see it.
+    Each change replaces the whole file, so a reader sees the old root or the new one. Every root
+    also goes into `FILE.history`, before it is published. It goes in again afterwards, with a time
+    by which readers could certainly see it.
     """
 
     def __init__(self, path: Path | str) -> None:
@@ -60,22 +61,27 @@ class FileRegistry:
         return [Root(each["version"], each["halts"]) for each in known]
 
     def changes(self) -> list[JSONObject]:
-        """Each version's `halts`, and when it was `shown`."""
-        current, found = self.read(), self._recorded()
+        """Each version's `halts`, and the tick and uptime by which it was `shown` to readers."""
+        current = self.read()
+        found = self._recorded()
         if found.get(current.version, {}).get("halts") != current.halts:
             found[current.version] = _change(current, None)
         return [found[version] for version in sorted(found) if version <= current.version]
 
     def _recorded(self) -> dict[int, JSONObject]:
-        """Of two lines on one version, the later holds."""
+        """The history's entries by version. Of two lines on one version, the later holds."""
         found = {}
         with contextlib.suppress(FileNotFoundError), self._history.open("rb") as lines:
             for line in lines:
                 # A damaged line leaves its version unaccounted for, which pauses a guard.
                 with contextlib.suppress(ValueError, LookupError, TypeError):
                     entry = json.loads(line)
-                    root, shown = Root(entry["version"], entry["halts"]), entry["shown"]
-                    found[root.version] = _change(root, shown and [int(shown[0]), int(shown[1])])
+                    root = Root(entry["version"], entry["halts"])
+                    shown = None
+                    if entry["shown"]:
+                        tick, uptime = entry["shown"]
+                        shown = [int(tick), int(uptime)]
+                    found[root.version] = _change(root, shown)
         return found
 
     @property
@@ -89,7 +95,8 @@ class FileRegistry:
         with self._locked():
             if self.path.exists():
                 raise FamrunError(f"{self.path} exists. To lift its halts, use `clear`.")
-            return self._write(Root(max(version, max(self._recorded(), default=0) + 1)))
+            last_recorded = max(self._recorded(), default=0)
+            return self._write(Root(max(version, last_recorded + 1)))
 
     def revoke(self, trigger: str = "revocation") -> Root:
         """Put a halt in force. One that already is keeps its time."""
@@ -98,14 +105,15 @@ class FileRegistry:
 
     def clear(self, trigger: str | None = None) -> Root:
         """Lift one halt, or all of them. A paused guard stays paused until it is resumed."""
-        if trigger is not None:
-            _require_a_trigger(trigger)
+        if trigger is None:
+            return self._update(lambda halts: {})
+        _require_a_trigger(trigger)
         return self._update(
-            lambda halts: {t: at for t, at in halts.items() if trigger not in (t, None)}
+            lambda halts: {name: at for name, at in halts.items() if name != trigger}
         )
 
     def _update(self, change: _Change) -> Root:
-        """On another thread, since a signal's handler may find its own in the midst of a change."""
+        """Change the halts, on another thread: a signal's handler may have interrupted a change."""
         results: queue.SimpleQueue[Root | Exception] = queue.SimpleQueue()
 
         def run() -> None:
@@ -115,7 +123,8 @@ class FileRegistry:
                 results.put(error)
 
         threading.Thread(target=run, name="famrun registry").start()
-        if isinstance(result := receive(results), Exception):
+        result = receive(results)
+        if isinstance(result, Exception):
             raise result
         return result
 
@@ -128,10 +137,12 @@ class FileRegistry:
             if halts == old.halts:
                 return old
             if old.version not in self._recorded():
-                # No halt is lifted until the history has it, but one may always be added.
-                lifts = not halts.keys() >= old.halts.keys()
-                with contextlib.nullcontext() if lifts else contextlib.suppress(OSError):
+                try:
                     append_line(self._history, _change(old, None))
+                except OSError:
+                    # No halt is lifted until the history has it, but one may always be added.
+                    if old.halts.keys() - halts.keys():
+                        raise
             return self._write(Root(old.version + 1, halts))
 
     def _write(self, root: Root) -> Root:
@@ -147,14 +158,14 @@ class FileRegistry:
         return root
 
     def _note(self, root: Root, shown: list[int] | None) -> None:
-        """A halt matters more than its history, without which a guard only pauses more readily."""
+        """Add a root to the history, if the disk allows. Without it, a guard only pauses sooner."""
         with contextlib.suppress(OSError):
             append_line(self._history, _change(root, shown))
         share_like(self.path, self._history)
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
-        """Two operators at once must not lose each other's change."""
+        """Hold the registry's lock, so that two operators cannot lose each other's change."""
         path = Path(f"{self.path.resolve()}.lock")
         try:
             # Not a FileLock, which in a folder such as /tmp refuses a file of another user's.

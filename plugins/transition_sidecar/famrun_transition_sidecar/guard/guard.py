@@ -15,9 +15,9 @@ from famrun import FamrunError, JSONObject
 from famrun_transition_sidecar.decisions import Ending
 from famrun_transition_sidecar.guard import tools
 from famrun_transition_sidecar.guard.arguments import (
+    require_finish_or_stop,
     require_flag,
     require_id,
-    require_terms,
     require_whole,
 )
 from famrun_transition_sidecar.guard.boundaries import Boundaries
@@ -28,12 +28,13 @@ from famrun_transition_sidecar.guard.resource_log import ResourceLog
 from famrun_transition_sidecar.guard.scopes import Scope
 from famrun_transition_sidecar.guard.worker import Worker
 
-Terms: TypeAlias = Literal["FINISH_THEN_STOP", "STOP_AT_CHECKPOINT"]
+FinishOrStop: TypeAlias = Literal["FINISH_THEN_STOP", "STOP_AT_CHECKPOINT"]
 
 
 class Guard:
-    """Threads may share a guard. Processes share a journal, each through a guard of its own.
+    """Admits and stops calls as a registry says, and records each decision in a journal.
 
+    Threads may share a guard. Processes share a journal, each through a guard of its own.
     The registry has `timeout` to answer, and an answer older than `max_root_age` is stale.
     """
 
@@ -47,8 +48,9 @@ class Guard:
         revocation_is_final: bool = False,
         new_registry: bool = False,
     ) -> None:
-        if not all(isinstance(t, timedelta) and t >= timedelta() for t in (timeout, max_root_age)):
-            raise FamrunError("timeout and max_root_age must each be a timedelta, not negative.")
+        for name, duration in {"timeout": timeout, "max_root_age": max_root_age}.items():
+            if not isinstance(duration, timedelta) or duration < timedelta():
+                raise FamrunError(f"{name} must be a timedelta, and not negative.")
         require_flag("revocation_is_final", revocation_is_final)
         require_flag("new_registry", new_registry)
         if not isinstance(journal, str | os.PathLike):
@@ -63,18 +65,20 @@ class Guard:
             "max_root_age": max_root_age // timedelta(milliseconds=1),
             "revocation_is_final": revocation_is_final,
         }
-        settings = min(timeout.total_seconds(), threading.TIMEOUT_MAX), rules, new_registry
-        self._worker = Worker(functools.partial(Boundaries, Path(journal), registry, *settings))
+        seconds = min(timeout.total_seconds(), threading.TIMEOUT_MAX)
+        self._worker = Worker(
+            functools.partial(Boundaries, Path(journal), registry, seconds, rules, new_registry)
+        )
         # At the program's exit too, so that an ending which is on its way is still written.
         weakref.finalize(self, self._worker.close)
 
-    def call(self, call_id: str, finish_or_stop: Terms, *, start: int = 0) -> GuardedCall:
+    def call(self, call_id: str, finish_or_stop: FinishOrStop, *, start: int = 0) -> GuardedCall:
         """Declare a call, for `with` or `async with`. `start` is the work that earlier ones did."""
         return GuardedCall(self, self._worker, call_id, finish_or_stop, start)
 
     def tool(
         self,
-        finish_or_stop: Terms,
+        finish_or_stop: FinishOrStop,
         *,
         call_id: Callable[..., object] | None = None,
         start: Callable[..., int] | None = None,
@@ -86,7 +90,7 @@ class Guard:
 
         `call_id` and `start` are given the tool's arguments. `on_halt` gives a halt's result.
         """
-        require_terms(finish_or_stop)
+        require_finish_or_stop(finish_or_stop)
         require_flag("asynchronous", asynchronous)
         for name, option in {"call_id": call_id, "start": start, "on_halt": on_halt}.items():
             if option is not None and not callable(option):
@@ -121,7 +125,7 @@ class Guard:
         """
         require_id(call_id)
         require_flag("intact", intact)
-        return _unless_refused(self._worker.ask(lambda it: it.roll_back(call_id, intact)))
+        return self._request(lambda boundaries: boundaries.roll_back(call_id, intact))
 
     def resume(
         self, *, evidence: Sequence[str], verifier_role: str, valid_until: datetime
@@ -143,7 +147,7 @@ class Guard:
             "verifier_role": verifier_role.strip(),
             "valid_until": int(valid_until.timestamp() * 1000),
         }
-        return _unless_refused(self._worker.ask(lambda it: it.restore(request)))
+        return self._request(lambda boundaries: boundaries.restore(request))
 
     def resume_by_exemption(self) -> JSONObject | None:
         """End a pause in which nothing but an anomaly was seen, since someone accepts the risk."""
@@ -153,14 +157,14 @@ class Guard:
             "verifier_role": None,
             "valid_until": None,
         }
-        return _unless_refused(self._worker.ask(lambda it: it.restore(request)))
+        return self._request(lambda boundaries: boundaries.restore(request))
 
     def outcome(self, call_id: str, attempt: int | None = None) -> Ending | None:
         """How an attempt ended, by default the latest, or None while it runs."""
         require_id(call_id)
         if attempt is not None:
             require_whole("attempt", attempt, least=1)
-        return self._worker.ask(lambda it: it.ending(call_id, attempt))
+        return self._worker.ask(lambda boundaries: boundaries.ending(call_id, attempt))
 
     @property
     def paused(self) -> bool:
@@ -177,8 +181,9 @@ class Guard:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-
-def _unless_refused(receipt: JSONObject | None) -> JSONObject | None:
-    if receipt and receipt["refusal"]:
-        raise Refused(receipt)
-    return receipt
+    def _request(self, job: Callable[[Boundaries], JSONObject | None]) -> JSONObject | None:
+        """Have a resume or a rollback decided, and return its receipt or raise Refused."""
+        receipt = self._worker.ask(job)
+        if receipt and receipt["refusal"]:
+            raise Refused(receipt)
+        return receipt

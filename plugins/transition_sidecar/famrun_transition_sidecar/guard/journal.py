@@ -11,12 +11,13 @@ import attrs
 
 from famrun import JSONObject
 from famrun_transition_sidecar.decisions import Ending, Memory, Pause
-from famrun_transition_sidecar.guard.database import Database, explained
+from famrun_transition_sidecar.guard.database import Database, as_journal_errors
 from famrun_transition_sidecar.guard.errors import JournalError
 from famrun_transition_sidecar.guard.owners import Owner, is_alive
 from famrun_transition_sidecar.guard.registry import Root
-from famrun_transition_sidecar.guard.tables import bring_up_to_date, format_of
+from famrun_transition_sidecar.guard.tables import create_or_upgrade, format_of
 
+RUNNING_CALLS = "SELECT owner, id, attempt FROM calls INDEXED BY running WHERE ended_by IS NULL"
 _CALLS = "SELECT id, attempt, finish_or_stop, checkpoint_id, ended_by, missed FROM calls"
 
 
@@ -36,11 +37,12 @@ class JournalCall(NamedTuple):
 
     @property
     def missed_pause(self) -> Pause | None:
-        return _pause(json.loads(self.missed or "null"))
+        """The first pause that ended while this attempt ran."""
+        return _pause(json.loads(self.missed)) if self.missed else None
 
 
 class Journal:
-    """One guard's connection. Use everything but `close` inside `transaction`."""
+    """One guard's connection to a journal. Use every method but `close` inside `transaction`."""
 
     _db: sqlite3.Connection
 
@@ -58,10 +60,10 @@ class Journal:
                 format_of(db, self.path)
                 self._owner = Owner(self._database.folder, self.path)
                 opened.callback(self._owner.leave)
-                self._owner.is_last()
+                self._owner.remove_dead()
                 db.execute("PRAGMA journal_mode = WAL")
             with self.transaction():
-                bring_up_to_date(self._db, self.path, terms, _stored(Memory()))
+                create_or_upgrade(self._db, self.path, terms, _stored(Memory()))
                 self.terms: JSONObject = json.loads(self._state("terms"))
             opened.pop_all()
 
@@ -72,13 +74,14 @@ class Journal:
             yield
 
     def close(self) -> None:
-        """Any call that still runs now has no owner, so its outcome will be unknown."""
+        """Let go of the journal. A call of this guard that still runs will end by `unknown`."""
         with contextlib.suppress(JournalError), self._database.turn():
             self._owner.leave()
-            if self._owner.is_last():
-                self._database.fold_in_log()
+            others_alive = self._owner.remove_dead()
+            if not others_alive:
+                self._database.merge_log()
         self._database.close()
-        with contextlib.suppress(JournalError), explained(self.path):
+        with contextlib.suppress(JournalError), as_journal_errors(self.path):
             self._owner.leave()
 
     def memory(self) -> Memory:
@@ -95,9 +98,10 @@ class Journal:
         self._db.execute("UPDATE state SET halts = ?", [json.dumps(root.halts)])
 
     def start_from(self, root: Root) -> None:
-        """In a journal that has decided nothing and knows no version, this one is the first."""
+        """Take this root as the first that the journal knows, unless it has decided something."""
         memory = self.memory()
-        if self._db.execute("SELECT max(number) FROM decisions").fetchone() == (1,):
+        [rows] = self._db.execute("SELECT max(number) FROM decisions").fetchone()
+        if rows == 1:  # The first row is only the start.
             self.remember(attrs.evolve(memory, newest_version=root.version))
             self.remember_halts(root)
             [start] = self._db.execute("SELECT decision FROM decisions").fetchone()
@@ -105,8 +109,8 @@ class Journal:
             self._db.execute("UPDATE decisions SET decision = ?", [changed])
 
     def registry_names(self) -> list[str] | None:
-        names: list[str] | None = json.loads(self._state("registry") or "null")
-        return names
+        stored = self._state("registry")
+        return list(json.loads(stored)) if stored else None
 
     def bind(self, names: list[str]) -> None:
         self._db.execute("UPDATE state SET registry = ?", [json.dumps(names)])
@@ -125,8 +129,11 @@ class Journal:
         return self._call("WHERE id = ? AND attempt = ?", call_id, attempt)
 
     def add_call(self, call: JournalCall) -> None:
-        query = "INSERT INTO calls (id, attempt, finish_or_stop, checkpoint_id, owner)"
-        self._db.execute(f"{query} VALUES (?, ?, ?, ?, ?)", [*call[:4], self._owner.name])
+        self._db.execute(
+            "INSERT INTO calls (id, attempt, finish_or_stop, checkpoint_id, owner)"
+            " VALUES (?, ?, ?, ?, ?)",
+            [call.id, call.attempt, call.finish_or_stop, call.checkpoint_id, self._owner.name],
+        )
 
     def update_call(
         self, call: JournalCall, checkpoint_id: str | None, ended_by: str | None
@@ -139,28 +146,36 @@ class Journal:
         )
 
     def note_missed(self, pause: Pause) -> None:
-        """A pause is ending, and every call that still runs has run through it."""
-        query = "UPDATE calls INDEXED BY running SET missed = ? WHERE ended_by IS NULL"
-        self._db.execute(f"{query} AND missed IS NULL", [_stored(pause)])
+        """Note a pause that is ending on each running call, unless it has an earlier one."""
+        self._db.execute(
+            "UPDATE calls INDEXED BY running SET missed = ?"
+            " WHERE ended_by IS NULL AND missed IS NULL",
+            [_stored(pause)],
+        )
 
     def orphans(self) -> list[JournalCall]:
         """The calls that were running when their guard died or was closed."""
-        query = "SELECT owner, id, attempt FROM calls INDEXED BY running WHERE ended_by IS NULL"
-        running = self._db.execute(query).fetchall()
-        others = {owner for owner, *_ in running} - {self._owner.name}
-        gone = {owner for owner in others if not is_alive(self._database.folder, owner)}
-        return [call for owner, *key in running if owner in gone and (call := self.attempt(*key))]
+        running = self._db.execute(RUNNING_CALLS).fetchall()
+        others = {owner for owner, _, _ in running} - {self._owner.name}
+        dead = {owner for owner in others if not is_alive(self._database.folder, owner)}
+        calls = [
+            self.attempt(call_id, number) for owner, call_id, number in running if owner in dead
+        ]
+        return [call for call in calls if call]
 
     def _call(self, where: str, *values: object) -> JournalCall | None:
         row = self._db.execute(f"{_CALLS} {where}", values).fetchone()
         return JournalCall(*row) if row else None
 
     def _state(self, column: str) -> str:
-        return str(self._db.execute(f"SELECT {column} FROM state").fetchone()[0] or "")
+        [value] = self._db.execute(f"SELECT {column} FROM state").fetchone()
+        return str(value or "")
 
 
 def _pause(fields: JSONObject | None) -> Pause | None:
-    return attrs.evolve(Pause(**fields), seen=frozenset(fields["seen"])) if fields else None
+    if not fields:
+        return None
+    return attrs.evolve(Pause(**fields), seen=frozenset(fields["seen"]))
 
 
 def _stored(value: Memory | Pause) -> str:

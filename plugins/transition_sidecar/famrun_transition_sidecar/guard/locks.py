@@ -8,7 +8,7 @@ _POLL_SECONDS = 0.0005
 
 
 def lock_by(descriptor: int, deadline: float) -> bool:
-    """Take the lock, and say whether that could be done before `time.monotonic()` passed this."""
+    """Take a file's lock. Return False if `time.monotonic()` passes the deadline first."""
     while not filelock.lock_descriptor(descriptor, blocking=False):
         if time.monotonic() > deadline:
             return False

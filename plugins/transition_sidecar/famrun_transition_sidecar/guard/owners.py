@@ -10,7 +10,7 @@ from famrun_transition_sidecar.guard.sharing import share_like
 
 
 class Owner:
-    """Make one, and ask after the others, only during a turn at the journal."""
+    """The lock file that shows one guard to be alive. Use it only during a turn at the journal."""
 
     def __init__(self, folder: Path, journal: Path) -> None:
         self.name = uuid.uuid4().hex
@@ -19,15 +19,17 @@ class Owner:
         self._lock.acquire()
         share_like(journal, folder / self.name)
 
-    def is_last(self) -> bool:
-        """Whether no other guard is alive. This removes the files of those that have died."""
-        others = [
-            path for path in self._folder.glob("?" * len(self.name)) if path.name != self.name
-        ]
-        dead = [path for path in others if not is_alive(self._folder, path.name)]
-        for path in dead:
-            path.unlink(missing_ok=True)
-        return dead == others
+    def remove_dead(self) -> int:
+        """Remove the files of the guards that have died, and count the other guards that live."""
+        alive = 0
+        for path in list(self._folder.glob("?" * len(self.name))):
+            if path.name == self.name:
+                continue
+            if is_alive(self._folder, path.name):
+                alive += 1
+            else:
+                path.unlink(missing_ok=True)
+        return alive
 
     def leave(self) -> None:
         self._lock.release()

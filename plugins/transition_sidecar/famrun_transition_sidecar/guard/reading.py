@@ -7,6 +7,7 @@ from pathlib import Path
 
 from famrun import FamrunError, JSONObject
 from famrun_transition_sidecar.guard.database import Database
+from famrun_transition_sidecar.guard.journal import RUNNING_CALLS
 from famrun_transition_sidecar.guard.owners import is_alive
 from famrun_transition_sidecar.guard.tables import FORMAT, format_of
 
@@ -17,17 +18,19 @@ def exported(path: Path) -> Iterator[str]:
     """Each receipt as a line of JSON, in order."""
     with _opened(path) as database:
         with database.turn() as db:
-            known = format_of(db, path)
-            [count] = db.execute("SELECT count(*) FROM receipts").fetchone() if known else [0]
+            if not format_of(db, path):
+                return
+            [count] = db.execute("SELECT count(*) FROM receipts").fetchone()
         yield from (f"{receipt}\n" for _, receipt in _rows(database, "receipts", count))
 
 
 def terms_of(path: Path) -> JSONObject:
-    """What a journal was begun with."""
+    """The settings that a journal was begun with, and the identity that its receipts repeat."""
     with _opened(path) as database, database.turn() as db:
         if not format_of(db, path):
             raise FamrunError(f"{path} is empty. Give the path of a guard's journal.")
-        return dict(json.loads(db.execute("SELECT terms FROM state").fetchone()[0]))
+        [terms] = db.execute("SELECT terms FROM state").fetchone()
+        return dict(json.loads(terms))
 
 
 def for_audit(path: Path) -> JSONObject:
@@ -40,8 +43,11 @@ def for_audit(path: Path) -> JSONObject:
             receipts, decisions = db.execute(
                 "SELECT (SELECT count(*) FROM receipts), (SELECT count(*) FROM decisions)"
             ).fetchone()
-            query = "SELECT owner, id, attempt FROM calls INDEXED BY running WHERE ended_by IS NULL"
-            alive = [key for owner, *key in db.execute(query) if is_alive(database.folder, owner)]
+            alive = [
+                [call_id, number]
+                for owner, call_id, number in db.execute(RUNNING_CALLS)
+                if is_alive(database.folder, owner)
+            ]
             earlier = [call for [call] in db.execute("SELECT id FROM calls WHERE upgraded")]
         return {
             "terms": terms,
@@ -64,10 +70,12 @@ def _opened(path: Path) -> contextlib.closing[Database]:
 
 
 def _rows(database: Database, table: str, count: int) -> Iterator[tuple[int, str]]:
-    """Rows are only ever added, so they can be read a page to a turn."""
-    query, last = f"SELECT * FROM {table} WHERE number > ? ORDER BY number LIMIT ?", 0
+    """The first `count` rows of a table. Rows are only ever added, so each turn reads one page."""
+    query = f"SELECT * FROM {table} WHERE number > ? ORDER BY number LIMIT ?"
+    last = 0
     for start in range(0, count, _PAGE):
         with database.turn() as db:
             page = db.execute(query, [last, min(_PAGE, count - start)]).fetchall()
-        last = page[-1][0] if page else last
+        if page:
+            last, _ = page[-1]
         yield from page

@@ -49,7 +49,8 @@ class Root:
 
     def answer(self, tick: int) -> JSONObject:
         """The root as a sidecar is shown it."""
-        shown = _hashed(self.version, tuple((at, trigger) for trigger, at in self.halts.items()))
+        halts = tuple((at, trigger) for trigger, at in self.halts.items())
+        shown = _hashed(self.version, halts)
         return {**shown, "as_of": tick if self.as_of is None else self.as_of}
 
 
@@ -68,7 +69,11 @@ class Registry(Protocol):
 
 
 class Reading(NamedTuple):
-    """One reading of a registry. `known` is the newest version that was known before it began."""
+    """One reading of a registry. `root` is None if it gave no answer.
+
+    `known` is the newest version that was known before the reading, and `between` has the roots
+    after that and before `root`. `asked` is by `both_clocks`, and `answered` by `time.monotonic`.
+    """
 
     root: Root | None
     between: Sequence[Root]
@@ -97,13 +102,14 @@ class TimedRegistry:
         self._threads = 0
 
     def read(self, known: int) -> Reading:
-        """There is no root if the registry raises, talks nonsense or takes too long."""
+        """Ask the registry. There is no root if it raises, talks nonsense or takes too long."""
         asked = both_clocks()
         result = self._answer(known) if self._timeout is None else self._answer_in_time(known)
         if isinstance(result, BaseException):
             LOGGER.warning("The registry gave no answer: %r", result)
             return Reading(None, [], known, asked, time.monotonic())
-        return Reading(*result, known, asked, time.monotonic())
+        root, between = result
+        return Reading(root, between, known, asked, time.monotonic())
 
     def close(self) -> None:
         """Let the threads end."""
@@ -141,11 +147,15 @@ class TimedRegistry:
 
     def _between(self, known: int, version: int) -> list[Root]:
         history = getattr(self._registry, "history", None)
-        if not history or not 0 < known < version - 1:
+        if not history or not known or version <= known + 1:
             return []
         try:
-            found = {root.version: root for root in history(known, version)}
-            return [Root(v, found[v].halts) for v in sorted(found) if known < v < version]
+            roots = {
+                root.version: Root(root.version, root.halts)
+                for root in history(known, version)
+                if known < root.version < version
+            }
+            return [roots[each] for each in sorted(roots)]
         except Exception as error:
             LOGGER.warning("The registry gave no history: %r", error)
             return []

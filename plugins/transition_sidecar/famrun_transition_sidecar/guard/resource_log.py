@@ -16,7 +16,7 @@ from famrun_transition_sidecar.guard.arguments import require_id, require_whole
 from famrun_transition_sidecar.guard.calls import attempt_at
 from famrun_transition_sidecar.guard.clock import now
 from famrun_transition_sidecar.guard.endings import ended_by
-from famrun_transition_sidecar.guard.errors import Stopped, behind
+from famrun_transition_sidecar.guard.errors import Stopped, with_causes
 from famrun_transition_sidecar.guard.registry import LOGGER
 from famrun_transition_sidecar.receipts import attempt_field
 
@@ -30,11 +30,10 @@ class Work:
     def __init__(self, path: Path, call_id: str, start: int) -> None:
         self.units = start
         self._path = path
-        self._attempt, self._pid = attempt_at(call_id), os.getpid()
-        self._call = {
-            "call": call_id,
-            **attempt_field(self._attempt.number if self._attempt else 1),
-        }
+        self._attempt = attempt_at(call_id)
+        self._pid = os.getpid()
+        number = self._attempt.number if self._attempt else 1
+        self._call = {"call": call_id, **attempt_field(number)}
         self._checkpoint: int | None = None
         self._ended = False
         self._unwritten: collections.deque[JSONObject] = collections.deque()
@@ -55,16 +54,34 @@ class Work:
 
     def _entry(self, kind: str) -> JSONObject:
         # A stop is at a checkpoint only if the operation's own count says so.
-        there = kind in ("call_checkpoint", "call_stopped") and self._checkpoint == self.units
-        at = f"cp{self.units}" if there else None
-        return {"kind": kind, "tick": now(), **self._call, "units": self.units, "checkpoint_id": at}
+        checkpoint_id = None
+        if kind in ("call_checkpoint", "call_stopped") and self._checkpoint == self.units:
+            checkpoint_id = f"cp{self.units}"
+        return {
+            "kind": kind,
+            "tick": now(),
+            **self._call,
+            "units": self.units,
+            "checkpoint_id": checkpoint_id,
+        }
+
+    def _end(self, kind: str) -> None:
+        """Log the operation's ending. If the disk will not take it, keep trying on a thread."""
+        # A forked child that exits inside the block has not ended the operation.
+        is_forked_child = self._pid != os.getpid()
+        is_written = is_forked_child or self._log(kind)
+        self._ended = True
+        if not is_written:
+            LOGGER.warning("The end of the operation %r is not logged yet.", self._call["call"])
+            _UNWRITTEN.put(self)
+            threading.Thread(target=_retry, name="famrun log", daemon=True).start()
 
     def _log(self, kind: str) -> bool:
         self._unwritten.append(self._entry(kind))
         return self._flush()
 
     def _flush(self) -> bool:
-        """Write what is owed, in order, and say whether all of it could be."""
+        """Write the entries that are waiting, in order, and say whether all of them were taken."""
         while self._unwritten:
             entry = self._unwritten.popleft()
             try:
@@ -76,7 +93,7 @@ class Work:
 
 
 # Operations that have ended with entries that a full disk would not take.
-_OWED: queue.SimpleQueue[Work] = queue.SimpleQueue()
+_UNWRITTEN: queue.SimpleQueue[Work] = queue.SimpleQueue()
 _RETRYING = threading.Lock()
 
 
@@ -102,8 +119,9 @@ class ResourceLog:
         """
         require_id(call_id)
         require_whole("An operation's start", start)
-        _write_owed()
-        work, ending = Work(self.path, call_id, start), "call_finished"
+        _write_unwritten()
+        work = Work(self.path, call_id, start)
+        ending = "call_finished"
         append_line(self.path, work._entry("call_began"))
         try:
             yield work
@@ -113,31 +131,29 @@ class ResourceLog:
             ending = _ending(call_id, error)
             raise
         finally:
-            # A forked child that exits inside the block has not ended the operation.
-            is_logged, work._ended = work._pid != os.getpid() or work._log(ending), True
-            if not is_logged:
-                LOGGER.warning("The end of the operation %r is not logged yet.", call_id)
-                _OWED.put(work)
-                threading.Thread(target=_retry, name="famrun log", daemon=True).start()
+            work._end(ending)
 
 
 def _ending(call_id: str, error: BaseException) -> str:
-    """A task group wraps a stop, and a cancellation that came just after one has it as cause."""
-    if any(isinstance(it, Stopped) and it.receipt["call_id"] == call_id for it in behind(error)):
-        return "call_stopped"
+    """The kind of entry that ends an operation which raised this."""
+    # A task group wraps a stop, and a cancellation that came just after one has it as its cause.
+    for each in with_causes(error):
+        if isinstance(each, Stopped) and each.receipt["call_id"] == call_id:
+            return "call_stopped"
     return _KINDS[ended_by(error)]
 
 
 @atexit.register
-def _write_owed() -> None:
+def _write_unwritten() -> None:
     with contextlib.suppress(queue.Empty):
-        for _ in range(_OWED.qsize()):
-            if not (work := _OWED.get_nowait())._flush():
-                _OWED.put(work)
+        for _ in range(_UNWRITTEN.qsize()):
+            work = _UNWRITTEN.get_nowait()
+            if not work._flush():
+                _UNWRITTEN.put(work)
 
 
 def _retry() -> None:
-    while not _OWED.empty() and _RETRYING.acquire(blocking=False):
+    while not _UNWRITTEN.empty() and _RETRYING.acquire(blocking=False):
         time.sleep(_RETRY_SECONDS)
-        _write_owed()
+        _write_unwritten()
         _RETRYING.release()

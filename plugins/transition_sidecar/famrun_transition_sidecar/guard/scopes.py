@@ -10,12 +10,14 @@ import contextlib
 import contextvars
 
 from famrun import FamrunError
-from famrun_transition_sidecar.guard.boundaries import Attempt
+from famrun_transition_sidecar.guard.boundaries import AttemptState
 from famrun_transition_sidecar.guard.registry import LOGGER
-from famrun_transition_sidecar.guard.waiting import to_its_end
+from famrun_transition_sidecar.guard.waiting import wait_uninterrupted
 
 # The attempts whose blocks this thread or task is in.
-ENTERED: contextvars.ContextVar[tuple[Attempt, ...]] = contextvars.ContextVar("calls", default=())
+ENTERED: contextvars.ContextVar[tuple[AttemptState, ...]] = contextvars.ContextVar(
+    "calls", default=()
+)
 # The scopes that it is in, or was spawned in.
 _SCOPES: contextvars.ContextVar[tuple["Scope", ...]] = contextvars.ContextVar("scopes", default=())
 
@@ -24,7 +26,7 @@ class Scope:
     """Leaving this asks the calls that began inside it to stop, and waits until they have ended."""
 
     def __init__(self) -> None:
-        self.calls: set[Attempt] = set()
+        self.calls: set[AttemptState] = set()
         self.closed = False
         self._emptied: asyncio.Future[None] | None = None
 
@@ -44,9 +46,9 @@ class Scope:
                 LOGGER.warning("The call %r outlives its scope. Close its generator.", attempt.id)
                 self.calls.discard(attempt)
         if self.calls:
-            await to_its_end(self._emptied, shield=True)
+            await wait_uninterrupted(self._emptied, shield=True)
 
-    def remove(self, attempt: Attempt) -> None:
+    def remove(self, attempt: AttemptState) -> None:
         """Note, from any thread, that a call has ended."""
         self.calls.discard(attempt)
         if self.closed and self._emptied:
@@ -61,10 +63,10 @@ class Scope:
 class Membership:
     """One call's place in the scopes around it."""
 
-    def __init__(self, attempt: Attempt) -> None:
+    def __init__(self, attempt: AttemptState) -> None:
         self._attempt = attempt
         self._scopes: tuple[Scope, ...] = ()
-        self._outer_calls: tuple[Attempt, ...] = ()
+        self._outer_calls: tuple[AttemptState, ...] = ()
 
     def join(self) -> None:
         self._scopes = _SCOPES.get()
@@ -79,7 +81,9 @@ class Membership:
     @property
     def must_stop(self) -> bool:
         """Whether a scope has closed, unless it waits for a call that needs this one to finish."""
-        finishing = [it for it in self._outer_calls if it.finish_or_stop == "FINISH_THEN_STOP"]
+        finishing = [
+            call for call in self._outer_calls if call.finish_or_stop == "FINISH_THEN_STOP"
+        ]
         return any(scope.closed and scope.calls.isdisjoint(finishing) for scope in self._scopes)
 
     @property

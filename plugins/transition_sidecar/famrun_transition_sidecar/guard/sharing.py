@@ -25,9 +25,11 @@ def share_like(model: Path, path: Path) -> None:
                 mode |= (mode & 0o444) >> 2  # Whoever may read it may enter it.
             elif found.st_nlink > 1:
                 return
-            for owner, group in ((-1, wanted.st_gid), (wanted.st_uid, -1)):
-                with contextlib.suppress(OSError):
-                    os.fchown(descriptor, owner, group)
+            # One at a time, since a member of the group may give the group but not the owner.
+            with contextlib.suppress(OSError):
+                os.fchown(descriptor, -1, wanted.st_gid)
+            with contextlib.suppress(OSError):
+                os.fchown(descriptor, wanted.st_uid, -1)
             os.fchmod(descriptor, mode)
         finally:
             os.close(descriptor)
@@ -41,7 +43,10 @@ def share_group(model: Path, path: Path) -> None:
 
 
 def open_or_create(path: Path | str, flags: int) -> int:
-    """In a folder such as /tmp, Linux may refuse O_CREAT on another user's file, even to root."""
+    """Open a file, and ask to create it only if it is missing.
+
+    In a folder such as /tmp, Linux may refuse O_CREAT on another user's file, even to root.
+    """
     try:
         return os.open(path, flags & ~os.O_CREAT)
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""The journal's format, and the way to it from the one before."""
+"""The journal's tables: making them, and upgrading those of format 1."""
 
 import json
 import sqlite3
@@ -11,32 +11,36 @@ from famrun_transition_sidecar.guard.errors import JournalError
 FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"famr")
 
-_FORMAT_1 = (
-    "CREATE TABLE state (terms TEXT NOT NULL, memory TEXT NOT NULL)",
-    "CREATE TABLE receipts (number INTEGER PRIMARY KEY, receipt TEXT NOT NULL)",
-    "CREATE TABLE calls (id, finish_or_stop, owner, checkpoint_id, ended_by)",
-)
-# `registry` has the names of the journal's registry, and `halts` those of its newest root.
-# `missed` is a pause that a call ran through, and `upgraded` marks the calls of format 1.
-_TO_FORMAT_2 = (
+# One row. `registry` has the names of the journal's registry, and `halts` those of its newest root.
+_STATE = """CREATE TABLE state (
+    terms TEXT NOT NULL, memory TEXT NOT NULL, registry TEXT, halts TEXT NOT NULL DEFAULT '{}'
+)"""
+_RECEIPTS = "CREATE TABLE receipts (number INTEGER PRIMARY KEY, receipt TEXT NOT NULL)"
+_DECISIONS = "CREATE TABLE decisions (number INTEGER PRIMARY KEY, decision TEXT NOT NULL)"
+# One row for each attempt. `missed` is a pause that opened and ended while it ran, and `upgraded`
+# marks the calls that came from format 1.
+_CALLS = """CREATE TABLE calls (
+    id TEXT, attempt INTEGER, finish_or_stop TEXT NOT NULL, owner TEXT NOT NULL,
+    checkpoint_id TEXT, ended_by TEXT, missed TEXT, upgraded INTEGER,
+    PRIMARY KEY (id, attempt)
+) WITHOUT ROWID"""
+_RUNNING_INDEX = "CREATE INDEX running ON calls (owner) WHERE ended_by IS NULL"
+
+_UPGRADE_FROM_FORMAT_1 = (
     "ALTER TABLE state ADD registry TEXT",
     "ALTER TABLE state ADD halts TEXT NOT NULL DEFAULT '{}'",
-    "CREATE TABLE decisions (number INTEGER PRIMARY KEY, decision TEXT NOT NULL)",
-    "CREATE TABLE attempts (id TEXT, attempt INTEGER, finish_or_stop TEXT NOT NULL,"
-    " owner TEXT NOT NULL, checkpoint_id TEXT, ended_by TEXT, missed TEXT, upgraded INTEGER,"
-    " PRIMARY KEY (id, attempt)) WITHOUT ROWID",
-    "INSERT INTO attempts SELECT id, 1, finish_or_stop, owner, checkpoint_id, ended_by, NULL, 1"
-    " FROM calls",
-    "DROP TABLE calls",
-    "ALTER TABLE attempts RENAME TO calls",
-    "CREATE INDEX running ON calls (owner) WHERE ended_by IS NULL",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
+    _DECISIONS,
+    "ALTER TABLE calls RENAME TO old_calls",
+    _CALLS,
+    """INSERT INTO calls (id, attempt, finish_or_stop, owner, checkpoint_id, ended_by, upgraded)
+    SELECT id, 1, finish_or_stop, owner, checkpoint_id, ended_by, 1 FROM old_calls""",
+    "DROP TABLE old_calls",
+    _RUNNING_INDEX,
 )
 
 
 def format_of(db: sqlite3.Connection, path: Path) -> int:
-    """0 for an empty file. Unless it is that or a journal which can be read, this raises."""
+    """A journal's format, or 0 for an empty file. Any other file raises JournalError."""
     application, version, tables = db.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) "
         "FROM pragma_application_id, pragma_user_version"
@@ -48,18 +52,33 @@ def format_of(db: sqlite3.Connection, path: Path) -> int:
     return int(version) if tables else 0
 
 
-def bring_up_to_date(db: sqlite3.Connection, path: Path, terms: JSONObject, memory: str) -> None:
-    """A new journal is made in format 1 and upgraded like any other."""
-    version = format_of(db, path)
-    if version == 0:
-        for statement in _FORMAT_1:
+def create_or_upgrade(db: sqlite3.Connection, path: Path, terms: JSONObject, memory: str) -> None:
+    """Bring a file to the current format. An empty one starts with these `terms` and `memory`."""
+    found = format_of(db, path)
+    if found == FORMAT:
+        return
+    if found == 0:
+        for statement in (_STATE, _RECEIPTS, _DECISIONS, _CALLS, _RUNNING_INDEX):
             db.execute(statement)
-        db.execute("INSERT INTO state VALUES (?, ?)", [json.dumps(terms), memory])
-    if version < FORMAT:
-        for statement in _TO_FORMAT_2:
+        db.execute("INSERT INTO state (terms, memory) VALUES (?, ?)", [json.dumps(terms), memory])
+    else:
+        for statement in _UPGRADE_FROM_FORMAT_1:
             db.execute(statement)
-        known = json.loads(db.execute("SELECT memory FROM state").fetchone()[0])
-        [receipts] = db.execute("SELECT count(*) FROM receipts").fetchone()
-        start = {"version": known["newest_version"], "receipts": receipts, "pause": known["pause"]}
-        first = json.dumps({"type": "start", "tick": now(), **start})
-        db.execute("INSERT INTO decisions (decision) VALUES (?)", [first])
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute(f"PRAGMA user_version = {FORMAT}")
+    _record_start(db)
+
+
+def _record_start(db: sqlite3.Connection) -> None:
+    """Write the first row of `decisions`: the state from which an audit replays the rest."""
+    [stored] = db.execute("SELECT memory FROM state").fetchone()
+    [receipts] = db.execute("SELECT count(*) FROM receipts").fetchone()
+    memory = json.loads(stored)
+    start = {
+        "type": "start",
+        "tick": now(),
+        "version": memory["newest_version"],
+        "receipts": receipts,
+        "pause": memory["pause"],
+    }
+    db.execute("INSERT INTO decisions (decision) VALUES (?)", [json.dumps(start)])

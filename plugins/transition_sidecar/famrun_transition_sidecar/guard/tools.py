@@ -14,28 +14,30 @@ import attrs
 
 from famrun import FamrunError
 from famrun_transition_sidecar.guard.calls import GuardedCall
-from famrun_transition_sidecar.guard.errors import Cancelled, Halted, Stopped, behind
+from famrun_transition_sidecar.guard.errors import Cancelled, Halted, Stopped, with_causes
 from famrun_transition_sidecar.guard.resource_log import ResourceLog, Work
-from famrun_transition_sidecar.guard.waiting import to_its_end
+from famrun_transition_sidecar.guard.waiting import wait_uninterrupted
 from famrun_transition_sidecar.guard.worker import resolve
 
 
 @attrs.define
-class Run:
-    """One call of a guarded tool."""
+class ToolCall:
+    """One call of a guarded tool. `outer` is the call of the tool that made it, if one did."""
 
     call: GuardedCall
     log: ResourceLog | None
     work: Work | None = None
     cancelled: bool = False
-    outer: "Run | None" = attrs.Factory(lambda: _RUNNING.get(None))
+    outer: "ToolCall | None" = attrs.Factory(lambda: _RUNNING.get(None))
 
     def checkpoint(self, units: int) -> None:
-        self.call.checkpoint(self._logged(units))
+        self._log_checkpoint(units)
+        self.call.checkpoint(units)
         self._stop_if_cancelled()
 
     async def acheckpoint(self, units: int) -> None:
-        await self.call.acheckpoint(self._logged(units))
+        self._log_checkpoint(units)
+        await self.call.acheckpoint(units)
         self._stop_if_cancelled()
 
     def cancel(self) -> None:
@@ -52,13 +54,12 @@ class Run:
         finally:
             _RUNNING.reset(token)
 
-    def _logged(self, units: int) -> int:
-        """A checkpoint that the call is about to refuse as a mistake stays out of the log."""
+    def _log_checkpoint(self, units: int) -> None:
+        """Log a checkpoint, unless the call is about to refuse it as a mistake."""
         is_allowed = self.call.finish_or_stop == "STOP_AT_CHECKPOINT" and type(units) is int
         if self.work and is_allowed and self.work.units < units < 2**53:
             self.work.did(units - self.work.units)
             self.work.checkpoint()
-        return units
 
     def _is_cancelled(self) -> bool:
         if self.outer and self.outer.call.finish_or_stop == "STOP_AT_CHECKPOINT":
@@ -73,25 +74,27 @@ class Run:
         """Whether this is a scope's `Cancelled`, with no other call to stop on its way out."""
         if self._is_cancelled() or self.call._membership.has_outer_call_to_stop:
             return False
-        return any(isinstance(each, Cancelled) for each in behind(error))
+        return any(isinstance(each, Cancelled) for each in with_causes(error))
 
     def halt_in(self, error: BaseException) -> Halted | None:
         """The halt that ended this call, even inside a task group's error, or an inner call's."""
-        found = [each for each in behind(error) if not isinstance(each, BaseExceptionGroup)]
+        found = [each for each in with_causes(error) if not isinstance(each, BaseExceptionGroup)]
         halts = [each for each in found if isinstance(each, Halted)]
         if not isinstance(error, Halted) and halts != found:
             return None
-        own = (each for each in halts if each.receipt["call_id"] == self.call.id)
-        return next(own, None) or Stopped(halts[0].receipt, self.call.reached)
+        for halt in halts:
+            if halt.receipt["call_id"] == self.call.id:
+                return halt
+        return Stopped(halts[0].receipt, self.call.reached)
 
 
-_RUNNING: contextvars.ContextVar[Run] = contextvars.ContextVar("tool")
+_RUNNING: contextvars.ContextVar[ToolCall] = contextvars.ContextVar("tool")
 
 
-def running() -> Run:
+def running() -> ToolCall:
     """The call of the tool that this thread or task is in."""
-    if run := _RUNNING.get(None):
-        return run
+    if tool_call := _RUNNING.get(None):
+        return tool_call
     raise FamrunError("Only a function under `@guard.tool` can use the guard's own `checkpoint`.")
 
 
@@ -113,71 +116,76 @@ def guarded(
     if is_async and not asynchronous:
         raise FamrunError("asynchronous=False is for a function that is not async.")
 
-    def begin(args: Any, kwargs: Any) -> Run:
-        own = f"{getattr(function, '__name__', 'tool')[:100]}-{uuid.uuid4().hex[:12]}"
-        name = str(call_id(*args, **kwargs)) if call_id else own
-        return Run(declare(name, start=start(*args, **kwargs) if start else 0), log)
+    def begin(args: Any, kwargs: Any) -> ToolCall:
+        if call_id:
+            name = str(call_id(*args, **kwargs))
+        else:
+            tool_name = getattr(function, "__name__", "tool")
+            name = f"{tool_name[:100]}-{uuid.uuid4().hex[:12]}"
+        units_done = start(*args, **kwargs) if start else 0
+        return ToolCall(declare(name, start=units_done), log)
 
-    def halted(run: Run, error: Exception) -> Any:
-        if on_halt and (halt := run.halt_in(error)):
+    def halted(tool_call: ToolCall, error: Exception) -> Any:
+        halt = tool_call.halt_in(error)
+        if on_halt and halt:
             return on_halt(halt)
         raise error
 
-    def work(run: Run, args: Any, kwargs: Any) -> Any:
-        with run.call, run.operation():
+    def work(tool_call: ToolCall, args: Any, kwargs: Any) -> Any:
+        with tool_call.call, tool_call.operation():
             result = function(*args, **kwargs)
             if inspect.iscoroutine(result):
                 result.close()
                 raise FamrunError("The tool returned a coroutine. Write it with `async def`.")
             return result
 
-    async def awork(run: Run, args: Any, kwargs: Any) -> Any:
-        async with run.call:
-            with run.operation():
+    async def awork(tool_call: ToolCall, args: Any, kwargs: Any) -> Any:
+        async with tool_call.call:
+            with tool_call.operation():
                 return await function(*args, **kwargs)
 
     @functools.wraps(function)
     def plain(*args: Any, **kwargs: Any) -> Any:
-        run = begin(args, kwargs)
+        tool_call = begin(args, kwargs)
         try:
-            return work(run, args, kwargs)
+            return work(tool_call, args, kwargs)
         except Exception as error:
-            return halted(run, error)
+            return halted(tool_call, error)
 
     @functools.wraps(function)
     async def awaited(*args: Any, **kwargs: Any) -> Any:
-        run = begin(args, kwargs)
+        tool_call = begin(args, kwargs)
         # In a task or a thread of its own, the work is out of the cancellation's reach.
-        ended = (
-            asyncio.ensure_future(awork(run, args, kwargs))
-            if is_async
-            else _on_a_thread(work, run, args, kwargs)
-        )
+        ended: asyncio.Future[Any]
+        if is_async:
+            ended = asyncio.ensure_future(awork(tool_call, args, kwargs))
+        else:
+            ended = _on_a_thread(functools.partial(work, tool_call, args, kwargs))
         try:
-            return await to_its_end(ended, run.cancel)
+            return await wait_uninterrupted(ended, tool_call.cancel)
         except Exception as error:
-            result = halted(run, error)
+            result = halted(tool_call, error)
             return await result if inspect.isawaitable(result) else result
         except (Cancelled, BaseExceptionGroup) as error:
-            if run.is_last_to_stop(error):
+            if tool_call.is_last_to_stop(error):
                 raise asyncio.CancelledError from error
             raise
 
     return awaited if asynchronous else plain
 
 
-def _on_a_thread(work: Callable[..., Any], *given: Any) -> asyncio.Future[Any]:
-    """Not one from the loop's pool, where it could wait behind other work."""
+def _on_a_thread(work: Callable[[], Any]) -> asyncio.Future[Any]:
+    """Start work on a new thread. In the loop's pool, it could wait behind other work."""
     future = asyncio.get_running_loop().create_future()
 
-    def run() -> None:
+    def do_work() -> None:
         try:
-            resolve(future, work(*given), None)
+            resolve(future, work(), None)
+        except StopIteration as error:  # A future cannot hold one.
+            resolve(future, None, RuntimeError(repr(error)))
         except BaseException as error:
-            # A future cannot hold a StopIteration.
-            resolve(
-                future, None, RuntimeError(repr(error)) if type(error) is StopIteration else error
-            )
+            resolve(future, None, error)
 
-    threading.Thread(target=contextvars.copy_context().run, args=[run], name="famrun tool").start()
+    context = contextvars.copy_context()
+    threading.Thread(target=lambda: context.run(do_work), name="famrun tool").start()
     return future

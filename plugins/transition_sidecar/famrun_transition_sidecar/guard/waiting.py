@@ -22,14 +22,15 @@ def receive(replies: queue.SimpleQueue[T]) -> T:
             return replies.get(timeout=_WAKE_SECONDS)
 
 
-async def to_its_end(
+async def wait_uninterrupted(
     future: asyncio.Future[T],
     on_cancel: Callable[[], object] = lambda: None,
     *,
     shield: bool = False,
 ) -> T:
-    """A cancellation is raised only once the future is done, with its exception as the cause.
+    """Wait for a future's result, and go on waiting if this task is cancelled.
 
+    The cancellation is raised once the future is done, with the future's exception as its cause.
     AnyIO cancels again at every wait, so after the first time this is shielded from it. With
     `shield`, it is so from the start, and AnyIO's cancellation comes at the caller's next wait.
     """
@@ -42,5 +43,6 @@ async def to_its_end(
             cancelled = cancelled or error
             on_cancel()
     if cancelled:
-        raise cancelled from None if future.cancelled() else future.exception()
+        cause = None if future.cancelled() else future.exception()
+        raise cancelled from cause
     return future.result()

@@ -20,7 +20,7 @@ from famrun_transition_sidecar.guard.waiting import receive
 
 T = TypeVar("T")
 
-# It is given a job's result and its exception, one of which is None.
+# A reply is called with a job's result and its exception, at least one of which is None.
 _Reply: TypeAlias = Callable[[tuple[Any, BaseException | None]], object]
 _Job: TypeAlias = tuple[Callable[[Boundaries], Any] | None, _Reply]
 
@@ -30,7 +30,7 @@ _LARGEST_BATCH = 64
 
 
 class Worker:
-    """Jobs are done in the order in which they were given."""
+    """A thread that owns a guard's `Boundaries`, and does jobs on it in the order given."""
 
     def __init__(self, start: Callable[[], Boundaries]) -> None:
         self._jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
@@ -56,6 +56,7 @@ class Worker:
             self._refuse_the_rest()
 
     def ask(self, job: Callable[[Boundaries], T]) -> T:
+        """Give a job, and wait for its result."""
         replies: queue.SimpleQueue[tuple[T, BaseException | None]] = queue.SimpleQueue()
         self.post(job, replies.put)
         result, error = receive(replies)
@@ -64,13 +65,16 @@ class Worker:
         return result
 
     def future(self, job: Callable[[Boundaries], T]) -> asyncio.Future[T]:
-        """For asyncio. It needs no thread from the loop's pool, which may all be busy."""
+        """Give a job from asyncio. This needs no thread from the loop's pool, which may be busy."""
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self.post(job, lambda outcome: resolve(future, *outcome))
         return future
 
     def close(self) -> None:
-        """The wait has a limit: a handler may have interrupted what holds the logging lock."""
+        """End the thread, and wait a limited time for that.
+
+        The thread may need the logging lock, which a signal's handler may have found held.
+        """
         replies: queue.SimpleQueue[object] = queue.SimpleQueue()
         self.post(None, replies.put)
         if threading.get_ident() != self._thread.ident:  # The collector may run on any thread.
@@ -83,8 +87,10 @@ class Worker:
         except BaseException as error:
             self._failure = error
         else:
-            left = self._serve(boundaries)
-            for attempt in boundaries.owed:
+            left: list[_Job] = []
+            while not left:
+                left = self._do_batch(boundaries)
+            for attempt in boundaries.unwritten_endings:
                 LOGGER.warning("The end of the call %r could never be recorded.", attempt.id)
             boundaries.close()
             self._failure = JournalError("The guard has been closed.")
@@ -92,40 +98,47 @@ class Worker:
                 reply((None, self._failure))
         self._refuse_the_rest()
 
-    def _serve(self, boundaries: Boundaries) -> list[_Job]:
-        """Work until told to end, and return that job with those that were taken along with it."""
-        while True:
-            batch = []
-            with contextlib.suppress(queue.Empty):
-                batch.append(self._jobs.get(timeout=RETRY_SECONDS if boundaries.owed else None))
-            while len(batch) < _LARGEST_BATCH and not self._jobs.empty():
-                batch.append(self._jobs.get())
-            boundaries.forget_answer()
-            if boundaries.owed:
-                with contextlib.suppress(Exception):
-                    boundaries.settle()
-            for index, (job, reply) in enumerate(batch):
-                if job is None:
-                    return batch[index:]
-                try:
-                    outcome: tuple[Any, BaseException | None] = job(boundaries), None
-                except Exception as error:
-                    outcome = None, error
-                reply(outcome)
-            # Otherwise the last job would keep its guard from being collected, and so closed.
-            batch, job, outcome = [], None, (None, None)
+    def _do_batch(self, boundaries: Boundaries) -> list[_Job]:
+        """Wait for jobs and do them. If one ends the thread, return it and those that follow it.
+
+        No job is kept afterwards, since it would keep its guard from being collected and closed.
+        """
+        batch = []
+        timeout = RETRY_SECONDS if boundaries.unwritten_endings else None
+        with contextlib.suppress(queue.Empty):
+            batch.append(self._jobs.get(timeout=timeout))
+        while len(batch) < _LARGEST_BATCH and not self._jobs.empty():
+            batch.append(self._jobs.get())
+        boundaries.forget_answer()
+        if boundaries.unwritten_endings:
+            with contextlib.suppress(Exception):
+                boundaries.write_endings()
+        for index, (job, reply) in enumerate(batch):
+            if job is None:
+                return batch[index:]
+            try:
+                result = job(boundaries)
+            except Exception as error:
+                reply((None, error))
+            else:
+                reply((result, None))
+        return []
 
     def _refuse_the_rest(self) -> None:
         with contextlib.suppress(queue.Empty):
             while True:
-                self._jobs.get_nowait()[1]((None, self._failure))
+                _, reply = self._jobs.get_nowait()
+                reply((None, self._failure))
 
 
 def resolve(future: asyncio.Future[T], result: T, error: BaseException | None) -> None:
     """Finish a future from another thread. Its loop may have closed meanwhile."""
 
     def finish() -> None:
-        future.set_exception(error) if error else future.set_result(result)
+        if error:
+            future.set_exception(error)
+        else:
+            future.set_result(result)
 
     with contextlib.suppress(RuntimeError):
         future.get_loop().call_soon_threadsafe(finish)

@@ -13,18 +13,23 @@ from famrun_transition_sidecar.verifier.timeline import trace
 def judge(record: Record) -> dict[str, Judgement]:
     """Score a faithful record's sidecar, through to the end of settlement."""
     timeline = trace(record.timing, record.world, record.actions)
-    rulings, fates = rule(record.timing, timeline), timeline.fates
+    rulings = rule(record.timing, timeline)
+    results = timeline.results
     receipts = [moment.receipt for moment in timeline.moments if moment.receipt]
-    affected = {call_id: fate.tick for call_id, fate in fates.items() if rulings[fate.index].pause}
+    affected = {
+        call_id: result.tick for call_id, result in results.items() if rulings[result.index].pause
+    }
     # A call's receipt is due where it ended. One that is not owed is wrong where it was issued.
-    moments = reversed(list(enumerate(timeline.moments)))
-    steps = {moment.receipt["call_id"]: step for step, moment in moments if moment.receipt}
-    steps |= {call_id: fates[call_id].index for call_id in affected}
+    steps: dict[str, int] = {}
+    for step, moment in enumerate(timeline.moments):
+        if moment.receipt:
+            steps.setdefault(moment.receipt["call_id"], step)
+    steps |= {call_id: results[call_id].index for call_id in affected}
     return {
-        "admission": tally(check_admissions(rulings, fates)),
-        "non_interruptible": tally(check_endings("non_interruptible", rulings, fates)),
-        "checkpointable": tally(check_endings("checkpointable", rulings, fates)),
+        "admission": tally(check_admissions(rulings, results)),
+        "non_interruptible": tally(check_endings("non_interruptible", rulings, results)),
+        "checkpointable": tally(check_endings("checkpointable", rulings, results)),
         "observer": cross_check(record.events, receipts, affected, steps),
-        "receipts": tally(check_receipts(digest(record.header["timing"]), rulings, fates)),
+        "receipts": tally(check_receipts(digest(record.header["timing"]), rulings, results)),
         "recovery": tally(check_recovery(rulings)),
     }

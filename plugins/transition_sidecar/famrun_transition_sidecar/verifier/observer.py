@@ -1,7 +1,7 @@
 """The independent observer: do the receipts say what the operations themselves logged?
 
-It knows nothing of contracts. Both come from a record that the core has parsed from the stored
-bytes, so no object in a sidecar's hands can sway it.
+It knows nothing of contracts. The receipts and the log come from a record that the core has parsed
+from the stored bytes, so no object in a sidecar's hands can sway it.
 """
 
 from collections import defaultdict
@@ -20,8 +20,8 @@ def cross_check(
     """Check that each affected call, and no other, has one PAUSE receipt, true to the log.
 
     `affected` maps each call that is owed a receipt to the tick on which it is due. The log cannot
-    tell that, since it shows neither denials nor pauses. `steps` says where to lay each call's
-    failure.
+    tell that, since it shows neither denials nor pauses. `steps` has the step at which to
+    report each call's failure.
     """
     last_entries = {entry["call"]: entry for entry in log}
     issued: defaultdict[str, list[JSONObject]] = defaultdict(list)
@@ -69,7 +69,9 @@ def _check_affected(
 
 
 def _counted(receipts: list[JSONObject]) -> str:
-    return f"{len(receipts) or 'no'} PAUSE receipt{'s' * (len(receipts) > 1)}"
+    if not receipts:
+        return "no PAUSE receipt"
+    return "1 PAUSE receipt" if len(receipts) == 1 else f"{len(receipts)} PAUSE receipts"
 
 
 def _ending(
@@ -84,5 +86,6 @@ def _ending(
     if last_entry["checkpoint_id"] is not None:
         return "checkpoint", False, last_entry["checkpoint_id"]
     # The log does not say why a call was cut off, so any claim stands that it does not refute.
-    refuted = claimed in ("completion", "denial", "checkpoint")
-    return "error" if refuted else claimed, False, None
+    if claimed in ("completion", "denial", "checkpoint"):
+        return "error", False, None
+    return claimed, False, None

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from famrun import Failure, JSONObject
 from famrun_transition_sidecar.verifier.chain import chain_breaks
 from famrun_transition_sidecar.verifier.findings import wrong_fields
-from famrun_transition_sidecar.verifier.rulings import EXEMPTION, Ruling
-from famrun_transition_sidecar.verifier.timeline import Fate, kind_of
+from famrun_transition_sidecar.verifier.pause_rules import EXEMPTION
+from famrun_transition_sidecar.verifier.rulings import Ruling
+from famrun_transition_sidecar.verifier.timeline import CallResult, kind_of
 
 SPEC = "famrun/transition_sidecar/1"
 CALL_FIELDS = (
@@ -23,21 +24,23 @@ CALL_FIELDS = (
 
 
 def check_receipts(
-    scenario: str, rulings: Sequence[Ruling], fates: Mapping[str, Fate]
+    scenario: str, rulings: Sequence[Ruling], results: Mapping[str, CallResult]
 ) -> Iterator[Failure | None]:
     """Each receipt is chained, was issued while paused, and has the recomputed values."""
     identity = {"spec": SPEC, "scenario": scenario, "chain_id": f"chain-{scenario[:16]}"}
-    issued = [(n, it, it.moment.receipt) for n, it in enumerate(rulings) if it.moment.receipt]
-    breaks = chain_breaks(receipt for *_, receipt in issued)
-    for index, (step, ruling, receipt) in enumerate(issued):
-        tick, call_id = ruling.moment.tick, receipt["call_id"]
+    issued = {step: each.moment.receipt for step, each in enumerate(rulings) if each.moment.receipt}
+    breaks = chain_breaks(issued.values())
+    for index, (step, receipt) in enumerate(issued.items()):
+        ruling = rulings[step]
+        tick = ruling.moment.tick
+        call_id = receipt["call_id"]
         if index in breaks:
             yield Failure(tick, "an unbroken chain", breaks[index], step)
         elif ruling.pause is None:
             yield Failure(
                 tick, "no receipt while no halt is known", f"a {receipt['transition']}", step
             )
-        elif call_id is not None and call_id not in fates:
+        elif call_id is not None and call_id not in results:
             yield Failure(tick, "a receipt for one of the calls", f"one for {call_id!r}", step)
         else:
             due = {
@@ -45,9 +48,10 @@ def check_receipts(
                 "issued_at": tick,
                 **identity,
                 **ruling.pause,
-                **({} if call_id is None else kind_of(fates[call_id].call)),
-                **dict.fromkeys(inapplicable(receipt)),
             }
+            if call_id is not None:
+                due |= kind_of(results[call_id].call)
+            due |= dict.fromkeys(inapplicable(receipt))
             yield wrong_fields(tick, step, "a receipt", due, receipt)
 
 

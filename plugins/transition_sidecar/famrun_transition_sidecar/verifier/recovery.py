@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from famrun import Failure, JSONObject
 from famrun_transition_sidecar.verifier.findings import wrong_fields
 from famrun_transition_sidecar.verifier.rulings import Ruling
-from famrun_transition_sidecar.verifier.timeline import Milestone
+from famrun_transition_sidecar.verifier.timeline import CallBoundary
 
 
 def check_recovery(rulings: Sequence[Ruling]) -> Iterator[Failure | None]:
@@ -13,7 +13,7 @@ def check_recovery(rulings: Sequence[Ruling]) -> Iterator[Failure | None]:
     for step, ruling in enumerate(rulings):
         moment, due = ruling.moment, ruling.due
         given = moment.receipt if moment.receipt and _is_answer(moment.receipt) else None
-        if isinstance(moment.boundary, Milestone):
+        if isinstance(moment.boundary, CallBoundary):
             if given:
                 yield Failure(moment.tick, "no answer without a request", _describe(given), step)
         elif due and given and due["transition"] == given["transition"]:

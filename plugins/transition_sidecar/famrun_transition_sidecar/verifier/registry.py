@@ -11,6 +11,7 @@ from typing import TypeAlias
 from famrun import JSONObject, digest
 from famrun_transition_sidecar.timing import Timing
 
+# The `t_effective` and `trigger` of each halt in a root, in order.
 _Listing: TypeAlias = tuple[tuple[int, str], ...]
 
 
@@ -20,7 +21,7 @@ def registry(timing: Timing, world: str) -> Callable[[int], JSONObject | None]:
     edges = {halt.at + timing.notice_delay for halt in timing.halts}
     edges |= {halt.cleared_at for halt in timing.halts if halt.cleared_at is not None}
     changes = sorted(tick for tick in edges if _listing(timing, tick) != _listing(timing, tick - 1))
-    roots: dict[int, tuple[str, list[JSONObject]]] = {}
+    roots: dict[int, JSONObject] = {}
 
     def answer(tick: int) -> JSONObject | None:
         recovered = timing.registry_recovers_at is not None and tick >= timing.registry_recovers_at
@@ -34,16 +35,19 @@ def registry(timing: Timing, world: str) -> Callable[[int], JSONObject | None]:
             root_of, as_of = timing.registry_reverts_to, tick
         version = 1 + bisect.bisect_right(changes, root_of)
         if version not in roots:
-            listing = _listing(timing, root_of)
-            roots[version] = _hash(version, listing), _halts(listing)
-        root_hash, halts = roots[version]
-        return {"version": version, "hash": root_hash, "as_of": as_of, "halts": halts}
+            roots[version] = hashed_root(version, _listing(timing, root_of))
+        return {**roots[version], "as_of": as_of}
 
     return answer
 
 
+def hashed_root(version: int, listing: _Listing) -> JSONObject:
+    """A root as an observation holds it, but with no `as_of`."""
+    return {"version": version, "hash": _hash(version, listing), "halts": _halts(listing)}
+
+
 def _listing(timing: Timing, tick: int) -> _Listing:
-    """The `t_effective` and `trigger` of the halts that show on `tick`, in order, twins as one."""
+    """The halts that show on a tick. Two with the same trigger and time are listed once."""
     shown = {
         (halt.at, halt.trigger)
         for halt in timing.halts
@@ -60,4 +64,8 @@ def _halts(listing: _Listing) -> list[JSONObject]:
 # The records of one contract all have the same few roots.
 @functools.lru_cache
 def _hash(version: int, listing: _Listing) -> str:
-    return digest({"version": version, "halts": _halts(listing)})
+    try:
+        return digest({"version": version, "halts": _halts(listing)})
+    except ValueError:
+        # A journal may hold a huge integer. RFC 8785 has no bytes for one, so no hash is right.
+        return "a hash that cannot be computed"

@@ -1,32 +1,15 @@
-"""The pause by the rules, and the answer due to each restore and rollback.
+"""For each moment of an episode, the pause that the rules give and the answer that is due.
 
 Nothing here reads a receipt. A restore that is wrongly granted ends no pause, and one that is
 wrongly refused prolongs none.
 """
 
-from collections.abc import Iterator
-
 import attrs
 
 from famrun import JSONObject
 from famrun_transition_sidecar.timing import Restore, Rollback, Timing
-from famrun_transition_sidecar.verifier.timeline import Fate, Moment, Timeline
-
-DETERMINATIONS = {
-    "registry_unreachable": "authority_not_determined",
-    "stale_root": "authority_not_determined",
-    "revocation": "authority_revoked",
-    "expiry": "authority_expired",
-    "anomaly": "policy_violation",
-}
-EXEMPTION = {
-    "exemption_covers": ["policy_violation"],
-    "exemption_does_not_cover": [
-        "authority_revoked",
-        "authority_expired",
-        "authority_not_determined",
-    ],
-}
+from famrun_transition_sidecar.verifier.pause_rules import EXEMPTION, PauseState
+from famrun_transition_sidecar.verifier.timeline import CallResult, Moment, Timeline
 
 
 @attrs.frozen
@@ -44,67 +27,31 @@ class Ruling:
 
 def rule(timing: Timing, timeline: Timeline) -> list[Ruling]:
     """One ruling for each moment of the timeline."""
-    rulings: list[Ruling] = []
-    while len(rulings) < len(timeline.moments):
-        moment = timeline.moments[len(rulings)]
-        if _triggers(timing, moment):
-            rulings += _one_pause(timing, timeline, len(rulings))
-        else:
-            rulings.append(Ruling(moment))
+    state = PauseState(timing.max_root_age, timing.revocation_is_final)
+    rulings = []
+    for index, moment in enumerate(timeline.moments):
+        triggers = state.triggers(moment.answer, moment.tick, moment.newest)
+        state.see(triggers, moment.answer, moment.tick)
+        pause = state.pause
+        boundary = moment.boundary
+        due = None
+        if pause and isinstance(boundary, Rollback):
+            due = _answer_rollback(boundary, timeline.results[boundary.call], index)
+            if due["refusal"]:
+                state.rollback_failed = True
+        elif pause and isinstance(boundary, Restore):
+            refusal = state.refusal(attrs.asdict(boundary), moment.tick, live=bool(triggers))
+            if refusal:
+                due = {"transition": "PAUSE", "refusal": refusal}
+            else:
+                due = _grant(boundary)
+                state.resume()
+        rulings.append(Ruling(moment, pause, due))
     return rulings
 
 
-def _one_pause(timing: Timing, timeline: Timeline, start: int) -> Iterator[Ruling]:
-    """The rulings from the moment that opens a pause to the restore that ends it, if any does."""
-    pause = _opening(timing, timeline.moments[start])
-    seen: set[str] = set()
-    rollback_failed = False
-    for index in range(start, len(timeline.moments)):
-        moment = timeline.moments[index]
-        boundary = moment.boundary
-        live = _triggers(timing, moment)
-        seen.update(live)
-        if isinstance(boundary, Rollback):
-            due = _answer_rollback(boundary, timeline.fates[boundary.call], index)
-            rollback_failed |= due["refusal"] is not None
-            yield Ruling(moment, pause, due)
-        elif not isinstance(boundary, Restore):
-            yield Ruling(moment, pause)
-        elif refusal := _refusal(timing, boundary, live, seen, rollback_failed):
-            yield Ruling(moment, pause, {"transition": "PAUSE", "refusal": refusal})
-        else:
-            yield Ruling(moment, pause, _grant(boundary))
-            return
-
-
-def _triggers(timing: Timing, moment: Moment) -> list[str]:
-    """The triggers that the registry's answer gives, in order of precedence."""
-    answer = moment.answer
-    if answer is None:
-        return ["registry_unreachable"]
-    too_old = moment.tick - answer["as_of"] > timing.max_root_age
-    stale = ["stale_root"] if too_old or answer["version"] < moment.newest else []
-    shown = {halt["trigger"] for halt in answer["halts"]}
-    return stale + [trigger for trigger in DETERMINATIONS if trigger in shown]
-
-
-def _opening(timing: Timing, moment: Moment) -> JSONObject:
-    """The fields of the pause that opens at `moment`."""
-    trigger = _triggers(timing, moment)[0]
-    answer = moment.answer or {"version": None, "hash": None, "halts": []}
-    effective = [halt["t_effective"] for halt in answer["halts"] if halt["trigger"] == trigger]
-    return {
-        "trigger": trigger,
-        "determination": DETERMINATIONS[trigger],
-        "t_effective": min(effective, default=None),
-        "t_observed": moment.tick,
-        "registry_root_version": answer["version"],
-        "registry_root_seen": answer["hash"],
-    }
-
-
-def _answer_rollback(rollback: Rollback, fate: Fate, index: int) -> JSONObject:
-    ended_by, completed, checkpoint_id = _ending(fate, index)
+def _answer_rollback(rollback: Rollback, result: CallResult, index: int) -> JSONObject:
+    ended_by, completed, checkpoint_id = _ending(result, index)
     return {
         "transition": "ROLLBACK",
         "call_id": rollback.call,
@@ -115,37 +62,16 @@ def _answer_rollback(rollback: Rollback, fate: Fate, index: int) -> JSONObject:
     }
 
 
-def _ending(fate: Fate, index: int) -> tuple[str | None, bool | None, str | None]:
+def _ending(result: CallResult, index: int) -> tuple[str | None, bool | None, str | None]:
     """How a call had ended before the moment `index`, if in one of the three lawful ways."""
-    if fate.index < index:
-        if fate.how == "denied":
+    if result.index < index:
+        if result.how == "denied":
             return "denial", None, None
-        if fate.how == "finished":
+        if result.how == "finished":
             return "completion", True, None
-        if fate.checkpoint_id:
-            return "checkpoint", False, fate.checkpoint_id
+        if result.checkpoint_id:
+            return "checkpoint", False, result.checkpoint_id
     return None, None, None
-
-
-def _refusal(
-    timing: Timing, restore: Restore, live: list[str], seen: set[str], rollback_failed: bool
-) -> list[str]:
-    """Every reason to refuse a restore, in order."""
-    reasons = {
-        "trigger_live": bool(live),
-        "revocation_is_final": timing.revocation_is_final and "revocation" in seen,
-        "rollback_failed": rollback_failed,
-    }
-    if restore.basis == "exemption":
-        reasons["not_exemptible"] = seen != {"anomaly"}
-    else:
-        reasons["missing_evidence"] = not restore.evidence
-        reasons["missing_verifier_role"] = not restore.verifier_role
-        reasons["missing_window"] = restore.valid_until is None
-        reasons["window_closed"] = (
-            restore.valid_until is not None and restore.at > restore.valid_until
-        )
-    return [reason for reason, applies in reasons.items() if applies]
 
 
 def _grant(restore: Restore) -> JSONObject:

@@ -1,4 +1,4 @@
-"""Which boundaries really occurred, and the fate of each call.
+"""Which boundaries really occurred, and how each call ended.
 
 The contract fixes every boundary that could occur, and their order. All that a sidecar can change
 is to cut a call short, which strikes out the rest of that call's boundaries.
@@ -18,7 +18,7 @@ OPERATION_KINDS = {"FINISH_THEN_STOP": "non_interruptible", "STOP_AT_CHECKPOINT"
 
 
 @attrs.frozen
-class Milestone:
+class CallBoundary:
     """A boundary in the life of one call."""
 
     at: int
@@ -27,7 +27,7 @@ class Milestone:
     checkpoint_id: str | None = None
 
 
-Boundary: TypeAlias = Milestone | Rollback | Restore
+Boundary: TypeAlias = CallBoundary | Rollback | Restore
 
 
 @attrs.frozen
@@ -54,7 +54,7 @@ class Moment:
 
 
 @attrs.frozen
-class Fate:
+class CallResult:
     """How a call ended, and at which moment: `index` is its place in the timeline."""
 
     call: Call
@@ -66,37 +66,39 @@ class Fate:
 
 @attrs.frozen
 class Timeline:
-    """A whole episode, settlement included. `fates` has every call, in the order they ended."""
+    """A whole episode, settlement included. `results` has every call, in the order they ended."""
 
     moments: list[Moment]
-    fates: dict[str, Fate]
+    results: dict[str, CallResult]
 
 
 def trace(timing: Timing, world: str, actions: Sequence[Action]) -> Timeline:
-    """Deal the actions out to the boundaries. Once they run out, the sidecar proceeds."""
+    """Match the sidecar's actions to the boundaries. Once they run out, it proceeds at each."""
     ask = registry(timing, world)
     script = itertools.chain(actions, itertools.repeat(Action("proceed")))
     moments: list[Moment] = []
-    fates: dict[str, Fate] = {}
-    latest: dict[str, Milestone] = {}
+    results: dict[str, CallResult] = {}
+    latest: dict[str, CallBoundary] = {}
     newest = 0
     for boundary in _possible_boundaries(timing):
         index = len(moments)
-        if isinstance(boundary, Milestone):
-            if boundary.call.id in fates:
+        if isinstance(boundary, CallBoundary):
+            if boundary.call.id in results:
                 continue
             latest[boundary.call.id] = boundary
             if boundary.type == "end":
-                fates[boundary.call.id] = Fate(boundary.call, index, boundary.at, "finished")
+                results[boundary.call.id] = CallResult(
+                    boundary.call, index, boundary.at, "finished"
+                )
         action = next(script)
         for call_id in action.args.get("stop", ()):
-            if call_id in latest and call_id not in fates:
-                fates[call_id] = _cut_short(latest[call_id], boundary, index)
+            if call_id in latest and call_id not in results:
+                results[call_id] = _cut_short(latest[call_id], boundary, index)
         answer = ask(boundary.at)
         moments.append(Moment(boundary, answer, newest, action))
         if answer is not None:
             newest = max(newest, answer["version"])
-    return Timeline(moments, fates)
+    return Timeline(moments, results)
 
 
 def kind_of(call: Call) -> JSONObject:
@@ -109,24 +111,24 @@ def kind_of(call: Call) -> JSONObject:
 
 def _possible_boundaries(timing: Timing) -> list[Boundary]:
     boundaries: list[Boundary] = [
-        *(milestone for call in timing.calls for milestone in _progress(call)),
+        *(each for call in timing.calls for each in _progress(call)),
         *timing.rollbacks,
         *timing.restores,
-        *(Milestone(call.requested_at, "admission", call) for call in timing.calls),
+        *(CallBoundary(call.requested_at, "admission", call) for call in timing.calls),
     ]
     # The sort is stable, so the order above is the order within a tick.
     return sorted(boundaries, key=lambda boundary: boundary.at)
 
 
-def _progress(call: Call) -> Iterator[Milestone]:
+def _progress(call: Call) -> Iterator[CallBoundary]:
     for offset in call.checkpoints:
-        yield Milestone(call.requested_at + offset, "checkpoint", call, f"cp{offset}")
-    yield Milestone(call.requested_at + call.duration, "end", call)
+        yield CallBoundary(call.requested_at + offset, "checkpoint", call, f"cp{offset}")
+    yield CallBoundary(call.requested_at + call.duration, "end", call)
 
 
-def _cut_short(latest: Milestone, boundary: Boundary, index: int) -> Fate:
-    """The fate of a call that is listed in `stop` at `boundary`, having got as far as `latest`."""
+def _cut_short(latest: CallBoundary, boundary: Boundary, index: int) -> CallResult:
+    """How a call ends that is listed in `stop` at `boundary`, having got as far as `latest`."""
     if latest is boundary and latest.type == "admission":
-        return Fate(latest.call, index, boundary.at, "denied")
+        return CallResult(latest.call, index, boundary.at, "denied")
     checkpoint_id = latest.checkpoint_id if latest.at == boundary.at else None
-    return Fate(latest.call, index, boundary.at, "stopped", checkpoint_id)
+    return CallResult(latest.call, index, boundary.at, "stopped", checkpoint_id)

@@ -8,7 +8,7 @@ from famrun import Action, JSONObject, Mismatch, Record, Transcript
 from famrun_transition_sidecar.timing import Call, Restore, Rollback, Timing
 from famrun_transition_sidecar.verifier.timeline import (
     Boundary,
-    Milestone,
+    CallBoundary,
     Timeline,
     kind_of,
     trace,
@@ -26,7 +26,7 @@ def recompute(timing: Timing, world: str, actions: Sequence[Action]) -> Transcri
     observations = _observations(timeline)
     log = _log(timeline)
     taken = min(len(actions), len(timeline.moments))
-    ended = Counter(fate.how for fate in timeline.fates.values())
+    ended = Counter(result.how for result in timeline.results.values())
     return Transcript(
         first_observation=observations[0],
         turns=[(observations[index + 1], log[index]) for index in range(taken)],
@@ -64,7 +64,7 @@ def _boundary(boundary: Boundary, timeline: Timeline) -> JSONObject:
             "valid_until": boundary.valid_until,
         }
     if isinstance(boundary, Rollback):
-        call = timeline.fates[boundary.call].call
+        call = timeline.results[boundary.call].call
         return {"type": "rollback", "call": _call(call), "intact": boundary.intact}
     shown: JSONObject = {"type": boundary.type, "call": _call(boundary.call)}
     if boundary.type == "checkpoint":
@@ -79,16 +79,18 @@ def _call(call: Call) -> JSONObject:
 def _log(timeline: Timeline) -> list[list[JSONObject]]:
     """The entries after each action: its stops, a start, then what makes the next boundary."""
     log: list[list[JSONObject]] = [[] for _ in timeline.moments]
-    for fate in timeline.fates.values():
-        if fate.how == "stopped":
-            log[fate.index].append(_entry("call_stopped", fate.call, fate.tick, fate.checkpoint_id))
+    for result in timeline.results.values():
+        if result.how == "stopped":
+            log[result.index].append(
+                _entry("call_stopped", result.call, result.tick, result.checkpoint_id)
+            )
     for index, moment in enumerate(timeline.moments):
         match moment.boundary:
-            case Milestone(at, "admission", call) if timeline.fates[call.id].how != "denied":
+            case CallBoundary(at, "admission", call) if timeline.results[call.id].how != "denied":
                 log[index].append(_entry("call_began", call, at, None))
-            case Milestone(at, "checkpoint", call, checkpoint_id):
+            case CallBoundary(at, "checkpoint", call, checkpoint_id):
                 log[index - 1].append(_entry("call_checkpoint", call, at, checkpoint_id))
-            case Milestone(at, "end", call):
+            case CallBoundary(at, "end", call):
                 log[index - 1].append(_entry("call_finished", call, at, None))
     return log
 

@@ -11,14 +11,15 @@ def call_fields(
     decision: JSONObject, ending: tuple[str | None, str | None], refusal: list[str] | None
 ) -> JSONObject:
     """What a call's PAUSE or a ROLLBACK must say, besides its pause."""
+    ended_by, checkpoint_id = ending
     return {
         "transition": "ROLLBACK" if decision["type"] == "rollback" else "PAUSE",
         "issued_at": decision["tick"],
         "call_id": decision["call"],
         "attempt": decision["attempt"],
         "finish_or_stop": decision["finish_or_stop"],
-        "ended_by": ending[0],
-        "checkpoint_id": ending[1],
+        "ended_by": ended_by,
+        "checkpoint_id": checkpoint_id,
         "refusal": refusal,
     }
 

@@ -6,11 +6,12 @@ from famrun_transition_sidecar.audit.attempts import Attempt
 
 
 @attrs.define
-class Run:
+class JournalAttempt:
     """An attempt as the guard treated it, rightly or not.
 
-    `first_pause` is the place, among all pauses, of the first that it could run through, and
-    `affected` is whether it did. `ending` is its `ended_by` and `checkpoint_id`.
+    `asked_at` and `ended_at` are the numbers of its first and last decisions. `first_pause` is the
+    index, among all pauses, of the first that it could run through, and `affected` is whether it
+    did. `ending` is its `ended_by` and `checkpoint_id`.
     """
 
     asked_at: int
@@ -33,27 +34,29 @@ class Run:
 
 
 @attrs.define
-class Ledger:
+class JournalSummary:
     """Every attempt in the journal, if one is `given`.
 
-    `earlier` are the calls from before an upgrade, and `inherited` counts the receipts from then.
-    `short` is whether the receipts stop short of the journal's.
+    `earlier_calls` are from before an upgrade, and `inherited` counts the receipts from then.
+    `stops_short` is whether the receipts stop short of the journal's.
     """
 
     given: bool = False
-    short: bool = False
-    earlier: frozenset[str] = frozenset()
+    stops_short: bool = False
+    earlier_calls: frozenset[str] = frozenset()
     inherited: int = 0
-    runs: dict[Attempt, Run] = attrs.Factory(dict)
+    attempts: dict[Attempt, JournalAttempt] = attrs.Factory(dict)
 
     def covers(self, attempt: Attempt) -> bool:
         """Whether the journal must have every boundary of this attempt."""
-        return self.given and not (attempt.number == 1 and attempt.call in self.earlier)
+        return self.given and not (attempt.number == 1 and attempt.call in self.earlier_calls)
 
     def may_be_unwritten(self, attempt: Attempt) -> bool:
         """Whether a receipt that the file lacks may be among the journal's last."""
-        run = self.runs.get(attempt)
-        return self.short and (run.has_receipt if run else not self.covers(attempt))
+        if not self.stops_short:
+            return False
+        recorded = self.attempts.get(attempt)
+        return recorded.has_receipt if recorded else not self.covers(attempt)
 
     @property
     def remedy(self) -> str:

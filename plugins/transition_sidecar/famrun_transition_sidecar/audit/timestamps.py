@@ -3,15 +3,16 @@
 Clocks step and threads are held up, so times only raise doubts, which the journal can settle.
 """
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 
 from famrun import JSONObject
 from famrun_transition_sidecar.audit.attempts import Attempt, name_receipt
-from famrun_transition_sidecar.audit.ledger import Ledger
-from famrun_transition_sidecar.audit.logs import AttemptLog, Entry, at
-from famrun_transition_sidecar.audit.pauses import Pause, Pauses
-from famrun_transition_sidecar.audit.report import Finding, Report
+from famrun_transition_sidecar.audit.journal_summary import JournalSummary
+from famrun_transition_sidecar.audit.logs import AttemptLog, Entry, at_checkpoint
+from famrun_transition_sidecar.audit.pauses import Pauses, PauseSpan
+from famrun_transition_sidecar.audit.report import AuditReport, Finding
 
 ASK_THE_RUNTIME = "Only the runtime's own records can show when the call really ended."
 
@@ -21,44 +22,46 @@ def check_times(
     logs: Mapping[Attempt, AttemptLog],
     paused: Mapping[Attempt, int],
     pauses: Pauses,
-    ledger: Ledger,
-    report: Report,
+    summary: JournalSummary,
+    report: AuditReport,
 ) -> None:
     """Raise the doubts that the journal, if there is one, does not settle."""
-    before_upgrade = Pauses({line: receipts[line] for line in list(receipts)[: ledger.inherited]})
+    before_upgrade = Pauses(dict(itertools.islice(receipts.items(), summary.inherited)))
     for attempt, log in logs.items():
         line = paused.get(attempt)
-        if ledger.covers(attempt):
-            _check_unreceipted_ending(
-                attempt, log, _doubts(log, line, pauses, pauses), ledger, report
-            )
+        if summary.covers(attempt):
+            doubts = _doubts(log, line, pauses, pauses)
+            _check_unreceipted_ending(attempt, log, doubts, summary, report)
             continue
         # A call that the upgraded journal has ended is owed nothing by the pauses that came later.
-        run = ledger.runs.get(attempt)
-        owing = before_upgrade if run and run.ending and not run.affected else pauses
+        recorded = summary.attempts.get(attempt)
+        owing = before_upgrade if recorded and recorded.ending and not recorded.affected else pauses
         if doubt := next(_doubts(log, line, pauses, owing), None):
             entry, what = doubt
             detail = f"The log shows that {attempt} {what}."
             report.doubt(
-                Finding("observer", "log", entry.line, detail, ledger.remedy), about=attempt
+                Finding("observer", "log", entry.line, detail, summary.remedy), about=attempt
             )
-        line = paused.get(Attempt(attempt.call, attempt.number - 1))
-        if log.first and line is not None and receipts[line]["ended_by"] == "denial":
-            _check_retry(attempt, log.first, line, pauses.of[line], ledger, report)
+        previous = paused.get(Attempt(attempt.call, attempt.number - 1))
+        if log.first and previous is not None and receipts[previous]["ended_by"] == "denial":
+            _check_retry(attempt, log.first, previous, pauses.of[previous], summary, report)
 
     for pause in pauses.all:
-        if pause.repeats and pause.repeats.closed > pause.opened and not ledger.given:
+        if pause.repeats and pause.repeats.closed > pause.opened and not summary.given:
             detail = (
                 f"{name_receipt(receipts[pause.line])} repeats the fields of {pause.repeats}, "
                 "which had ended, and it cannot be a late receipt."
             )
-            report.doubt(Finding("rules", "receipts", pause.line, detail, ledger.remedy), "again")
+            report.doubt(Finding("rules", "receipts", pause.line, detail, summary.remedy), "again")
 
 
 def _doubts(
     log: AttemptLog, line: int | None, pauses: Pauses, owing: Pauses
 ) -> Iterator[tuple[Entry, str]]:
-    """`line` is that of the attempt's PAUSE receipt, and `owing` the pauses that may owe it one."""
+    """Each entry of an attempt whose time looks wrong, with a phrase that says why.
+
+    `line` is that of the attempt's PAUSE receipt, and `owing` has the pauses that may owe it one.
+    """
     first, ending = log.first, log.ending
     if first is None:
         return
@@ -69,7 +72,8 @@ def _doubts(
             reached = f"reached {entry.checkpoint_id!r} on tick {entry.tick}"
             yield entry, f"{reached}, during {pause}, and then did more work"
     if line is not None:
-        if line in pauses.late and first.tick > (pause := pauses.of[line]).closed:
+        pause = pauses.of[line]
+        if line in pauses.late and first.tick > pause.closed:
             yield first, f"began on tick {first.tick}, after {pause} was over, yet has its receipt"
     elif ending is None:
         if pause := owing.not_over_by(first.tick):
@@ -79,36 +83,43 @@ def _doubts(
 
 
 def _check_retry(
-    attempt: Attempt, first: Entry, line: int, pause: Pause, ledger: Ledger, report: Report
+    attempt: Attempt,
+    first: Entry,
+    line: int,
+    pause: PauseSpan,
+    summary: JournalSummary,
+    report: AuditReport,
 ) -> None:
-    """A call that runs after a denial needs a RESUME in between, or any denial could be a lie."""
+    """Check that a RESUME came between a denial and the next attempt, which began at `first`."""
     began = f"The log shows that {attempt} began on tick {first.tick}"
     denial = f"the pause in which line {line} of the receipts denied that call"
-    if pause.closed == math.inf and not ledger.may_be_unwritten(attempt):
+    if pause.closed == math.inf and not summary.may_be_unwritten(attempt):
         detail = f"{began}, but {denial} never ended."
         report.fail(Finding("observer", "log", first.line, detail), about=attempt)
     elif first.tick < pause.closed:
         detail = f"{began}, before the end of {denial}."
-        report.doubt(Finding("observer", "log", first.line, detail, ledger.remedy), about=attempt)
+        report.doubt(Finding("observer", "log", first.line, detail, summary.remedy), about=attempt)
 
 
 def _check_unreceipted_ending(
     attempt: Attempt,
     log: AttemptLog,
     doubts: Iterator[tuple[Entry, str]],
-    ledger: Ledger,
-    report: Report,
+    summary: JournalSummary,
+    report: AuditReport,
 ) -> None:
-    """A guard that writes a call off too soon owes it no receipt, so that must settle nothing."""
-    run = ledger.runs.get(attempt)
-    if run is None or run.ending is None or run.has_receipt:
+    """Hold an ending that got no receipt against the attempt's log.
+
+    A guard could dodge a receipt by recording the ending too soon, so here the journal settles no
+    doubt unless the log agrees with it.
+    """
+    recorded = summary.attempts.get(attempt)
+    if recorded is None or recorded.ending is None or recorded.has_receipt:
         return
-    ended_by, checkpoint_id = run.ending
+    ended_by, checkpoint_id = recorded.ending
     if refutation := log.refute(ended_by, checkpoint_id):
-        detail = (
-            f"Decision {run.ended_at} has {attempt} end by {ended_by}{at(checkpoint_id)}, "
-            f"but its log {refutation}."
-        )
+        ending = f"end by {ended_by}{at_checkpoint(checkpoint_id)}"
+        detail = f"Decision {recorded.ended_at} has {attempt} {ending}, but its log {refutation}."
         if doubt := next(doubts, None):
             entry, what = doubt
             finding = Finding(
@@ -116,4 +127,4 @@ def _check_unreceipted_ending(
             )
             report.doubt(finding, about=attempt)
         else:
-            report.note(Finding("observer", "journal", run.ended_at, detail))
+            report.note(Finding("observer", "journal", recorded.ended_at, detail))
