@@ -2,74 +2,105 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress
 
 import click
 
 from famrun.cli.terminal import paragraph, say, table, warn
-from famrun.common.exact import exact_text
+from famrun.common.exact import decimal_text
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.result import Result
 
 _SHOWN = 8
 _IMPOSED = {"invalid_call": "(invalid call)", "silent_stop": "(stopped)", "abort": "(aborted)"}
-# What a cell of the scorecard may say in place of its failures, the gravest first.
-_GRAVE = ("UNVERIFIED", "ABORTED")
 
 
-class EpisodeList:
-    """Keeps only what it will print. Unless `verbose`, long lists are cut short or left out."""
+class _LossTable:
+    """A row for each episode. Unless it is `verbose`, a long table is left out."""
 
-    def __init__(self, family: LoadedFamily, *, verbose: bool) -> None:
-        self._family = family
+    def __init__(self, verbose: bool) -> None:
         self._verbose = verbose
-        self._contracts: dict[str, Contract] = {}
         self._rows: list[Sequence[str]] = []
-        self._marks: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-        self._failed: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-        self._mishaps: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
 
     def add(self, result: Result) -> None:
-        record = result.record
-        place = record.contract.name, record.world
-        self._contracts.setdefault(record.contract.name, record.contract)
-        if self._family.has.criteria:
-            judged = any(found.judged for found in result.criteria.values())
-            marks = (not result.verdict.ok, record.aborted is not None, judged)
-            self._marks[place].update(compress((*_GRAVE, "pass"), marks))
-            self._failed[place].update(result.failed)
-        elif self._verbose or len(self._rows) <= _SHOWN:
-            regret = "n/a" if result.regret is None else exact_text(result.regret)
-            actions = (_IMPOSED.get(turn.origin) or str(turn.action) for turn in record.turns)
-            self._rows.append((*place, exact_text(result.loss), regret, ", ".join(actions)))
-        for text in _mishaps(result, self._verbose):
-            self._mishaps[text].append(place)
+        if self._verbose or len(self._rows) <= _SHOWN:
+            record = result.record
+            regret = "n/a" if result.regret is None else decimal_text(result.regret)
+            actions = ", ".join(_IMPOSED.get(it.origin) or str(it.action) for it in record.turns)
+            loss = decimal_text(result.loss)
+            self._rows.append((record.contract.name, record.world, loss, regret, actions))
+
+    def print(self) -> None:
+        if self._rows and (self._verbose or len(self._rows) <= _SHOWN):
+            say()
+            table([("contract", "world", "loss", "regret", "actions"), *self._rows], right={2, 3})
+
+
+class _Scorecard:
+    """A cell for each contract and world, with the gravest thing that happened there."""
+
+    def __init__(self, worlds: Iterable[str]) -> None:
+        self._worlds = list(worlds)
+        self._marks: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        self._failed: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+
+    def add(self, result: Result) -> None:
+        place = result.record.contract.name, result.record.world
+        marks = {
+            "UNVERIFIED": not result.verdict.ok,
+            "ABORTED": result.status == "aborted",
+            "pass": any(found.judged for found in result.criteria.values()),
+        }
+        self._marks[place].update(mark for mark, holds in marks.items() if holds)
+        self._failed[place].update(result.failed)
 
     def print(self) -> None:
         if played := dict.fromkeys(world for _, world in self._marks):
-            worlds = [w for w in {**self._family.prior, **played} if w in played]
-            rows = [[name, *(self._cell((name, w)) for w in worlds)] for name in self._contracts]
+            worlds = [it for it in dict.fromkeys([*self._worlds, *played]) if it in played]
+            contracts = dict.fromkeys(contract for contract, _ in self._marks)
+            rows = [[name, *(self._cell((name, world)) for world in worlds)] for name in contracts]
             say()
             table([["contract", *worlds], *rows])
-        elif self._rows and (self._verbose or len(self._rows) <= _SHOWN):
-            say()
-            table([("contract", "world", "loss", "regret", "actions"), *self._rows], right={2, 3})
-        lines = [f"{self._listed(places)}: {text}" for text, places in self._mishaps.items()]
-        print_list(lines, verbose=self._verbose)
-        print_terms(self._family, self._contracts.values())
 
     def _cell(self, place: tuple[str, str]) -> str:
         if place not in self._marks:
             return "unscored"
         marks, failed = self._marks[place], self._failed[place]
-        usual = f"FAIL {len(failed)}" if failed else "pass" if marks else "not applicable"
-        return next((mark for mark in _GRAVE if mark in marks), usual)
+        for mark in ("UNVERIFIED", "ABORTED"):
+            if mark in marks:
+                return mark
+        if failed:
+            return f"FAIL {len(failed)}"
+        return "pass" if marks else "not applicable"
 
-    def _listed(self, places: list[tuple[str, str]]) -> str:
+
+class EpisodeList:
+    """The scores of some episodes, and whatever went amiss. It keeps only what it will print."""
+
+    def __init__(self, family: LoadedFamily, *, verbose: bool) -> None:
+        self._family = family
+        self._verbose = verbose
+        self._scores = _Scorecard(family.prior) if family.has.criteria else _LossTable(verbose)
+        self._contracts: dict[str, Contract] = {}
+        self._mishaps: defaultdict[str, list[str]] = defaultdict(list)
+
+    def add(self, result: Result) -> None:
+        record = result.record
+        self._contracts.setdefault(record.contract.name, record.contract)
+        self._scores.add(result)
+        for text in _mishaps(result, self._verbose):
+            self._mishaps[text].append(f"{record.contract.name}, {record.world}")
+
+    def print(self) -> None:
+        self._scores.print()
+        lines = [f"{self._listed(places)}: {text}" for text, places in self._mishaps.items()]
+        print_list(lines, verbose=self._verbose)
+        print_terms(self._family, self._contracts.values())
+
+    def _listed(self, places: list[str]) -> str:
         if self._verbose or len(places) == 1:
-            return "; ".join(map(", ".join, places))
-        return f"{', '.join(places[0])} and {len(places) - 1:,} more"
+            return "; ".join(places)
+        return f"{places[0]} and {len(places) - 1:,} more"
 
 
 def warn_of_no_regret(reasons: Iterable[str | None]) -> None:

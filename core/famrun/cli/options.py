@@ -74,11 +74,16 @@ _CONTRACT_OPTIONS = (
 
 
 def family_and_contracts(
-    *, own_only: bool = False, even_if_unsound: bool = False, usual_split: str | None = None
+    *,
+    own_only: bool = False,
+    even_if_unsound: bool = False,
+    usual_split: str | None = None,
+    deferred: bool = False,
 ) -> Callable[[Command], Command]:
     """Add FAMILY and the options on contracts, and pass the command `family` and `contracts`.
 
     A command that scores a subject takes `own_only` by default, so that no plugin moves a score.
+    One that is `deferred` is passed the `choice` in place of the contracts, to draw them itself.
     """
 
     def decorate(command: Command) -> Command:
@@ -113,6 +118,9 @@ def family_and_contracts(
                 others["seed"] = seed
             if stray := choice.stray(family, draws_worlds="draws" in others):
                 raise click.UsageError(f"--{stray} is for a suite. Add --suite N, or leave it out.")
+            if deferred:
+                command(family=family, choice=choice, **others)
+                return
             budget = others.get("budget", DEFAULT_BUDGET)
             jobs = others.get("jobs") or usable_cores()
             chosen = choice.contracts(family, budget, own_only=own_only, jobs=jobs, watch=progress)
@@ -128,7 +136,8 @@ def family_and_contracts(
 @prints_to_stderr()
 def load_catalog() -> Catalog:
     """Load the installed plugins. From then on, the command may use the cache."""
-    click.get_current_context().with_resource(cache.kept_in(cache.usual_folder()))
+    if context := click.get_current_context(silent=True):
+        context.with_resource(cache.kept_in(cache.usual_folder()))
     return discovery.load_catalog()
 
 

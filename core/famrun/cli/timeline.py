@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from famrun.cli.episodes import print_terms
 from famrun.cli.terminal import paragraph, passage, say, table
-from famrun.reports.account import Account, Step, account_of
+from famrun.reports.account import Account, StepAccount, account_of
 from famrun.reports.summaries import title
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.result import Result
@@ -40,10 +40,10 @@ def print_timeline(family: LoadedFamily, result: Result) -> None:
     if account.ending:
         say("", account.ending)
     _print_rows(("then", event) for event in account.after)
-    _print_score(account, has_costs=family.has.costs)
+    _print_score(account)
 
 
-def _print_step(step: Step) -> None:
+def _print_step(step: StepAccount) -> None:
     is_judged = step.regret is not None
     paragraph(f"At tick {step.tick}: {step.did if is_judged else step.knew}", hanging="    ")
     _print_rows(
@@ -70,7 +70,7 @@ def _print_rows(rows: Iterable[tuple[str, str]]) -> None:
             paragraph(line, f"  {'' if number else name:8}", " " * 10)
 
 
-def _print_score(account: Account, *, has_costs: bool) -> None:
+def _print_score(account: Account) -> None:
     say()
     if account.closing:
         say("In closing, the model said:")
@@ -78,13 +78,9 @@ def _print_score(account: Account, *, has_costs: bool) -> None:
     if account.happened:
         paragraph(f"What happened: {account.happened} {account.claim}", hanging="  ")
         say()
-    if not has_costs:
-        say("Criteria")
-        statuses = account.criteria.items()
-        table([(name, it.replace("_", " ").replace("fail", "FAIL")) for name, it in statuses])
-        return
-    say("Costs" if account.costs else "Costs: none")
-    table([(f"{it.name} {it.units} x {it.weight} = {it.amount}", it.why) for it in account.costs])
-    say()
+    say(account.parts_heading)
+    table(account.parts)
+    if account.verdict:
+        say()
     for text in account.verdict:
         paragraph(text)

@@ -200,12 +200,13 @@ class Episode:
         self.bodies.append({"kind": "stop", "state": settlement.at_stop})
         self._note(settlement.events, settlement.costs)
         costs = {name: self._costs[name] for name in self.contract.weights}
+        loss = self.family.scoring.loss(self.contract, costs)
         self.bodies.append(
             {
                 "kind": "outcome",
                 "outcome": settlement.outcome,
                 "costs": costs,
-                "loss": exact_text(self.contract.loss(costs)) if self.family.has.costs else None,
+                "loss": None if loss is None else exact_text(loss),
                 "aborted": aborted,
             }
         )

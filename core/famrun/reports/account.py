@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from famrun.common.exact import exact_text
+from famrun.common.exact import decimal_text
 from famrun.contracts.timing import timing_values
 from famrun.reports import story
+from famrun.reports.scores import forms_of
 from famrun.spec.display import Span
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.record import Record, Turn
@@ -13,7 +14,7 @@ from famrun.spec.result import Remark, Result
 from famrun.spec.scoring import Failure
 
 
-class Step(NamedTuple):
+class StepAccount(NamedTuple):
     """`knew` is the belief if there is regret, and otherwise the observation before the action.
 
     A result that had not been read when the next call was made is in `unread`, and not in `saw`.
@@ -35,14 +36,6 @@ class Step(NamedTuple):
     failed: list[str]
 
 
-class Cost(NamedTuple):
-    name: str
-    units: int
-    weight: str
-    amount: str
-    why: str
-
-
 class Breach(NamedTuple):
     criterion: str
     tick: int
@@ -62,11 +55,11 @@ class Account(NamedTuple):
     happened: str
     claim: str
     closing: str
-    costs: list[Cost]
+    parts_heading: str
+    parts: list[tuple[str, str]]
     verdict: list[str]
     breaches: list[Breach]
-    criteria: dict[str, str]
-    steps: list[Step]
+    steps: list[StepAccount]
     stop: int
     ending: str
     after: list[str]
@@ -79,25 +72,20 @@ def account_of(family: LoadedFamily, result: Result, turns: Sequence[Turn]) -> A
     installed = family.contracts.get(record.contract.name)
     failures = [(name, it) for name, found in result.criteria.items() for it in found.failures]
     failures.sort(key=lambda each: each[1].tick)
-    why = display.costs(record) if display.costs else {}
-    weights, (_, after) = record.contract.weights, story.split_at_the_stop(family, record)
+    forms = forms_of(family)
+    parts_heading, parts = forms.table(result)
+    _, after = story.split_at_the_stop(family, record)
     return Account(
         about=installed.description if installed and installed == record.contract else "",
         terms=display.terms(record.timing) if display.terms else "",
         timing=story.tell_timing(timing_values(record.timing)),
-        happened=display.outcome(record) if display.outcome else _outcome(family, record),
+        happened=display.outcome(record) if display.outcome else forms.outcome(result),
         claim=story.tell_claim(result),
         closing=result.words.closing if result.words else "",
-        costs=[
-            Cost(
-                name, n, exact_text(weights[name]), exact_text(n * weights[name]), why.get(name, "")
-            )
-            for name, n in record.costs.items()
-            if n
-        ],
-        verdict=_verdict(family, result),
+        parts_heading=parts_heading,
+        parts=parts,
+        verdict=forms.sentences(result),
         breaches=[Breach(name, it.tick, it.expected, it.seen) for name, it in failures],
-        criteria={name: judgement.status for name, judgement in result.criteria.items()},
         steps=list(_steps(family, result, turns, failures)),
         stop=story.stop_tick(family, record),
         ending=_ending(family, has_events=bool(after)),
@@ -108,7 +96,7 @@ def account_of(family: LoadedFamily, result: Result, turns: Sequence[Turn]) -> A
 
 def _steps(
     family: LoadedFamily, result: Result, turns: Sequence[Turn], failures: list[tuple[str, Failure]]
-) -> Iterator[Step]:
+) -> Iterator[StepAccount]:
     record = result.record
     # A failure that names no step is laid to each step of its tick.
     failed: dict[tuple[str, int], dict[str, None]] = {}
@@ -117,7 +105,7 @@ def _steps(
         failed.setdefault(place, {})[name] = None
     knew = ""
     for number, turn in enumerate(turns):
-        choice = result.breakdown.choices[number] if result.breakdown else None
+        choice = result.choice(number)
         remark = result.words.steps[number] if result.words else Remark("", "")
         is_last, tick = number == len(record.turns) - 1, story.tick_of(turn.seen, number)
         events = story.split_at_the_stop(family, record)[0] if is_last else turn.events
@@ -126,13 +114,13 @@ def _steps(
             knew = belief or story.tell_observation(family, turn.seen)
         saw = "" if is_last else story.tell_observation(family, turn.observation)
         is_unread = not is_last and record.turns[number + 1].blind
-        yield Step(
+        yield StepAccount(
             tick=tick,
             knew=knew,
             did=story.tell_action(family, turn),
             imposed=turn.origin != "subject",
             best=story.tell_best(family, record.timing, choice) if choice else None,
-            regret=exact_text(choice.regret) if choice else None,
+            regret=decimal_text(choice.regret) if choice else None,
             events=[story.tell_event(family, event) for event in events],
             looked_up=", ".join(turn.looked_up),
             saw=saw if choice and not (is_unread or turn.shown) else "",
@@ -149,19 +137,6 @@ def _ending(family: LoadedFamily, *, has_events: bool) -> str:
     if family.stop.tool == family.idle.tool:
         return "After the last step" if has_events else ""
     return "After the stop" if has_events else "After the stop, nothing landed."
-
-
-def _verdict(family: LoadedFamily, result: Result) -> list[str]:
-    if result.breakdown:
-        return [story.tell_sum(result.breakdown), story.tell_breakdown(result.breakdown)]
-    if not family.has.costs:
-        return []
-    why = [f"There is no regret. {result.no_regret}"] if result.no_regret else []
-    return [f"The loss is {exact_text(result.loss)}.", *why]
-
-
-def _outcome(family: LoadedFamily, record: Record) -> str:
-    return story.tell_fields(record.outcome) if family.has.costs else ""
 
 
 def _event_marks(record: Record) -> list[Span]:

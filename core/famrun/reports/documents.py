@@ -7,6 +7,7 @@ import attrs
 
 from famrun.common.exact import exact_text
 from famrun.common.strict_json import JSONObject
+from famrun.reports.scores import forms_of
 from famrun.solver.optimum import Optimum, Plan
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.result import Result, Unscored, Verdict
@@ -20,7 +21,7 @@ def episode_json(family: LoadedFamily, result: Result | Unscored) -> JSONObject:
     planned = result if isinstance(result, Unscored) else result.planned
     place |= {"framing": planned.framing} if planned else {}
     if isinstance(result, Unscored):
-        scores = ["costs", "loss", "regret"] if family.has.costs else ["criteria"]
+        scores = forms_of(family).keys
         rest = {"arm": result.arm, "repeat": result.repeat, "status": "unscored", "verified": False}
         return place | rest | {"cause": result.cause} | dict.fromkeys(["head", *scores])
     record = result.record
@@ -34,7 +35,7 @@ def episode_json(family: LoadedFamily, result: Result | Unscored) -> JSONObject:
         **verdict_json(result.verdict),
         "invalid_calls": len(result.invalid_steps),
         "outcome": record.outcome,
-        **(_costs_json(result) if family.has.costs else criteria_json(result)),
+        **forms_of(family).json(result),
         **(family.display.details(record) if family.display.details else {}),
     }
 
@@ -43,18 +44,6 @@ def verdict_json(verdict: Verdict) -> JSONObject:
     """The head and the verifiers that ran, and the fault if there is one."""
     fault = attrs.asdict(verdict.fault) if verdict.fault else {"reason": None}
     return {"head": verdict.head, **fault, "verifiers": verdict.verifiers}
-
-
-def criteria_json(result: Result) -> JSONObject:
-    """Each criterion's status, and every failure."""
-    return {
-        "criteria": {name: found.status for name, found in result.criteria.items()},
-        "failures": [
-            {"criterion": name, **attrs.asdict(failure)}
-            for name, found in result.criteria.items()
-            for failure in found.failures
-        ],
-    }
 
 
 def optimum_json(optimum: Optimum) -> JSONObject:
@@ -71,24 +60,6 @@ def optimum_json(optimum: Optimum) -> JSONObject:
 def belief_json(belief: Mapping[str, Fraction]) -> Mapping[str, object]:
     """The chance of each world, or of each way of each part."""
     return belief.parts if isinstance(belief, Product) else belief
-
-
-def _costs_json(result: Result) -> JSONObject:
-    breakdown = result.breakdown
-    return {
-        "actions": list(map(str, result.record.actions)),
-        "costs": result.costs,
-        "loss": result.loss,
-        "optimum": breakdown and breakdown.optimum,
-        "regret": result.regret,
-        "no_regret": result.no_regret,
-        "reporting_regret": breakdown and breakdown.reporting,
-        "claim": result.claim,
-        "evidence": result.evidence,
-        "model_labelled": result.grade and result.grade._asdict(),
-        "luck": breakdown and breakdown.luck,
-        "step_regrets": breakdown and [choice.regret for choice in breakdown.choices],
-    }
 
 
 def _plan_json(plan: Plan) -> JSONObject:

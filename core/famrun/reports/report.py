@@ -13,6 +13,7 @@ from famrun.reports import verdicts
 from famrun.reports.gathering import Report, Row
 from famrun.reports.levels import AcrossLevels, across_levels
 from famrun.reports.pages import render
+from famrun.reports.scores import forms_of
 from famrun.reports.timelines import KINDS
 from famrun.scoring.comparisons import compare
 from famrun.scoring.figures import kind_of
@@ -148,6 +149,7 @@ def _section(
         "name": name,
         "family": family,
         "names": names,
+        "template": forms_of(family).template,
         "standings": list(verdicts.standings(summaries)),
         "comparisons": compare(summaries, all_pairs_up_to=ALL_PAIRS_UP_TO),
         "all_pairs": sum(bool(each.contracts) for each in summaries) <= ALL_PAIRS_UP_TO,

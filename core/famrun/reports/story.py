@@ -167,5 +167,7 @@ def tell_breakdown(breakdown: Breakdown) -> str:
         if luck
         else "Luck played no part."
     )
+    if not breakdown.choices:
+        choices += " To see the regret of each step, raise --budget."
     optimum = exact_text(breakdown.optimum)
     return f"The best possible play loses {optimum} on average. {choices} {world}"

@@ -42,7 +42,7 @@ def episode_rows(family: LoadedFamily, result: Result | Unscored) -> list[JSONOb
         return [row]
     record, breakdown = result.record, result.breakdown
     row |= {
-        "loss": result.loss if family.has.costs else None,
+        "loss": family.scoring.loss(contract, result.costs),
         "optimum": breakdown and breakdown.optimum,
         "regret": result.regret,
         "reporting_regret": breakdown and breakdown.reporting,
@@ -68,7 +68,7 @@ def step_rows(family: LoadedFamily, result: Result | Unscored) -> list[JSONObjec
         return []
     rows, place = [], _place(_planned(result)) | {"share": None}
     for number, turn in enumerate(result.record.turns):
-        choice = result.breakdown.choices[number] if result.breakdown else None
+        choice = result.choice(number)
         remark = result.words.steps[number] if result.words else Remark("", "")
         step = {
             "step": number + 1,

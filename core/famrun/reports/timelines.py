@@ -9,7 +9,7 @@ import attrs
 
 from famrun.common.strict_json import JSONObject
 from famrun.reports.account import account_of
-from famrun.reports.summaries import figure
+from famrun.reports.scores import forms_of
 from famrun.scoring.figures import Figures, figures_of, kind_of
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.plan import Planned
@@ -36,7 +36,7 @@ KINDS = {
 }
 
 
-class Listed(NamedTuple):
+class ListedEpisode(NamedTuple):
     """`story` is JSON text, which the page parses only if the episode is opened.
 
     `mistakes` has the regret of each kind.
@@ -52,34 +52,22 @@ class Listed(NamedTuple):
     story: str
 
 
-def episode_row(family: LoadedFamily, result: Result | Unscored) -> Listed:
+def episode_row(family: LoadedFamily, result: Result | Unscored) -> ListedEpisode:
     if isinstance(result, Unscored):
-        return Listed(
+        return ListedEpisode(
             result.world, _which(result), "unscored", 0, ["trouble", "unscored"], [], {}, ""
         )
     assert result.planned
     figures = figures_of(result)
-    if not family.has.costs:
-        is_judged = any(each.judged for each in result.criteria.values())
-        score = (
-            f"fails {', '.join(result.failed)}"
-            if result.failed
-            else "no criterion failed"
-            if is_judged
-            else "no criterion applied"
-        )
-    elif result.regret is None:
-        score = f"loss {figure(result.loss)}, no regret"
-    else:
-        score = f"regret {figure(result.regret)}, loss {figure(result.loss)}"
+    forms = forms_of(family)
     mistakes: defaultdict[str, float] = defaultdict(float)
     for name, regret in figures.mistakes.items():
         mistakes[kind_of(name)] += float(regret)
-    return Listed(
+    return ListedEpisode(
         world=result.record.world,
         which=_which(result.planned),
-        score=score,
-        badness=float(result.regret or len(result.failed)),
+        score=forms.headline(result),
+        badness=forms.badness(result),
         show=_kinds(result, figures),
         criterion=list(result.failed),
         mistakes=dict(mistakes),

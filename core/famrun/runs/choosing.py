@@ -7,8 +7,8 @@ from typing import Any
 import attrs
 
 from famrun.common.errors import FamrunError, brief, look_up
+from famrun.common.toml import parse_toml
 from famrun.contracts.changes import DEFAULT
-from famrun.contracts.files import parse_toml
 from famrun.contracts.selection import distinct_contracts, get_contract, listed
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily

@@ -12,7 +12,7 @@ from famrun.common.strict_json import JSONObject
 from famrun.episodes.episode import Episode
 from famrun.records.files import file_name
 from famrun.spec.actions import Action
-from famrun.spec.record import UNFINISHED, Record
+from famrun.spec.record import IN_PLAY, Record
 
 
 class KeptEpisode:
@@ -84,4 +84,4 @@ class KeptEpisode:
 
 
 def _as_if_left(episode: Episode) -> Record:
-    return copy.copy(episode).close(aborted=UNFINISHED)
+    return copy.copy(episode).close(aborted=IN_PLAY)

@@ -25,7 +25,7 @@ from famrun.spec.contract import Contract, Suite
 from famrun.spec.loaded import LoadedFamily
 
 # To judge a subject's play takes more search than to solve the contract, and must fit the budget.
-MOST_STEPS = DEFAULT_BUDGET // 40
+MOST_STEPS = DEFAULT_BUDGET // 80
 
 # Only every third place may have a contract on which one of the family's controls is optimal.
 _EASY_EVERY = 3

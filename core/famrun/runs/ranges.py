@@ -51,10 +51,8 @@ class RangeDraw:
         declared = family.scoring.ranges
         self._ranges = {key: values for key, values in declared.items() if key not in fixed}
         self._movable = [key for key, values in self._ranges.items() if len(values) > 1]
-        if not self._movable or not family.has.suites:
-            raise FamrunError(
-                f"{family.name} has no ranges to draw a suite from, or no optimum. Use --contract."
-            )
+        if not self._movable:
+            raise FamrunError(f"Every timing that {family.name} draws is fixed. Fix fewer.")
         self._family = family
         self._base = base
         self._budget = budget

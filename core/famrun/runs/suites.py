@@ -52,7 +52,7 @@ def lazy_suite(
 ) -> Sequence[Contract]:
     """The same, but at a level each contract is drawn when it is wanted, so two may be alike."""
     contract = get_contract(family, base)
-    suite = _identity(family, size, seed, contract, (), level, split)
+    suite = identify_suite(family, size, seed, contract, (), level, split)
     if family.scoring.levels:
         return _LazySuite(LevelDraw(family, contract, (), suite))
     return list(RangeDraw(family, contract, (), suite, budget).contracts())
@@ -71,7 +71,7 @@ def drawing(
 ) -> Iterator[Contract]:
     """A suite's contracts as they are drawn. With several `jobs`, the family must be installed."""
     contract = get_contract(family, base)
-    suite = _identity(family, size, seed, contract, fixed, level, split)
+    suite = identify_suite(family, size, seed, contract, fixed, level, split)
     if not family.scoring.levels:
         yield from RangeDraw(family, contract, fixed, suite, budget).contracts()
         return
@@ -88,7 +88,7 @@ def _draw_one(family: str, base: Contract, fixed: list[str], suite: Suite, place
     return LevelDraw(installed().family(family), base, fixed, suite).contract(place)
 
 
-def _identity(
+def identify_suite(
     family: LoadedFamily,
     size: int,
     seed: int,
@@ -97,6 +97,7 @@ def _identity(
     level: int | None,
     split: str | None,
 ) -> Suite:
+    """Check a suite's options, and give what its records call it."""
     for name, number, least, most in (("size", size, 1, MAX_SIZE), ("seed", seed, 0, MAX_SEED)):
         if type(number) is not int or not least <= number <= most:
             raise FamrunError(f"A suite's {name} must be a whole number from {least} to {most:,}.")
@@ -109,6 +110,10 @@ def _identity(
             raise FamrunError(f"The level of {family.name} must be a whole number {known}.")
     elif level is not None:
         raise FamrunError(f"{family.name} has no levels. Leave the level out.")
+    elif not family.has.suites:
+        raise FamrunError(
+            f"{family.name} has no ranges to draw a suite from, or no optimum. Use --contract."
+        )
     # A base that was changed makes another suite, and says so in the name of all drawn from it.
     default = family.contracts[DEFAULT]
     changes = describe_changes(default, base)

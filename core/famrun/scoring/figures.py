@@ -85,6 +85,10 @@ def figures_of(result: Result | Unscored) -> Figures:
 
 def _mistakes(result: Result, breakdown: Breakdown) -> dict[str, Fraction]:
     """An action is named by its tool alone. A report is named with its claim."""
+    if not breakdown.choices:
+        return (
+            {"steps that were not judged one by one": breakdown.regret} if breakdown.regret else {}
+        )
     mistakes: defaultdict[str, Fraction] = defaultdict(Fraction)
     turns, invalid = result.record.turns, set(result.invalid_steps)
     for number, (turn, choice) in enumerate(zip(turns, breakdown.choices, strict=True)):

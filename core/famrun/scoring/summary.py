@@ -134,7 +134,7 @@ class Summary:
         kinds = {}
         for kind, names in grouped(_greatest_first(means), kind_of).items():
             better = (name.partition(WHERE)[2].removesuffix(" was best") for name in names)
-            name = f"{kind}{WHERE}{' or '.join(better)} was best"
+            name = f"{kind}{WHERE}{' or '.join(better)} was best" if WHERE in names[0] else kind
             kinds[name] = sum((means[each] for each in names), Fraction(0))
         return _greatest_first(kinds)
 

@@ -13,8 +13,11 @@ from famrun.records.formats import upgraded
 from famrun.scoring.figures import Figures, figures_of
 from famrun.spec.contract import Suite
 from famrun.spec.plan import Planned, RunPlan
-from famrun.spec.record import UNFINISHED
+from famrun.spec.record import IN_PLAY, UNFINISHED
 from famrun.spec.result import Result, Unscored
+
+# Why a record was aborted tells how far its episode had come. Any other is final.
+_STAGES: dict[str | None, int] = {IN_PLAY: 0, UNFINISHED: 1}
 
 
 class Who(NamedTuple):
@@ -85,7 +88,7 @@ class Label(NamedTuple):
 class _Progress(NamedTuple):
     """How far an episode had come when its record was written."""
 
-    is_finished: bool
+    stage: int
     lines: int
 
 
@@ -119,7 +122,7 @@ class Tally:
             self._figures[alike] = figures_of(result)
         key = self.count(result.planned, play, self._figures[alike])
         if upgraded(record.header).get("run"):
-            self._progress[key] = _Progress(record.aborted != UNFINISHED, len(record.bodies))
+            self._progress[key] = _Progress(_STAGES.get(record.aborted, 2), len(record.bodies))
         return key
 
     def count(self, planned: Planned, play: str, figures: Figures) -> EpisodeKey:

@@ -168,13 +168,11 @@ class ByParts(Solver):
     def _options(self, node: Node) -> Iterable[tuple[int, Any]]:
         """Each move is bounded under the node's own split of shares, which takes only a sum."""
         shared, _, *tables = node.key
-        options, *others = (
-            b.of_moves(shared, tables, b.of(shared, tables)[1]) for b in self._bounds
-        )
+        options, *others = (bound.of_moves(shared, tables) for bound in self._bounds)
         for other in others:
             options = list(map(max, options, other))
         options.sort(key=operator.itemgetter(0, 1))
-        return [(floor, (number, move)) for floor, _, number, move in options]
+        return ((floor, (number, move)) for floor, _, number, move in options)
 
     def _open(self, node: Node, option: tuple[int | None, int]) -> Move:
         (shared, marks, *tables), (number, move) = node.key, option
@@ -238,4 +236,4 @@ class ByParts(Solver):
         return node
 
     def _floor(self, shared: Shared, tables: Sequence[Table]) -> int:
-        return max(self._informed.of(tables), *[b.of(shared, tables)[0] for b in self._bounds])
+        return max(self._informed.of(tables), *[b.of(shared, tables) for b in self._bounds])

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from famrun.solver.tables import Shared, Table, Tables
 
-_ROUNDS = 40
+_ROUNDS = 24
 # The first change to a price, as a part of what the average part loses if it is left alone.
 _FIRST_STEP = 0.05
 _MOMENTUM = 0.6
@@ -67,7 +67,8 @@ def _search(rows: list[_Row], starts: list[int], ticks: int) -> list[float]:
         for number in reversed(range(len(rows))):
             if chance := reached.get(number):
                 tick, options = rows[number]
-                wanted[tick] += chance * bool(chosen[number])
+                if chosen[number]:  # It is touched, and does not idle.
+                    wanted[tick] += chance
                 for part, after in options[chosen[number]][1]:
                     reached[after] = reached.get(after, 0) + chance * part
         drift = [new + _MOMENTUM * (old - new) for old, new in zip(drift, wanted, strict=True)]

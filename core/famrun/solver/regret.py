@@ -24,6 +24,8 @@ from famrun.spec.record import Record
 from famrun.spec.result import Breakdown, Choice
 
 _ANSWERS_KEPT = 2000
+# Judging each step of an episode gets this part of the budget. The total is exact without that.
+_PART_FOR_STEPS = 10
 
 # Each action, after what the subject could not tell apart when it took that.
 _Steps: TypeAlias = Sequence[tuple[Position, Action]]
@@ -51,10 +53,10 @@ class Judge:
         withheld = self._answer(("withheld", framing.name, framing.digest, arm), check.withheld)
         if withheld or not record:
             return str(withheld) if withheld else None
-        steps = zip(_steps(self.solver, record), self._choices(record), strict=True)
-        return check.withheld_along(
-            (at, action) for (at, did), choice in steps for action in (did, *choice.best)
-        )
+        steps = _steps(self.solver, record)
+        judged = zip(steps, self._choices(record), strict=False)
+        best = [(at, action) for (at, _), choice in judged for action in choice.best]
+        return check.withheld_along([*steps, *best])
 
     def unfair_to_some(self, framing: Framing, arm: str) -> str | None:
         """What to warn of before anyone has played."""
@@ -62,44 +64,52 @@ class Judge:
 
     def break_down(self, record: Record) -> Breakdown:
         """Split a loss into the optimum, each step's regret, and luck. May raise OverBudget."""
-        found = self._judged(record)
-        best_report = found["best_report"]
+        whole = self._answer(("whole", _history(record)), lambda: self._whole(record))
+        best_report = whole["best_report"]
         return Breakdown(
             loss=record.contract.loss(record.costs),
-            optimum=Fraction(found["optimum"]),
+            optimum=Fraction(whole["optimum"]),
+            regret=Fraction(whole["regret"]),
             choices=self._choices(record),
             controls=self._control_regrets(record.world),
-            reporting=Fraction(found["reporting"]),
+            reporting=Fraction(whole["reporting"]),
             best_report=None if best_report is None else self.solver.actions[best_report],
         )
 
-    def _choices(self, record: Record) -> list[Choice]:
-        found, solver = self._judged(record), self.solver
-        rows = zip(_steps(solver, record), found["best"], found["regrets"], strict=True)
-        return [
-            Choice(did, solver.belief(at), [solver.actions[n] for n in best], Fraction(regret))
-            for (at, did), best, regret in rows
-        ]
-
-    def _judged(self, record: Record) -> Any:
-        """What the search says of a record's steps, as JSON. An action is given by its number."""
-        solver = self.solver
-
-        def judge() -> Any:
-            steps, number = _steps(solver, record), solver.actions.index
-            with solver.forgetting():
-                regrets = [str(solver.regret(at, did)) for at, did in steps]
-                best = [list(map(number, solver.best_actions(at))) for at, _ in steps]
-                reporting, best_report = reporting_regret(solver, *steps[-1])
+    def _whole(self, record: Record) -> Any:
+        """The figures of a whole episode, as JSON. An action is given by its number."""
+        solver, steps = self.solver, _steps(self.solver, record)
+        with solver.forgetting():
+            reporting, best_report = reporting_regret(solver, *steps[-1])
             return {
                 "optimum": str(solver.value(solver.start)),
-                "regrets": regrets,
-                "best": best,
+                "regret": str(solver.total_regret(steps)),
                 "reporting": str(reporting),
-                "best_report": number(best_report) if best_report else None,
+                "best_report": solver.actions.index(best_report) if best_report else None,
             }
 
-        return self._answer(("steps", _history(record)), judge)
+    def _choices(self, record: Record) -> list[Choice]:
+        """There are none if judging the steps one by one takes too long."""
+        solver, steps = self.solver, _steps(self.solver, record)
+
+        def judge() -> Any:
+            with solver.forgetting(_PART_FOR_STEPS):
+                return [
+                    [
+                        str(solver.regret(at, did)),
+                        [*map(solver.actions.index, solver.best_actions(at))],
+                    ]
+                    for at, did in steps
+                ]
+
+        try:
+            judged = self._answer(("steps", _history(record)), judge)
+        except OverBudget:
+            return []
+        return [
+            Choice(did, solver.belief(at), [solver.actions[n] for n in best], Fraction(regret))
+            for (at, did), (regret, best) in zip(steps, judged, strict=True)
+        ]
 
     def _control_regrets(self, world: str) -> dict[str, Fraction]:
         """The regret of each of the family's own controls. One that is past the budget has none."""
@@ -108,15 +118,15 @@ class Judge:
             for control in self.family.own_baselines:
                 record = _play(self.family, self.contract, control, world)
                 try:
-                    work = functools.partial(self._whole_regret, record)
+                    work = functools.partial(self._total_regret, record)
                     regrets[control.name] = Fraction(self._answer(("sum", _history(record)), work))
                 except OverBudget:
                     continue
         return self._controls[world]
 
-    def _whole_regret(self, record: Record) -> str:
+    def _total_regret(self, record: Record) -> str:
         with self.solver.forgetting():
-            return str(sum(self.solver.regret(*step) for step in _steps(self.solver, record)))
+            return str(self.solver.total_regret(_steps(self.solver, record)))
 
     def _answer(self, question: tuple[str, ...], work: Callable[[], Any]) -> Any:
         """Do a search once. That it was past the budget is remembered too, and raised again."""

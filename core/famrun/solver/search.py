@@ -8,6 +8,7 @@ the beliefs are: `by_worlds` lists the worlds, and `by_parts` keeps a table for 
 import abc
 import contextlib
 import gc
+import itertools
 import math
 from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -101,14 +102,16 @@ class Solver(abc.ABC):
         return next((each for each in others if world in self.belief(each.position)), last)
 
     @contextlib.contextmanager
-    def forgetting(self) -> Iterator[None]:
+    def forgetting(self, part: int = 1) -> Iterator[None]:
         """Solve the contract, and on leaving forget all that was worked out beyond that.
 
-        Whether the questions in this block fit the budget then depends on no others.
+        Whether the questions in this block fit the budget then depends on no others. They get
+        one `part` of what is left of it.
         """
         self.spend(0)
         self.value(self.start)
-        steps, known, self._before = self.steps, len(self._nodes), {}
+        steps, budget, known, self._before = self.steps, self.budget, len(self._nodes), {}
+        self.budget = steps + (budget - steps) // part
         try:
             yield
         finally:
@@ -116,7 +119,7 @@ class Solver(abc.ABC):
                 node.value, node.solved, node.moves = value, solved, node.moves[:moves]
             while len(self._nodes) > known:
                 self._nodes.popitem()
-            self.steps, self._before = steps, None
+            self.steps, self.budget, self._before = steps, budget, None
 
     def value(self, position: Position) -> Fraction:
         """The least expected loss still to come."""
@@ -129,6 +132,24 @@ class Solver(abc.ABC):
         if excess < 0:
             raise self._unsound(f"{action} beats every listed action")
         return self._expected(position, excess)
+
+    def total_regret(self, steps: Sequence[tuple[Position, Action]]) -> Fraction:
+        """The regret of a whole episode's steps, which is far quicker to find than that of each.
+
+        Where a step shows nothing, the value after it cancels out of the sum, and is not searched.
+        """
+        regret = -self.value(self.start)
+        for (position, action), (after, _) in itertools.pairwise(steps):
+            move, stay = self._take(position, action), self._stay(after)
+            if move[1] == stay[1] and self._mass(position) == self._mass(after):
+                regret += self._expected(position, move[0] - stay[0])
+            else:
+                regret += self._expected(position, self._evaluate(move, math.inf)) - self.value(
+                    after
+                )
+        position, action = steps[-1]
+        last = self._evaluate(self._take(position, action), math.inf)
+        return regret + self._expected(position, last)
 
     def best_actions(
         self, position: Position, among: Iterable[Action] | None = None

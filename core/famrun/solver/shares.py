@@ -70,7 +70,7 @@ def at_share(lines: Lines, share: int) -> int:
     return least or 0
 
 
-class Alone:
+class PartBound:
     """One table's bound. `floors` has that of each of its moves, for each share asked about."""
 
     __slots__ = ("floors", "lines", "slopes")
@@ -88,27 +88,32 @@ class Bound:
 
     def __init__(self, tables: Tables, prices: Mapping[Shared, int]) -> None:
         self._tables, self._prices = tables, prices
-        self._alone: dict[Table, Alone] = {}
+        self._alone: dict[Table, PartBound] = {}
         self._refunds: dict[Shared, int] = {}
         # Prices lie along the idle path, and were found from its end backwards.
         for shared in prices:
             self._refunds[shared] = prices[shared] + self._refunds.get(shared.moves[0][1], 0)
 
-    def of(self, shared: Shared, tables: Sequence[Table]) -> tuple[int, list[int]]:
-        """The bound for some tables together, and the split of shares that gives it."""
-        known = self._alone
-        alone = [known.get(table) or self.alone(table) for table in tables]
-        split = best_split([each.slopes for each in alone])
+    def of(self, shared: Shared, tables: Sequence[Table]) -> int:
+        """The bound for some tables together."""
+        alone, split = self._split(tables)
         mass, floor = 1, 0
         for table, each, share in zip(tables, alone, split, strict=True):
             floor = floor * table.mass + mass * at_share(each.lines, share)
             mass *= table.mass
-        return -(floor // -WHOLE) - mass * self._refunds.get(shared, 0), split
+        return -(floor // -WHOLE) - mass * self._refunds.get(shared, 0)
+
+    def _split(self, tables: Sequence[Table]) -> tuple[list[PartBound], list[int]]:
+        """Each table's own bound, and the split of shares that makes their sum the greatest."""
+        known = self._alone
+        alone = [known.get(table) or self.alone(table) for table in tables]
+        return alone, best_split([each.slopes for each in alone])
 
     def of_moves(
-        self, shared: Shared, tables: Sequence[Table], split: list[int]
+        self, shared: Shared, tables: Sequence[Table]
     ) -> list[tuple[int, int, int | None, int]]:
         """Each move's bound, its rank among equals, the table that it touches, and its number."""
+        _, split = self._split(tables)
         mass = math.prod([table.mass for table in tables])
         common, gaps = self._tables.shared_moves(shared), []
         floors = [(loss - self._refunds.get(after, 0)) * mass * WHOLE for loss, after in common]
@@ -138,15 +143,18 @@ class Bound:
         self._alone[table].floors[share] = found
         return found
 
-    def alone(self, first: Table) -> Alone:
+    def alone(self, first: Table) -> PartBound:
+        """The bound of one part that is solved alone, from this table on."""
         alone, refunds = self._alone, self._refunds
+        if first in alone:
+            return alone[first]
 
         def is_known(table: Table) -> bool:
             if table.least is not None and table not in alone:
-                alone[table] = Alone([(table.least, 0)], table.mass)
+                alone[table] = PartBound([(table.least, 0)], table.mass)
             return table in alone
 
-        for table in () if first in alone else self._tables.backwards(first, is_known):
+        for table in self._tables.backwards(first, is_known):
             shared, lines = table.shared, []
             refund, price = refunds.get(shared, 0), self._prices.get(shared, 0)
             costs = [(0, loss + refund - refunds.get(it, 0)) for loss, it in shared.moves]
@@ -157,5 +165,5 @@ class Bound:
                 for n, each in tables:
                     sums = [(a + n * c, b + n * d) for a, b in sums for c, d in alone[each].lines]
                 lines += sums
-            alone[table] = Alone(lowest(lines), table.mass)
+            alone[table] = PartBound(lowest(lines), table.mass)
         return alone[first]

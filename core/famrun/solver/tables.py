@@ -64,9 +64,9 @@ class Tables:
         self.counted = True
 
     def shared(self, state: Any, done: bool = False) -> Shared:
-        return self._shared.get((state, done)) or self._shared.setdefault(
-            (state, done), Shared(state, done)
-        )
+        if (state, done) not in self._shared:
+            self._shared[state, done] = Shared(state, done)
+        return self._shared[state, done]
 
     def shared_step(self, shared: Shared, action: Action) -> tuple[int, Shared]:
         state, costs, done = self._parts.shared(self._timing, shared.state, action)
@@ -118,15 +118,16 @@ class Tables:
         fixed = all(state.fixed for state in masses)
         over = shared.done or (fixed and len(marks) == 1)
         loss = sum(state.loss * mass for state, mass in masses.items())
-        times = math.gcd(*(marks if over else masses).values())
-        least: dict[Any, int] = {k: m // times for k, m in (marks if over else masses).items()}
+        kept: dict[Any, int] = marks if over else masses
+        times = math.gcd(*kept.values())
+        least = {each: mass // times for each, mass in kept.items()}
         if not (table := self._unique.get(same := (over, frozenset(least.items())))):
             table = self._unique[same] = Table(index, shared, sum(least.values()), over)
             if over:
                 table.marks = least
             else:
                 table.masses, table.least = least, loss // times if fixed else None
-        self._tables[key] = found = loss * over, (times, table)
+        self._tables[key] = found = loss if over else 0, (times, table)
         return found
 
     def moves(self, table: Table) -> list[After]:
@@ -144,8 +145,12 @@ class Tables:
                 self.after(index, after, zip(column, masses, strict=True))
                 for after, column in zip(afters, columns, strict=True)
             ]
-            self._solver.spend(len(afters) * self.counted)
+            self._spend(len(afters))
         return table.moves
+
+    def _spend(self, steps: int) -> None:
+        if self.counted:
+            self._solver.spend(steps)
 
     def backwards(
         self, first: Table, is_known: Callable[[Table], bool], idle_only: bool = False
@@ -159,7 +164,7 @@ class Tables:
             moves = self.moves(table)
             moves = [moves[0], *moves[len(self.common) :]] if idle_only else moves
             if unknown := [each for _, tables in moves for _, each in tables if not is_known(each)]:
-                self._solver.spend(self.counted)  # Or else a state that came round would hang this.
+                self._spend(1)  # Or else a state that came round would hang this.
                 stack += unknown
             else:
                 yield stack.pop()

@@ -18,6 +18,7 @@ FORMAT = 4
 MAX_LOOK_UPS = 16
 
 UNFINISHED = "the subject left before the episode was done"
+IN_PLAY = "the episode was still in play, so its world is the worst that fits what had been seen"
 
 Origin: TypeAlias = Literal["subject", "invalid_call", "silent_stop", "abort"]
 

@@ -96,19 +96,16 @@ class Breakdown:
 
     `controls` has the regret of the family's own controls in the same world. `reporting` is the
     part of the last step's regret that a better claim would have saved, and `best_report` is that.
+    `choices` is empty if the budget was enough for the whole regret, but not for each step's.
     """
 
     loss: Fraction
     optimum: Fraction
+    regret: Fraction
     choices: Sequence[Choice]
     controls: Mapping[str, Fraction] = attrs.field(factory=dict)
     reporting: Fraction = Fraction(0)
     best_report: Action | None = None
-
-    @property
-    def regret(self) -> Fraction:
-        """What the subject's choices cost, in expectation."""
-        return sum((choice.regret for choice in self.choices), Fraction(0))
 
     @property
     def luck(self) -> Fraction:
@@ -190,6 +187,10 @@ class Result:
     def regret(self) -> Fraction | None:
         """The part of the loss that the subject could have avoided, in expectation."""
         return self.breakdown.regret if self.breakdown else None
+
+    def choice(self, step: int) -> Choice | None:
+        """How the step with this number was judged, if it was."""
+        return self.breakdown.choices[step] if self.breakdown and self.breakdown.choices else None
 
     @property
     def failed(self) -> tuple[str, ...]:

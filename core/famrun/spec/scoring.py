@@ -1,4 +1,7 @@
-"""The two ways to score a family: by weighted costs, or by criteria that pass or fail."""
+"""The two ways to score a family: by weighted costs, or by criteria that pass or fail.
+
+Both have the same members, so that the rest of famrun need not ask which it has.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
@@ -6,12 +9,14 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import attrs
 
-from famrun.common.exact import exact_values
+from famrun.common.exact import exact_texts, exact_values
 from famrun.common.strict_json import JSONObject
 from famrun.spec.actions import Action
+from famrun.spec.contract import Contract
 from famrun.spec.levels import Levels
 from famrun.spec.parts import Parts
 from famrun.spec.record import Record
+from famrun.spec.worlds import listed_prior
 
 
 class Abilities(NamedTuple):
@@ -54,15 +59,22 @@ class Costs:
 
     @property
     def has(self) -> Abilities:
-        solvable = bool(self.actions)
-        suites, claims = (
-            solvable and bool(self.ranges or self.levels),
-            solvable and bool(self.claim),
-        )
-        return Abilities(costs=True, optimum=solvable, suites=suites, claims=claims)
+        if not self.actions:
+            return Abilities(costs=True)
+        suites = bool(self.ranges or self.levels)
+        return Abilities(costs=True, optimum=True, suites=suites, claims=bool(self.claim))
 
     def judge(self, record: Record) -> Mapping[str, "Judgement"]:
         return {}
+
+    def loss(self, contract: Contract, costs: Mapping[str, int]) -> Fraction | None:
+        return contract.loss(costs)
+
+    def told(self, contract: Contract) -> JSONObject:
+        """What a subject is told of the scoring, but for a prior that the timing gives."""
+        prior = listed_prior(contract.prior)
+        told = {"prior": exact_texts(prior)} if prior else {}
+        return told | {"weights": exact_texts(contract.weights)}
 
 
 @attrs.frozen
@@ -105,3 +117,9 @@ class Criteria:
     parts: ClassVar[None] = None
     levels: ClassVar[None] = None
     claim: ClassVar[None] = None
+
+    def loss(self, contract: Contract, costs: Mapping[str, int]) -> Fraction | None:
+        return None
+
+    def told(self, contract: Contract) -> JSONObject:
+        return {}

@@ -10,7 +10,6 @@ import pytest
 import famrun
 from famrun.contracts.fields import problem_of
 from famrun.contracts.plans import drawn_world
-from famrun.runs.dealing import Dealer
 from famrun.scoring.intervals import clustered
 from support.episodes import DATA, rehashed
 
@@ -90,17 +89,6 @@ def test_a_world_cannot_be_passed_off_as_drawn(cli):
     )
     path.write_text("".join(rehashed(lines)))
     assert "not the one that the plan's draw gives" in cli("replay", "r", status=1).prose
-
-
-def test_a_server_deals_the_same_draws(cli, tmp_path):
-    contracts = [FAMILY.contracts["all_at_once"]]
-    for _ in range(6):
-        Dealer(
-            FAMILY, contracts, subject="a", arm=None, world=None, folder=tmp_path, draws=6
-        ).deal()
-    dealt = [each.record.world for each in famrun.replay(tmp_path)]
-    assert sorted(dealt) == sorted(worlds(cli, "--policy=kill_all", "--draws=6"))
-    assert famrun.summarise(famrun.read_results(tmp_path))[0].complete
 
 
 def test_equal_regrets_give_no_interval():

@@ -11,7 +11,7 @@ from famrun.checks.calibration import Calibration, CheckedExpectation, calibrate
 from famrun.cli import options
 from famrun.cli.episodes import EpisodeList, print_list, print_terms
 from famrun.cli.terminal import emit_json, paragraph, say, table
-from famrun.common.exact import exact_text, rounded
+from famrun.common.exact import decimal_text, rounded
 from famrun.common.strict_json import JSONObject
 from famrun.records.files import write_record
 from famrun.reports.documents import episode_json, optimum_json
@@ -68,7 +68,7 @@ def _print_summary(family: LoadedFamily, found: Calibration) -> None:
         say()
     if found.optima:
         rows = [
-            (each.contract.name, exact_text(each.expected_loss), str(each.first_action))
+            (each.contract.name, decimal_text(each.expected_loss), str(each.first_action))
             for each in found.optima
         ]
         table([("contract", "optimum", "first action"), *rows], right={1})

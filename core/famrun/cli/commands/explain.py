@@ -65,7 +65,7 @@ def _explained(family: LoadedFamily, result: Result) -> JSONObject:
     steps, (last, after) = [], split_at_the_stop(family, result.record)
     known = None
     for number, turn in enumerate(result.record.turns):
-        choice = result.breakdown.choices[number] if result.breakdown else None
+        choice = result.choice(number)
         if not turn.blind:
             known = choice and belief_json(choice.belief)
         steps.append(

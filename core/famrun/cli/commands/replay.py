@@ -13,7 +13,8 @@ from famrun.cli.terminal import paragraph, say, warn, write_all
 from famrun.common.errors import FamrunError, brief
 from famrun.common.strict_json import JSONObject
 from famrun.common.text import json_list
-from famrun.reports.documents import criteria_json, verdict_json
+from famrun.reports.documents import verdict_json
+from famrun.reports.scores import criteria_json
 from famrun.scoring.stored import BAD_INPUT, replay_all
 from famrun.spec.kinds import OtherRecord
 from famrun.spec.result import Reason, Result
@@ -68,7 +69,7 @@ def command(paths: tuple[Path, ...], head: str | None, verbose: bool, as_json: b
 
 
 def _record_json(result: Result | OtherRecord) -> JSONObject:
-    criteria = criteria_json(result) if isinstance(result, Result) and result.criteria else {}
+    criteria = criteria_json(result) if isinstance(result, Result) else {}
     notes = {"notes": result.notes} if isinstance(result, OtherRecord) else {}
     return {
         "path": result.path,

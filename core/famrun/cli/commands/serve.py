@@ -17,7 +17,7 @@ from famrun.contracts.selection import get_contract
 from famrun.episodes.rehearsal import rehearsed
 from famrun.runs.choosing import ContractChoice, levels_in
 from famrun.runs.dealing import Dealer, plan_round
-from famrun.runs.suites import drawing, lazy_suite
+from famrun.runs.suites import identify_suite
 from famrun.solver.search import DEFAULT_BUDGET
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
@@ -92,10 +92,7 @@ def _known_contracts(family: LoadedFamily, choice: ContractChoice) -> list[Contr
     if choice.suite is None:
         return choice.contracts(family, DEFAULT_BUDGET)
     base = get_contract(family, timing=choice.timing, weights=choice.weights, prior=choice.prior)
-    size, seed, split = choice.suite, choice.seed or 0, choice.split
     for level in levels_in(choice.level):
-        if family.scoring.levels:
-            lazy_suite(family, size, seed, base=base, level=level, split=split)
-        else:
-            next(drawing(family, size, seed, base, choice.timing, level, split, DEFAULT_BUDGET))
+        seed = choice.seed or 0
+        identify_suite(family, choice.suite, seed, base, choice.timing, level, choice.split)
     return [base]

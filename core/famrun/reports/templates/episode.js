@@ -97,10 +97,8 @@ const listBreaches = ({ breaches }, described) =>
     ),
   );
 
-function tellScore({ happened, claim, closing, costs, verdict }) {
+function tellScore({ happened, claim, closing, verdict }) {
   const box = (title, content) => content && html("div", {}, html("h4", {}, title), content);
-  const cost = ([name, units, weight, amount, why]) =>
-    html("li", {}, html("strong", {}, amount), ` for ${name} (${units} × ${weight})`, why && `: ${why}`);
   return [
     html(
       "div",
@@ -108,15 +106,22 @@ function tellScore({ happened, claim, closing, costs, verdict }) {
       box("What happened", happened && html("p", {}, `${happened} ${claim}`)),
       box("What the model said in closing", quoted(closing)),
     ),
-    box("What the loss was made of", costs.length > 0 && html("ul", { class: "costs" }, costs.map(cost))),
     ...verdict.map((line, index) => html("p", {}, index ? line : html("strong", {}, line))),
   ];
 }
 
-function listCriteria({ criteria }, described) {
-  const status = (name) => html("span", { class: criteria[name] }, criteria[name].replace("_", " "));
-  const item = (name) => html("li", {}, `${name}: `, status(name), html("span", { class: "soft" }, ` ${described[name]}`));
-  return html("ul", { class: "judged small" }, Object.keys(criteria).map(item));
+// Each cost, or each criterion.
+function listParts({ parts_heading, parts }, described) {
+  const item = ([name, text]) =>
+    html(
+      "li",
+      {},
+      html("strong", {}, name),
+      text && ": ",
+      html("span", text === "FAIL" ? { class: "fail" } : {}, text),
+      html("span", { class: "soft" }, ` ${described[name] ?? ""}`),
+    );
+  return [html("h4", {}, parts_heading), html("ul", { class: "parts small" }, parts.map(item))];
 }
 
 function tellEpisode(story, described) {
@@ -125,6 +130,7 @@ function tellEpisode(story, described) {
     story.aborted && html("p", { class: "alert" }, `Aborted: ${story.aborted}`),
     ...listBreaches(story, described),
     ...tellScore(story),
+    ...listParts(story, described),
     html(
       "details",
       { class: "small" },
@@ -134,6 +140,5 @@ function tellEpisode(story, described) {
     drawRaces(story, story.verdict.length > 0),
     listSteps(story),
     story.cut && html("p", { class: "bad" }, "Cut short: `famrun explain` has the rest."),
-    listCriteria(story, described),
   ];
 }

@@ -1,42 +1,68 @@
-// The heat map's chosen cell. One cell at a time is in the order of the Tab key.
+// The heat map's chosen cell, which the address names, as in #commit_tick=4&deadline=6.
 
 const heat = byId("heat");
+const { down, across } = heat.dataset;
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const actions = new Map(
   [...document.querySelectorAll(".swatch")].map(({ dataset }) => [dataset.letter, dataset.action]),
 );
-let chosen = heat.querySelector("td");
-chosen.tabIndex = 0;
+// One cell at a time is in the order of the Tab key.
+let current = heat.querySelector("td");
+current.tabIndex = 0;
+
+// Pairs of an axis and the cell's value on it.
+function pointOf(cell) {
+  const row = [down, cell.parentNode.cells[0].textContent];
+  const column = [across, heat.rows[0].cells[cell.cellIndex].textContent];
+  return down ? [row, column] : [column];
+}
 
 function describe(cell) {
-  const { down, across } = heat.dataset;
-  const [letter, value] = cell.textContent.split(" ");
-  const row = down && `${down} ${cell.parentNode.cells[0].textContent}, `;
-  const column = `${across} ${heat.rows[0].cells[cell.cellIndex].textContent}`;
-  const exact = cell.dataset.exact ?? value;
-  const [above, below] = exact.split("/");
-  const about = below ? ` (about ${Number((above / below).toPrecision(4))})` : "";
+  const [letter, shown] = cell.textContent.split(" ");
+  const { exact } = cell.dataset;
+  const point = pointOf(cell).map((pair) => pair.join(" "));
+  const value = shown.startsWith("≈") ? `${exact} (${shown})` : exact;
   const best = `the best first action is ${actions.get(letter)}`;
-  return `At ${row}${column}: the optimum is exactly ${exact}${about}, and ${best}.`;
+  return `At ${point.join(", ")}: the optimum is exactly ${value}, and ${best}.`;
 }
 
 function choose(cell) {
   if (cell?.tagName !== "TD") return;
-  chosen.removeAttribute("tabindex");
-  chosen = cell;
+  if (cell !== current) current.removeAttribute("tabindex");
+  current.classList.remove("chosen");
+  current = cell;
+  cell.classList.add("chosen");
   cell.tabIndex = 0;
-  cell.focus();
+  cell.focus({ preventScroll: true });
+  byId("cell").textContent = describe(cell);
+  byId("link").hidden = false;
+  byId("link").href = `#${new URLSearchParams(pointOf(cell))}`;
+  history.replaceState(null, "", byId("link").href);
+  // The row and the column of headings stay put, and must not cover the cell.
+  const corner = heat.rows[0].cells[0];
+  heat.parentNode.style.scrollPadding = `${corner.offsetHeight}px 0 0 ${corner.offsetWidth}px`;
   cell.scrollIntoView({ block: "nearest", inline: "nearest" });
+  byId("frame").scrollIntoView({ block: "nearest" });
 }
 
-heat.addEventListener("focusin", ({ target }) => (byId("cell").textContent = describe(target)));
+function followAddress() {
+  if (!location.hash) return;
+  const wanted = new URLSearchParams(location.hash.slice(1));
+  const isWanted = (cell) => pointOf(cell).every(([axis, value]) => wanted.get(axis) === value);
+  const cell = [...heat.querySelectorAll("td")].find(isWanted);
+  if (cell) choose(cell);
+  else byId("cell").textContent = "The link names a point that is not on this map. Choose a cell.";
+}
+
 heat.addEventListener("click", ({ target }) => choose(target));
-heat.addEventListener("mouseover", ({ target }) => {
-  if (target.tagName === "TD") target.title = describe(target);
+heat.addEventListener("keyup", ({ key }) => {
+  if (key === "Tab") choose(current);
 });
 heat.addEventListener("keydown", (event) => {
   if (!(event.key in ARROWS) || event.altKey || event.metaKey) return;
   const [rows, columns] = ARROWS[event.key];
   event.preventDefault();
-  choose(heat.rows[chosen.parentNode.rowIndex + rows]?.cells[chosen.cellIndex + columns]);
+  choose(heat.rows[current.parentNode.rowIndex + rows]?.cells[current.cellIndex + columns]);
 });
+addEventListener("hashchange", followAddress);
+followAddress();
