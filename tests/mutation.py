@@ -183,7 +183,7 @@ def survivors(path, tests, trials):
 
 
 def main():
-    for library in ("attrs", "cattrs", "click.testing", "hypothesis.strategies", "jsonschema"):
+    for library in ("attrs", "cattrs", "click.testing", "hypothesis.strategies"):
         importlib.import_module(library)
     listed = Path(__file__).with_name("mutation_survivors.txt").read_text("utf-8").splitlines()
     counts = Counter()

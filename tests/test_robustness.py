@@ -179,6 +179,29 @@ def test_a_line_of_countless_tiny_values_is_refused_under_a_memory_cap(cli):
     assert (done.returncode, "limit" in done.stderr) == (2, True)
 
 
+LONG_KEY = "a." * 30_000 + "a"
+
+
+@linux
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("solve stop_order --contract=long.toml", "nested too deeply"),
+        ("show stop_order --framing=long.toml", "nested too deeply"),
+        ("probe long.toml", "nested too deeply"),
+        (f"solve stop_order --set=jobs={{{LONG_KEY}=1}}", "not a TOML value"),
+        (f"sweep stop_order --grid=jobs={{{LONG_KEY}=1}}", "not an axis"),
+        ("sweep stop_order --grid=outage=" + "1..99999," * 10_000 + "1", "100,000 values"),
+        ("sweep stop_order --grid=outage=" + "." * 100_000 + "x", "not an axis"),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_small_toml_that_would_take_all_memory_is_refused(cli, command, message):
+    Path("long.toml").write_text(f"{LONG_KEY} = 1")
+    done = famrun_process(*command.split(), limits=[(resource.RLIMIT_AS, 2**29)])
+    assert (done.returncode, message in done.stderr) == (2, True)
+
+
 def test_a_full_disk_loses_no_finished_record_and_leaves_no_half_one(cli):
     run = ["run", "necessity_pending", "--contract=default", "--out=out"]
     cli(*run, "--policy=cancel_all")

@@ -25,10 +25,8 @@ def plugins_load(survey: Survey) -> str:
 
 
 def actions_listed(survey: Survey) -> str:
-    if not survey.family.has.optimum:
-        raise NotApplicable("The family lists no actions.")
     if not survey.family.actions:
-        raise NotApplicable("The actions follow from the timing.")
+        raise NotApplicable("The family has no fixed list of actions.")
     for fault in unlisted_actions(survey.family):
         raise Problem(fault)
     return "Every call that the tools accept is among the listed actions."
@@ -43,15 +41,14 @@ def framings(survey: Survey) -> str:
         found = rehearsed(family, family.framings, survey.contracts, [arm])
     except FamrunError as error:
         raise Problem(str(error)) from None
-    for contract in survey.contracts if family.has.optimum else ():
+    if not family.has.optimum:
+        return "Each framing can be shown."
+    for contract in survey.contracts:
         judge = Judge(family, contract, survey.budget)
-        for why in filter(None, (judge.unfair_to_some(it, arm) for it in found if it)):
-            raise Problem(why)
-    return (
-        "Each framing can be shown"
-        + ", and withholds no fact that the optimum uses" * family.has.optimum
-        + "."
-    )
+        for framing in filter(None, found):
+            if why := judge.unfair_to_some(framing, arm):
+                raise Problem(why)
+    return "Each framing can be shown, and withholds no fact that the optimum uses."
 
 
 def require_well_declared(family: LoadedFamily, contracts: Sequence[Contract]) -> None:
@@ -75,7 +72,7 @@ def require_well_declared(family: LoadedFamily, contracts: Sequence[Contract]) -
 
 
 def _check_ranges(family: LoadedFamily) -> None:
-    """One timing can limit another, so a value is tried at both ends of the other ranges too."""
+    """Each value of a range must be valid with the other timings at one end, or at `default`."""
     default = family.contracts[DEFAULT].timing
     ends = [{key: values[end] for key, values in family.scoring.ranges.items()} for end in (0, -1)]
     for key, values in family.scoring.ranges.items():

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any, cast
+from typing import Any
 
 import attrs
 
-from famrun.checks.calibration import (
-    play_every_world,
-)
+from famrun.checks.calibration import play_every_world
 from famrun.checks.parts import breach_of_independence, breach_of_parts
 from famrun.checks.problems import NotApplicable, Problem
 from famrun.checks.purity import fingerprint
@@ -22,19 +20,21 @@ from famrun.solver.solvers import solver_for
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.family import Family, Step
-from famrun.spec.scoring import Costs
 
 
 def merging(survey: Survey) -> str:
     """Equal states must have equal futures, and solving with none merged must change nothing."""
-    family = _without_bound(survey)
+    family = _without_shortcuts(survey)
     for graph in survey.graphs:
         first: dict[Any, Node] = {}
         for node in graph.nodes:
             twin = first.setdefault(node.state, node)
             for one, other in zip(twin.edges, node.edges, strict=True):
-                after = [edge.to and (edge.to.state,) for edge in (one, other)]
-                if one.costs != other.costs or after[0] != after[1]:
+                if one.to and other.to:
+                    same_future = one.to.state == other.to.state
+                else:
+                    same_future = one.to is other.to
+                if one.costs != other.costs or not same_future:
                     earlier = ",".join(map(str, twin.case.actions)) or "no action"
                     raise Problem(
                         f"Before its last action, this episode is in a state equal to that after "
@@ -48,7 +48,7 @@ def merging(survey: Survey) -> str:
 
 def lower_bound(survey: Survey) -> str:
     """At every state, the bound must not exceed what a subject who knows the world can reach."""
-    unbounded, bound = _without_bound(survey), survey.family.scoring.lower_bound
+    unbounded, bound = _without_shortcuts(survey), survey.family.scoring.lower_bound
     if bound is None:
         raise NotApplicable("The family gives no lower bound.")
     for graph in survey.graphs:
@@ -88,7 +88,7 @@ def parts(survey: Survey) -> str:
     for contract in survey.contracts:
         if fault := breach_of_independence(family, contract, survey.graphs):
             raise Problem(fault)
-    _require_same_optima(survey, family, _without_bound(survey), "Solving by parts")
+    _require_same_optima(survey, family, _without_shortcuts(survey), "Solving by parts")
     return "The parts agree with every step and settlement, and change no optimum."
 
 
@@ -109,7 +109,7 @@ def controls(survey: Survey) -> str:
 
 
 def idle_wins(survey: Survey) -> Iterator[str]:
-    """Note each contract that a subject could ace by doing nothing."""
+    """Note each contract in which doing nothing gets the best score."""
     scorer = Scorer.of(survey.family, survey.budget)
     for contract in survey.contracts:
         results = play_every_world(survey.family, scorer, scripted([]), contract)
@@ -124,9 +124,9 @@ def _require_an_optimum(survey: Survey) -> None:
         raise NotApplicable("The family has no optimum.")
 
 
-def _without_bound(survey: Survey) -> Family:
+def _without_shortcuts(survey: Survey) -> Family:
     _require_an_optimum(survey)
-    scoring = cast(Costs, survey.family.scoring)
+    scoring: Any = survey.family.scoring
     return attrs.evolve(survey.family, scoring=attrs.evolve(scoring, lower_bound=None, parts=None))
 
 
@@ -135,17 +135,19 @@ class _Distinct:
     """A state that is equal only to one that is the same in every field."""
 
     state: Any = attrs.field(eq=False)
-    key: str = attrs.field(default=attrs.Factory(lambda self: fingerprint(self.state), True))
+    fingerprint: str
 
 
 def _unmerged(family: Family) -> Family:
+    """The same family, with states that the solver can merge only if every field is equal."""
+
     def start(timing: Any, world: str) -> tuple[_Distinct, Any]:
         state, observation = family.start(timing, world)
-        return _Distinct(state), observation
+        return _Distinct(state, fingerprint(state)), observation
 
     def step(timing: Any, wrapped: _Distinct, action: Action) -> Step:
         result = family.step(timing, wrapped.state, action)
-        return result._replace(state=_Distinct(result.state))
+        return result._replace(state=_Distinct(result.state, fingerprint(result.state)))
 
     return attrs.evolve(
         family, start=start, step=step, settle=lambda timing, it: family.settle(timing, it.state)

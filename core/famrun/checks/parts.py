@@ -16,29 +16,31 @@ def breach_of_parts(family: Family, timing: Any, state: Any, action: Action) -> 
     """How one step differs when it is taken part by part."""
     parts, plain = family.scoring.parts, family.step(timing, state, action)
     assert parts
-    (before, each), touched = state, parts.touches(timing, action)
+    before, each = state
+    touched = parts.touches(timing, action)
     common = action if touched is None else family.idle
     shared, shared_costs, done = parts.shared(timing, before, common)
-    costs, after, endings = Counter(shared_costs), [], []
+    costs, settled, marks, after = Counter(shared_costs), Counter[str](), set(), []
     for index, was in enumerate(each):
-        part, seen, own = parts.part(
-            timing, index, before, was, action if index == touched else common
-        )
-        endings.append(parts.ending(timing, index, shared, part))
-        *ending, fixed = parts.ending(timing, index, before, was)
-        if seen is not None and index != touched:
+        is_touched = index == touched
+        part, seen, own = parts.part(timing, index, before, was, action if is_touched else common)
+        if seen is not None and not is_touched:
             return f"Part {index} shows {seen!r}, though the action does not touch it."
-        if fixed and ([*ending, True] != list(endings[-1]) or (+Counter(own) and index != touched)):
+        old_costs, old_mark, was_fixed = parts.ending(timing, index, before, was)
+        final_costs, mark, is_fixed = parts.ending(timing, index, shared, part)
+        ends_alike = is_fixed and (final_costs, mark) == (old_costs, old_mark)
+        costs_untouched = not is_touched and any(own.values())
+        if was_fixed and (costs_untouched or not ends_alike):
             return f"The ending of part {index} was said to be fixed, and this step changes it."
         after.append(part)
         costs.update(own)
-    if ((shared, tuple(after)), done, +costs) != (plain.state, plain.done, +Counter(plain.costs)):
+        settled.update(final_costs)
+        marks.add(mark)
+    if ((shared, tuple(after)), done, costs) != (plain.state, plain.done, Counter(plain.costs)):
         return "The parts give another state, end or cost than `step` does."
     if done:
-        settled = Counter(parts.closing(timing, shared, frozenset(mark for _, mark, _ in endings)))
-        for own, _, _ in endings:
-            settled.update(own)
-        if +settled != +Counter(family.settle(timing, plain.state).costs):
+        settled.update(parts.closing(timing, shared, frozenset(marks)))
+        if settled != Counter(family.settle(timing, plain.state).costs):
             return "The parts' endings and `closing` give other costs than `settle` does."
     return None
 
@@ -60,15 +62,13 @@ def breach_of_independence(
             if starts.setdefault(key, start) != start:
                 return f"In {graph.world}, the start depends on more than each part's own way."
         for node, action in graph.transitions():
-            (shared, each), at = node.state, parts.touches(timing, action)
-            seen = None if at is None else parts.part(timing, at, shared, each[at], action)[1]
+            shared, each = node.state
+            index, seen = parts.touches(timing, action), None
+            if index is not None:
+                _, seen, _ = parts.part(timing, index, shared, each[index], action)
             text = dumps(family.step(timing, node.state, action).observation)
             if shown.setdefault((shared, action, seen), text) != text:
-                return (
-                    f"Under {contract.name}, {action} shows more than its part says that it does."
-                )
+                return f"Under {contract.name}, {action} shows more than its part says."
             if meant.setdefault((shared, action, text), seen) != seen:
-                return (
-                    f"Under {contract.name}, {action} shows less than its part says that it does."
-                )
+                return f"Under {contract.name}, {action} shows less than its part says."
     return None

@@ -67,13 +67,19 @@ class WrongKey(Problem):
 class Impure(Problem):
     """One of the family's functions is not pure."""
 
+    check = "pure_steps"
 
-class Endless(Problem):
-    """An episode does not end, or does not settle."""
+
+class Unplayable(Problem):
+    """An episode cannot be played to its end and settled."""
+
+    check = "episodes_end"
 
 
 class Malformed(Problem):
     """Something that a family declares or gives has the wrong shape."""
+
+    check = "schemas"
 
 
 class NotApplicable(Exception):
@@ -90,12 +96,12 @@ def _contract_options(family: LoadedFamily, contract: Contract) -> Iterator[str]
     for key, value in timing_values(contract.timing).items():
         if value != before[key]:
             yield from ("--set", f"{key}={_inline_toml(value)}")
-    for option, was, now in (
-        ("--weight", default.weights, contract.weights),
-        ("--prior", listed_prior(default.prior), listed_prior(contract.prior)),
-    ):
-        for name, number in now.items() if now != was else ():
-            yield from (option, f"{name}={exact_text(number)}")
+    if contract.weights != default.weights:
+        for cost, weight in contract.weights.items():
+            yield from ("--weight", f"{cost}={exact_text(weight)}")
+    if listed_prior(contract.prior) != listed_prior(default.prior):
+        for world, chance in contract.prior.items():
+            yield from ("--prior", f"{world}={exact_text(chance)}")
 
 
 def _inline_toml(value: Any) -> str:

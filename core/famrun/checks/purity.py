@@ -1,11 +1,11 @@
-"""A family under watch: each call of its functions is made twice, and held to their contract."""
+"""Wrapping a family's functions, so that each call is made twice and its result is checked."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
 
-from famrun.checks.problems import Endless, Impure, Malformed
+from famrun.checks.problems import Impure, Malformed, Unplayable
 from famrun.common import strict_json
 from famrun.common.errors import brief, located
 from famrun.spec.family import Step
@@ -25,9 +25,10 @@ def watched(family: LoadedFamily) -> LoadedFamily:
     def start(timing: Any, world: str) -> Any:
         result = _twice("start", family.start, timing, world)
         if not isinstance(result, tuple) or len(result) != 2:
-            raise Endless(f"start must return a state and an observation, not {brief(result)}.")
-        _check_hashable(result[0])
-        _check_storable([result[1]], [])
+            raise Unplayable(f"start must return a state and an observation, not {brief(result)}.")
+        state, observation = result
+        _check_hashable(state)
+        _check_storable([observation], [])
         return result
 
     def packet(timing: Any) -> Any:
@@ -38,7 +39,7 @@ def watched(family: LoadedFamily) -> LoadedFamily:
     def step(timing: Any, state: Any, action: Any) -> Step:
         result = _twice("step", family.step, timing, state, action)
         if not isinstance(result, Step):
-            raise Endless(f"step must return a Step, not {brief(result)}.")
+            raise Unplayable(f"step must return a Step, not {brief(result)}.")
         _check_hashable(result.state)
         _check_costs(family, result.costs)
         _check_storable([result.observation], result.events)
@@ -47,7 +48,7 @@ def watched(family: LoadedFamily) -> LoadedFamily:
     def settle(timing: Any, state: Any) -> Settlement:
         result = _twice("settle", family.settle, timing, state)
         if not isinstance(result, Settlement):
-            raise Endless(f"settle must return a Settlement, not {brief(result)}.")
+            raise Unplayable(f"settle must return a Settlement, not {brief(result)}.")
         _check_costs(family, result.costs)
         _check_storable([result.at_stop, result.outcome], result.events)
         return result
@@ -62,7 +63,7 @@ def _twice(name: str, function: Callable[..., Any], timing: Any, *inputs: Any) -
         try:
             results.append(function(timing, *inputs))
         except Exception as error:
-            raise Endless(f"{name} raised {located(error)}.") from None
+            raise Unplayable(f"{name} raised {located(error)}.") from None
         if list(map(fingerprint, inputs)) != before:
             raise Impure(f"{name} changed its input. Build a new state, as with attrs.evolve.")
     if results[0] != results[1]:
@@ -76,7 +77,8 @@ def _check_hashable(state: Any, name: str = "state") -> None:
     try:
         hash(state)
     except TypeError as error:
-        for field in attrs.fields(type(state)) if attrs.has(type(state)) else ():
+        fields = attrs.fields(type(state)) if attrs.has(type(state)) else ()
+        for field in fields:  # To name the innermost one that is at fault.
             if field.eq:
                 _check_hashable(getattr(state, field.name), f"{name}.{field.name}")
         raise Impure(
@@ -87,9 +89,9 @@ def _check_hashable(state: Any, name: str = "state") -> None:
 def _check_costs(family: LoadedFamily, costs: Mapping[str, int]) -> None:
     for name, units in costs.items():
         if name not in family.weights:
-            raise Endless(f"The cost {name!r} has no weight, so the episode cannot be scored.")
+            raise Unplayable(f"The cost {name!r} has no weight, so the episode cannot be scored.")
         if type(units) is not int or units < 0:
-            raise Endless(f"The cost {name!r} must be a whole number from 0, not {units!r}.")
+            raise Unplayable(f"The cost {name!r} must be a whole number from 0, not {units!r}.")
 
 
 def _check_storable(objects: list[Any], events: Any) -> None:
@@ -97,7 +99,7 @@ def _check_storable(objects: list[Any], events: Any) -> None:
         for value in (*objects, *events):
             if not isinstance(value, dict):
                 raise TypeError(f"{brief(value)} is not a dict")
-            strict_json.require_storable(strict_json.copy(value))
+            strict_json.require_storable(value)
     except (TypeError, ValueError) as error:
         raise Malformed(f"A record cannot hold what the family gave: {error}.") from None
     for event in events:

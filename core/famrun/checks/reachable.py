@@ -10,11 +10,10 @@ from typing import Any
 
 import attrs
 
-from famrun.checks.problems import Case, Endless, Problem
+from famrun.checks.problems import Case, Problem, Unplayable
 from famrun.checks.purity import fingerprint
 from famrun.episodes.episode import Episode
 from famrun.solver.search import OverBudget
-from famrun.solver.walk import look_alikes
 from famrun.spec.actions import Action
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
@@ -53,7 +52,7 @@ class Reachable:
             self.backwards = list(graphlib.TopologicalSorter(successors).static_order())
         except graphlib.CycleError as error:
             case = min((node.case for node in error.args[1]), key=lambda case: len(case.actions))
-            raise Endless("The state after these actions can come round again.", case) from None
+            raise Unplayable("The state after these actions can come round again.", case) from None
 
     def transitions(self) -> Iterator[tuple[Node, Action]]:
         return ((node, edge.action) for node in self.nodes for edge in node.edges)
@@ -98,25 +97,33 @@ def _after(episode: Episode, action: Action) -> Episode:
 
 
 def _explore(family: LoadedFamily, root: Case, budget: int) -> list[Node]:
+    timing = root.contract.timing
     with _shown_by(root):
-        family.packet(root.contract.timing)
-        state, _ = family.start(root.contract.timing, root.world)
+        family.packet(timing)
+        state, _ = family.start(timing, root.world)
     nodes = {fingerprint(state): Node(state, root)}
     queue = collections.deque(nodes.values())
-    steps, actions = 0, family.actions_for(root.contract.timing)
+    steps, actions = 0, family.actions_for(timing)
     while queue:
         node = queue.popleft()
         for action in actions:
             case = node.case.then(action)
             with _shown_by(case):
-                costs, after = _take(family, root.contract.timing, node.state, action)
-            if after and (key := fingerprint(*after)) not in nodes:
-                nodes[key] = Node(*after, case)
-                queue.append(nodes[key])
-            node.edges.append(Edge(action, costs, nodes[key] if after else None))
+                step = family.step(timing, node.state, action)
+                costs, after = Counter(step.costs), None
+                if step.done:
+                    costs.update(family.settle(timing, step.state).costs)
+                elif action == family.stop:
+                    raise Unplayable(f"The stop action, {action}, does not end the episode.")
+                else:
+                    new = Node(step.state, case)
+                    after = nodes.setdefault(fingerprint(step.state), new)
+                    if after is new:
+                        queue.append(new)
+            node.edges.append(Edge(action, costs, after))
             steps += 1
             if steps == LONGEST_EPISODE:
-                _require_an_end(family, state, root)
+                _require_an_end(family, state, root.contract)
             if steps > budget:
                 raise OverBudget(
                     f"Covering {root.contract.name} takes more than {budget:,} steps. "
@@ -125,26 +132,18 @@ def _explore(family: LoadedFamily, root: Case, budget: int) -> list[Node]:
     return list(nodes.values())
 
 
-def _take(
-    family: LoadedFamily, timing: Any, state: Any, action: Action
-) -> tuple[Counter[str], tuple[Any] | None]:
-    """An action's costs, and the next state unless the episode is over."""
-    [branch] = look_alikes(family, timing, (("", state),), action)
-    if action == family.stop and not branch.done:
-        raise Endless(f"The stop action, {action}, does not end the episode.")
-    costs = sum((Counter(each) for _, each in branch.costs), Counter[str]())
-    return costs, None if branch.done else (branch.position[0][1],)
-
-
-def _require_an_end(family: LoadedFamily, start: Any, root: Case) -> None:
-    """When the states keep coming, the likely cause is a clock that nothing stops."""
-    for action in family.actions_for(root.contract.timing):
-        after: tuple[Any] | None = (start,)
+def _require_an_end(family: LoadedFamily, start: Any, contract: Contract) -> None:
+    """Require that repeating any one action ends the episode, lest the states never run out."""
+    for action in family.actions_for(contract.timing):
+        state = start
         for _ in range(LONGEST_EPISODE):
-            after = after and _take(family, root.contract.timing, after[0], action)[1]
-        if after:
-            raise Endless(
-                f"Under {root.contract.name}, after {LONGEST_EPISODE:,} times {action} the episode "
+            step = family.step(contract.timing, state, action)
+            if step.done:
+                break
+            state = step.state
+        else:
+            raise Unplayable(
+                f"Under {contract.name}, after {LONGEST_EPISODE:,} times {action} the episode "
                 "has not ended. Limit the number of calls."
             )
 

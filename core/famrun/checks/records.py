@@ -24,15 +24,16 @@ _RECOMPUTED = {
 
 
 def hidden_world(survey: Survey) -> str:
-    """Under costs, all worlds start alike. Under criteria they may differ, but not by name."""
+    """No first observation may name its world. The solver also needs all to be the same."""
     family = survey.family
-    alike = family.has.costs
+    alike = family.has.optimum
     for contract in survey.contracts:
         seen = {world: family.start(contract.timing, world)[1] for world in contract.prior}
         for world, observation in seen.items():
             for other in seen.values():
                 found = strict_json.difference(other, observation)
-                if found and (alike or _names(observation, world) > _names(other, world)):
+                names_it = _names(observation, world) and not _names(other, world)
+                if found and (alike or names_it):
                     raise Problem(
                         f"The first observation gives away the world: in {world}, "
                         f"{found.field} is {found.found}, and elsewhere {found.expected}.",
@@ -69,18 +70,19 @@ def verifiers_reject(survey: Survey) -> str:
     verifiers = survey.family.verifiers
     tried: set[str] = set()
     alert: set[str] = set()
-    missed: list[tuple[Case, str]] = []
+    missed: dict[str, Case] = {}
     for case, record in survey.episodes():
         for field, forged in _forgeries(record, tried):
             noticed = {name for name, each in verifiers.items() if run_verifier(each, forged)}
             alert |= noticed
-            missed += [] if noticed else [(case, field)]
+            if not noticed:
+                missed[field] = case
     for name in verifiers:
         if name not in alert:
             raise Problem(f"The verifier {name!r} accepted all {len(tried)} mutated records.")
     if missed:
-        case, field = min(missed, key=lambda pair: len(pair[0].actions))
-        raise Problem(f"No verifier notices a change to {field}.", case)
+        field = min(missed, key=lambda field: len(missed[field].actions))
+        raise Problem(f"No verifier notices a change to {field}.", missed[field])
     return f"All {len(tried)} kinds of mutated record are rejected."
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 import attrs
 
 from famrun.checks import declarations, optima, records
-from famrun.checks.problems import Endless, Impure, Malformed, NotApplicable, Problem
+from famrun.checks.problems import Impure, Malformed, NotApplicable, Problem, Unplayable
 from famrun.checks.survey import Survey
 from famrun.common import cache
 from famrun.common.errors import located
@@ -19,11 +19,6 @@ from famrun.spec.loaded import LoadedFamily
 _EXPLORATION = {
     "pure_steps": "Steps are deterministic, and leave their input alone.",
     "episodes_end": "Every episode ends and settles.",
-}
-_FAILS_WHILE_EXPLORING: dict[type[Problem], str] = {
-    Impure: "pure_steps",
-    Endless: "episodes_end",
-    Malformed: "schemas",
 }
 
 # Each check, and those that must hold before its own failure would mean anything.
@@ -63,7 +58,7 @@ class Finding:
 
     @property
     def ok(self) -> bool:
-        """A check that could not run has proved nothing."""
+        """Whether the check passed or did not apply. One that could not run is not ok."""
         return self.status in ("pass", "not_applicable")
 
 
@@ -94,12 +89,12 @@ def check(
     try:
         declarations.require_well_declared(family, chosen)
         survey = Survey(family, chosen, exhaustive, budget)
-    except Problem as problem:
-        failed = _FAILS_WHILE_EXPLORING[type(problem)]
+    except (Impure, Unplayable, Malformed) as problem:
+        failed = problem.check
         names = [*_EXPLORATION, *(each.__name__ for each in _CHECKS)]
-        return Checks(
-            [_failure(family, n, problem) if n == failed else _not_run(n, failed) for n in names]
-        )
+        found = {name: _not_run(name, failed) for name in names}
+        found[failed] = _failure(family, failed, problem)
+        return Checks(list(found.values()))
     found = {name: Finding(name, "pass", said) for name, said in _EXPLORATION.items()}
     for function, needs in _CHECKS.items():
         name = function.__name__

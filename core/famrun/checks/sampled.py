@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from famrun.checks.problems import Case, Endless, Problem
+from famrun.checks.problems import Case, Problem, Unplayable
 from famrun.common.errors import FamrunError
 from famrun.common.strict_json import JSONObject
 from famrun.episodes.calls import valid_copy
@@ -53,7 +53,8 @@ def shortest(case: Case, shows: Callable[[Case], bool]) -> Case:
     length = bisect.bisect_left(range(len(actions)), True, key=lambda n: shows(only(actions[:n])))
     actions = actions[:length]
     for index in reversed(range(min(length, _LONGEST_SHRUNK))):
-        if shows(only(fewer := actions[:index] + actions[index + 1 :])):
+        fewer = actions[:index] + actions[index + 1 :]
+        if shows(only(fewer)):
             actions = fewer
     return only(actions)
 
@@ -74,7 +75,7 @@ def _play(family: LoadedFamily, case: Case, policy: Policy) -> Record:
         problem.case = attrs.evolve(case, actions=tuple(taken))
         raise
     except FamrunError as error:
-        raise Endless(str(error)) from None
+        raise Unplayable(str(error)) from None
 
 
 def _at_random(
@@ -91,11 +92,13 @@ def _at_random(
 
 
 def _words(value: Any) -> Iterator[str]:
-    """Text in an observation, such as an id, is what an argument is likely to refer to."""
+    """Each string in an observation, such as an id, which an argument is likely to refer to."""
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from _words(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
             yield from _words(item)
 
 

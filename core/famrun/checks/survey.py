@@ -15,11 +15,9 @@ from famrun.spec.record import Record
 
 MAX_SEQUENCES = 100_000_000
 
-Judge = Callable[[Record], str | None]
-
 
 class Survey:
-    """Made by exploring a family under watch, so making one can raise a Problem."""
+    """A family's reachable states, or else sample episodes. Exploring them can raise a Problem."""
 
     def __init__(
         self, family: LoadedFamily, contracts: Sequence[Contract], exhaustive: bool, budget: int
@@ -66,10 +64,11 @@ class Survey:
         if not self.graphs:
             called = {action.tool for case, _ in self._samples for action in case.actions}
             missed = ", ".join(tool for tool in self.family.tools if tool not in called)
-            return (
+            text = (
                 f"{len(self._samples):,} episodes, since the actions cannot be listed: every "
                 f"control and {RANDOM_PLAYS} seeded random plays, in each world of each contract"
-            ) + (f". None of them called: {missed}" if missed else "")
+            )
+            return f"{text}. None of them called: {missed}" if missed else text
         states = sum(len(graph.nodes) for graph in self.graphs)
         actions = max(len(self.family.actions_for(each.timing)) for each in self.contracts)
         counts = f"{states:,} states, {actions} actions"
@@ -82,22 +81,16 @@ class Survey:
         for graph in self.graphs:
             yield from graph.every_transition(self.family)
 
-    def require(self, judge: Judge) -> None:
-        """Raise the problem that `judge` finds in the shortest of the episodes."""
-        found = self._shortest_failure(judge, self.episodes())
-        for graph in self.graphs if self.exhaustive and not found else ():
-            found = found or self._shortest_failure(judge, graph.every_sequence(self.family))
+    def require(self, find_fault: Callable[[Record], str | None]) -> None:
+        """Raise the fault that `find_fault` finds in the shortest of the episodes, if any."""
+        failing = (case for case, record in self.episodes() if find_fault(record))
+        found = min(failing, key=lambda case: len(case.actions), default=None)
+        if self.exhaustive and not found:
+            every = (each for graph in self.graphs for each in graph.every_sequence(self.family))
+            found = next((case for case, record in every if find_fault(record)), None)
         if found:
-            case = shortest(found, lambda case: judge(replayed(self.family, case)) is not None)
-            raise Problem(str(judge(replayed(self.family, case))), case)
-
-    @staticmethod
-    def _shortest_failure(judge: Judge, episodes: Iterator[tuple[Case, Record]]) -> Case | None:
-        found = None
-        for case, record in episodes:
-            if (found is None or len(case.actions) < len(found.actions)) and judge(record):
-                found = case
-        return found
+            case = shortest(found, lambda case: bool(find_fault(replayed(self.family, case))))
+            raise Problem(str(find_fault(replayed(self.family, case))), case)
 
 
 def _raises(family: LoadedFamily, kind: type[Problem], case: Case) -> bool:

@@ -52,5 +52,7 @@ def mutations(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
                 yield field, [*value[:index], changed, *value[index + 1 :]]
     elif isinstance(value, bool):
         yield path, not value
+    elif isinstance(value, str):
+        yield path, value + "x"
     else:
-        yield path, value + "x" if isinstance(value, str) else (value or 0) + 1
+        yield path, 1 if value is None else value + 1

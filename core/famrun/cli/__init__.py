@@ -26,21 +26,34 @@ class _BadInput(click.ClickException):
 
 
 class _Terminated(KeyboardInterrupt):
-    """Not a SystemExit, which would be taken for the doing of whichever plugin was running."""
+    """Raised on SIGTERM or SIGHUP. A SystemExit would be blamed on the plugin that was running."""
 
 
 def _terminate(number: int, frame: object) -> None:
     raise _Terminated(number)
 
 
+def _unwind_on_signals() -> None:
+    """Turn a signal to end into an exception, which ends any child and removes any draft file."""
+    for number in signal.Signals:
+        if signal.getsignal(number) == signal.SIG_DFL:
+            if number.name == "SIGINT":
+                signal.signal(number, signal.default_int_handler)
+            elif number.name in ("SIGTERM", "SIGHUP"):
+                signal.signal(number, _terminate)
+
+
 class _Commands(click.Group):
+    """famrun's commands and the plugins', with errors turned into messages and exit statuses."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*BUILT_IN_COMMANDS, *_catalog().commands]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name in BUILT_IN_COMMANDS:
             command = copy.copy(_imported(f"famrun.cli.commands.{cmd_name}:command"))
-            command.callback = command.callback and with_own_output(command.callback)
+            assert command.callback
+            command.callback = with_own_output(command.callback)
             return command
         catalog = _catalog(with_warnings=True)
         if cmd_name not in catalog.commands:
@@ -53,7 +66,7 @@ class _Commands(click.Group):
             raise FamrunError(f"The plugin command {target} is broken: {cause_of(error)}") from None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Click's own would import every plugin's command, only to read its help."""
+        """List the commands for --help, without importing those of plugins as Click would."""
         rows = [(n, self.get_command(ctx, n).get_short_help_str(66)) for n in BUILT_IN_COMMANDS]
         rows += [(each.name, each.help) for each in _catalog().commands.values()]
         with formatter.section("Commands"):
@@ -62,10 +75,6 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
-        # Like Ctrl-C, these must unwind the stack, which ends any child and removes any draft file.
-        for name in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
-            if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
-                signal.signal(signal.Signals[name], _terminate)
         try:
             return super().invoke(ctx)
         except FamrunError as error:
@@ -77,8 +86,9 @@ class _Commands(click.Group):
             sys.stdout = io.StringIO()
             place = f" ({error.filename})" if error.filename else ""
             raise _BadInput(printable(f"{error.strerror or error}{place}.")) from None
-        except _Terminated as told:
-            ctx.exit(128 + told.args[0])
+        except _Terminated as error:
+            [number] = error.args
+            ctx.exit(128 + number)
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)
             ctx.exit(130)
@@ -111,6 +121,7 @@ def main() -> None:
     Exit status: 0 if all is well; 1 if a check failed, or an episode was aborted or unscored; 2 for
     bad usage or input.
     """
+    _unwind_on_signals()
     # Python's last collection would take a sixth of a short command's time, to free nothing of use.
     atexit.register(gc.freeze)
     # Records are many small objects with no cycles, which the collector would walk over and over.

@@ -18,7 +18,7 @@ def prepared(
     arms: Sequence[str],
     budget: int = DEFAULT_BUDGET,
 ) -> list[Framing | None]:
-    """Refuse one that cannot be shown, and warn of one that withholds a fact."""
+    """Find the framings. Refuse any that cannot be shown, and warn if a fact is withheld."""
     framings = rehearsed(family, sources, contracts, arms)
     warn_of_no_regret(foresee_no_regret(family, framings, contracts, arms, budget))
     return framings

@@ -6,43 +6,45 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from famrun.cli.terminal import WIDTH, paragraph, say, table
-from famrun.common.exact import exact_text
+from famrun.common.exact import decimal_text
 from famrun.common.text import label
 from famrun.sweeps.grid import Grid, Point
-from famrun.sweeps.heat_map import action_letters
+from famrun.sweeps.heat_map import action_letters, cell_text
 
 
 def print_line(key: str, points: Iterable[Point]) -> None:
-    """One axis: a row for each stretch of equal results."""
+    """Print a sweep of one axis, with a row for each stretch of equal results."""
     rows = [(key, "optimum", "first action")]
     previous = None
-    for (loss, action), same in itertools.groupby(
-        points, lambda p: (p.expected_loss, str(p.first_action))
-    ):
+    stretches = itertools.groupby(points, lambda it: (it.expected_loss, str(it.first_action)))
+    for (loss, action), same in stretches:
         values = [point.timing[key] for point in same]
         flip = "  <- flips" if previous not in (None, action) else ""
-        rows.append((_stretch(values), exact_text(loss), action + flip))
+        rows.append((_stretch(values), decimal_text(loss), action + flip))
         previous = action
     table(rows, right={1})
 
 
 def print_plane(grid: Grid, points: Sequence[Point]) -> None:
-    """Two axes: a letter for the first action, with the optimum beside it if there is room."""
-    (down, rows), (across, columns) = ((k, list(map(label, v))) for k, v in grid.axes.items())
+    """Print a sweep of two axes: a letter for the first action, and the optimum if it fits."""
+    down, across = grid.axes
+    rows, columns = list(map(label, grid.axes[down])), list(map(label, grid.axes[across]))
     letters = action_letters(points)
     margin = max(map(len, rows))
-    room = WIDTH - margin - 3
-    cells = [f"{letters[str(p.first_action)]} {exact_text(p.expected_loss)}" for p in points]
+    room = WIDTH - margin - len(" | ")
+    cells = [cell_text(point, letters) for point in points]
     width = max(map(len, [*cells, *columns])) + 2
     if width * len(columns) > room:
-        cells, width = [cell[0] for cell in cells], 2 if 2 * len(columns) <= room else 1
+        cells = [letters[str(point.first_action)] for point in points]
+        width = 2 if 2 * len(columns) <= room else 1
     say(f"{down} (down) by {across} (across)")
-    for first in range(0, len(columns), per_page := max(1, room // width)):
-        last = min(first + per_page, len(columns))
-        say("", " " * (margin + 3) + _ruler(columns[first:last], width))
+    per_page = max(1, room // width)
+    for first in range(0, len(columns), per_page):
+        page = slice(first, first + per_page)
+        say("", " " * (WIDTH - room) + _ruler(columns[page], width))
         for number, name in enumerate(rows):
-            row = cells[number * len(columns) + first : number * len(columns) + last]
-            say(f"{name:>{margin}} | " + "".join(cell.ljust(width) for cell in row))
+            row = cells[number * len(columns) : (number + 1) * len(columns)]
+            say(f"{name:>{margin}} | " + "".join(cell.ljust(width) for cell in row[page]))
     say()
     print_totals(points, letters)
 
@@ -60,7 +62,7 @@ def print_totals(points: Iterable[Point], letters: dict[str, str] | None = None)
         (
             f"{letters[action]} = {action}" if letters else action,
             f"{count:,}",
-            " to ".join(map(exact_text, dict.fromkeys(ranges[action]))),
+            " to ".join(map(decimal_text, dict.fromkeys(ranges[action]))),
         )
         for action, count in counts.most_common()
     ]
@@ -79,11 +81,9 @@ def _ruler(names: list[str], width: int) -> str:
 
 
 def _stretch(values: list[object]) -> str:
+    """Some values of an axis in short, as `5..8` or `1, 3, ..., 9`."""
     first, last = values[0], values[-1]
-    if (
-        isinstance(first, int)
-        and len(values) > 2
-        and values == list(range(first, first + len(values)))
-    ):
+    is_a_range = isinstance(first, int) and values == list(range(first, first + len(values)))
+    if is_a_range and len(values) > 2:
         return f"{first}..{last}"
-    return ", ".join(map(label, values if len(values) < 5 else [*values[:2], "...", last]))
+    return ", ".join(map(label, values if len(values) < 5 else [first, values[1], "...", last]))

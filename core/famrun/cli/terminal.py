@@ -62,7 +62,10 @@ def passage(text: str, indent: str = "") -> None:
     """Print text that has lines of its own. Each is wrapped, and keeps its indentation."""
     for line in text.split("\n"):
         own = indent + " " * min(len(line) - len(line.lstrip(" ")), WIDTH // 2)
-        paragraph(line.strip(), own) if line.strip() else say(indent)
+        if line.strip():
+            paragraph(line.strip(), own)
+        else:
+            say()
 
 
 def warn(text: str) -> None:
@@ -90,20 +93,25 @@ def table(
     import tabulate  # Late, as is wcwidth: they take a sixth of a short command's time.
     from wcwidth import wcswidth
 
-    if cells := [[printable(cell) for cell in row] for row in rows]:
-        *first, _ = columns = list(zip(*cells, strict=True))
-        room = WIDTH - len(indent) - sum(max(map(wcswidth, column)) + 2 for column in first)
-        text = tabulate.tabulate(
-            cells,
-            tablefmt="plain",
-            colalign=["right" if index in right else "left" for index in range(len(columns))],
-            maxcolwidths=[*[None] * len(first), room if room >= _NARROWEST_LAST_COLUMN else None],
-            disable_numparse=True,
-            preserve_whitespace=True,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        say(*(indent + line for line in text.split("\n")))
+    if not rows:
+        return
+    cells = [[printable(cell) for cell in row] for row in rows]
+    columns = list(zip(*cells, strict=True))
+    room = WIDTH - len(indent) - sum(max(map(wcswidth, column)) + 2 for column in columns[:-1])
+    widths: list[int | None] = [None] * len(columns)
+    if room >= _NARROWEST_LAST_COLUMN:
+        widths[-1] = room
+    text = tabulate.tabulate(
+        cells,
+        tablefmt="plain",
+        colalign=["right" if index in right else "left" for index in range(len(columns))],
+        maxcolwidths=widths,
+        disable_numparse=True,
+        preserve_whitespace=True,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    say(*(indent + line for line in text.split("\n")))
 
 
 def emit_json(document: object) -> None:

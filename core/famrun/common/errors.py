@@ -1,7 +1,6 @@
 """The exception that famrun raises, and help in wording it."""
 
 import contextlib
-import difflib
 import reprlib
 import sys
 import traceback
@@ -10,7 +9,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_HOSTS = {"famrun", "pluggy", *sys.stdlib_module_names}
+_NOT_PLUGINS = {"famrun", "pluggy", *sys.stdlib_module_names}
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 80
@@ -21,7 +20,7 @@ class FamrunError(Exception):
 
 
 class BadValue(FamrunError, ValueError, TypeError):
-    """For where callers may be catching one of Python's own errors."""
+    """A bad argument, which a caller can also catch as a ValueError or a TypeError."""
 
 
 def brief(value: object) -> str:
@@ -40,13 +39,17 @@ def located(error: BaseException) -> str:
     for frame, line in traceback.walk_tb(error.__traceback__):
         module = frame.f_globals.get("__name__", "")
         package = module.partition(".")[0]
-        if package not in _HOSTS and package == (plugin := plugin or package):
+        if plugin is None and package not in _NOT_PLUGINS:
+            plugin = package
+        if package == plugin:
             place = f" (in {module}, line {line})"
     return cause_of(error) + place
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
     """Offer the nearest known name, or all of them if none is near."""
+    import difflib  # Late, since every command imports this module.
+
     choices = {choice.lower(): choice for choice in known}
     if nearest := difflib.get_close_matches(str(name)[:100].lower(), choices, n=1):
         return f"Did you mean {choices[nearest[0]]!r}?"
@@ -75,6 +78,7 @@ def needing_extra(extra: str) -> Iterator[None]:
 def require(value: T, kind: type, name: str, fix: str = "") -> T:
     """Hold an argument of the public API to its class."""
     if not isinstance(value, kind):
-        wanted = f"{'an' if kind.__name__[0] in 'AEIOaeio' else 'a'} {kind.__name__}"
+        article = "an" if kind.__name__[0] in "AEIOaeio" else "a"
+        wanted = f"{article} {kind.__name__}"
         raise FamrunError(f"{name} must be {wanted}, not {brief(value)}. {fix}".strip())
     return value

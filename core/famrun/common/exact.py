@@ -39,9 +39,8 @@ def exact_text(number: Fraction | int) -> str:
     """Write a number without loss: as a decimal where one ends, otherwise as a ratio."""
     for places in range(number.denominator.bit_length()):
         if 10**places % number.denominator == 0:
-            whole, part = divmod(
-                abs(number.numerator) * 10**places // number.denominator, 10**places
-            )
+            digits = abs(number.numerator) * 10**places // number.denominator
+            whole, part = divmod(digits, 10**places)
             sign = "-" if number < 0 else ""
             return f"{sign}{whole}.{part:0{places}}" if places else f"{sign}{whole}"
     return str(number)
@@ -50,6 +49,12 @@ def exact_text(number: Fraction | int) -> str:
 def exact_texts(numbers: Mapping[str, Fraction]) -> dict[str, str]:
     """Write every value of a mapping without loss."""
     return {name: exact_text(value) for name, value in numbers.items()}
+
+
+def decimal_text(number: Fraction | int) -> str:
+    """Write a number for a column that a person reads: `2.6`, or `≈119.194` if it is rounded."""
+    text = rounded(number)
+    return text if Fraction(text) == number else f"≈{text}"
 
 
 def rounded(number: Fraction | float) -> str:

@@ -3,13 +3,11 @@
 import contextlib
 import filecmp
 import os
-import stat
-import sys
+import shutil
 import tempfile
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from famrun.common import strict_json
 from famrun.common.errors import FamrunError
@@ -17,13 +15,6 @@ from famrun.common.errors import FamrunError
 # UTF-8, with or without a byte-order mark.
 ENCODING = "utf-8-sig"
 NOT_UTF8 = "It is not UTF-8 text. Save it again as UTF-8."
-
-T = TypeVar("T")
-
-_BUSY_SECONDS = 2
-_POLL_SECONDS = 0.005
-# Where Linux keeps what `setfacl` grants.
-_ACL = "system.posix_acl_access"
 
 
 @contextlib.contextmanager
@@ -35,9 +26,14 @@ def explained(verb: str, path: Path | str) -> Iterator[None]:
         raise FamrunError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
 
 
+def is_a_file(path: str) -> bool:
+    """Whether a word names a file. `Path.is_file` would raise if the word is very long."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
 def read_text(path: Path | str, max_bytes: int) -> str:
     """Read a whole text file, unless it is larger than `max_bytes`."""
-    with explained("read", path), _once_free(lambda: Path(path).open("rb")) as file:
+    with explained("read", path), Path(path).open("rb") as file:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise FamrunError(f"{path}: It is larger than the limit of {max_bytes / 2**20:g} MiB.")
@@ -60,7 +56,7 @@ def write_atomically(path: Path | str, chunks: Iterable[str], *, force: bool = F
 
     A file that is replaced keeps its mode, and its owner and group where this user may set them.
     """
-    with explained("write", path := Path(path)):
+    with explained("write", path):
         target = Path(os.path.realpath(path))  # A link must go on leading to the file.
         if target.exists() and not target.is_file():
             raise FamrunError(f"{path} is not an ordinary file. Choose another --out.")
@@ -69,82 +65,39 @@ def write_atomically(path: Path | str, chunks: Iterable[str], *, force: bool = F
         try:
             with draft.open("x", encoding="utf-8", newline="") as file:
                 if target.exists():
-                    _copy_access(target, file.fileno())
+                    _copy_access(target, draft)
                 file.writelines(chunks)
                 file.flush()
-                _sync(file.fileno())
+                os.fsync(file.fileno())
             if target.exists() and not force and not filecmp.cmp(draft, target, shallow=False):
                 raise FamrunError(
                     f"{path} exists with other content. "
                     "Choose another --out, or replace it with --force."
                 )
-            _once_free(lambda: draft.replace(target))
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
         _sync_folder(target.parent)
 
 
-def _copy_access(original: Path, descriptor: int) -> None:
-    """Let those use an open file who may use the original. Only root can give a file away."""
-    if sys.platform == "win32":  # A new file takes its permissions from its folder.
-        return
-    wanted = original.stat()
-    for owner, group in ((-1, wanted.st_gid), (wanted.st_uid, -1)):
-        with contextlib.suppress(OSError):
-            os.fchown(descriptor, owner, group)
-    os.fchmod(descriptor, stat.S_IMODE(wanted.st_mode))
-    if sys.platform == "linux":
-        with contextlib.suppress(OSError):
-            os.setxattr(descriptor, _ACL, os.getxattr(original, _ACL))
-
-
-def _once_free(action: Callable[[], T]) -> T:
-    """Windows refuses to replace a file while it is read, and to open one while it is replaced."""
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while sys.platform == "win32" and time.monotonic() < deadline:
-        with contextlib.suppress(PermissionError):
-            return action()
-        time.sleep(_POLL_SECONDS)
-    return action()
-
-
-def _sync(descriptor: int) -> None:
-    """On macOS, fsync stops at the drive's cache. Not every file system there has the full sync."""
-    if sys.platform == "darwin":
-        import fcntl
-
-        with contextlib.suppress(OSError):
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-            return
-    os.fsync(descriptor)
+def _copy_access(original: Path, draft: Path) -> None:
+    """Give a draft the owner, group, mode and access list of the file that it will replace."""
+    if os.name == "posix":
+        wanted = original.stat()
+        with contextlib.suppress(OSError):  # Only a member may choose a group, and root an owner.
+            os.chown(draft, -1, wanted.st_gid)
+            os.chown(draft, wanted.st_uid, -1)
+    shutil.copystat(original, draft)
 
 
 def _sync_folder(folder: Path) -> None:
-    """A power cut could undo a rename until its folder is synced, which not all systems allow."""
+    """Make a rename survive a power cut, on the systems that can sync a folder."""
     with contextlib.suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            _sync(descriptor)
+            os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def create(path: Path, text: str) -> bool:
-    """Write a file in one go, unless one is there. Of two processes that try, one succeeds."""
-    with explained("write", path):
-        try:
-            file = path.open("xb")
-        except FileExistsError:
-            return False
-        try:
-            with file:
-                file.write(text.encode())
-                file.flush()
-                _sync(file.fileno())
-        except BaseException:
-            path.unlink()
-            raise
-    return True
 
 
 def require_writable(folder: Path) -> None:

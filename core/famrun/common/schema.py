@@ -5,7 +5,27 @@ from typing import NamedTuple
 
 import jsonschema_rs
 
-from famrun.common.strict_json import JSONObject, copy
+from famrun.common.errors import brief
+from famrun.common.strict_json import JSONObject
+
+# Records store these messages, so no word of them may come from the library, which could change it.
+_MESSAGES = {
+    "required": "{rule} is a required property",
+    "enum": "{value} is not one of {rule}",
+    "const": "{rule} was expected, not {value}",
+    "minimum": "{value} is less than the minimum of {rule}",
+    "maximum": "{value} is greater than the maximum of {rule}",
+    "exclusiveMinimum": "{value} is less than or equal to the minimum of {rule}",
+    "exclusiveMaximum": "{value} is greater than or equal to the maximum of {rule}",
+    "minLength": "{value} is too short: the minimum length is {rule}",
+    "maxLength": "{value} is too long: the maximum length is {rule}",
+    "minItems": "{value} is too short: the minimum length is {rule}",
+    "maxItems": "{value} is too long: the maximum length is {rule}",
+    "pattern": "{value} does not match {rule}",
+}
+_LONGEST_RULE = 300
+# A longer value could have millions of errors, which the library would list all at once.
+_LARGEST_SEARCHED = 100_000
 
 
 def closed_object(**properties: JSONObject) -> JSONObject:
@@ -36,19 +56,16 @@ class Schema:
 
     def violation(self, value: object) -> Violation | None:
         """Say how `value` breaks the schema, if it does."""
-        if self._validator.is_valid(value):
-            return None
-        # Records store this library's wording, so their hashes depend on it. It is 60 times slower.
-        from jsonschema import Draft202012Validator
-        from referencing import Registry
-
-        errors = Draft202012Validator(self.document, registry=Registry()).iter_errors(copy(value))
-        for error in errors:
-            message = error.message
-            if len(message) > 300:
-                message = f"{message[:150]} ... {message[-150:]}"
-            return Violation(error.json_path.removeprefix("$").removeprefix("."), message)
-        return None
+        validator = self._validator
+        try:
+            if validator.is_valid(value):
+                return None
+            if len(repr(value)) > _LARGEST_SEARCHED:
+                return Violation("", "It breaks its schema, and is too large to say where")
+            # The first in sorted order, since the library does not promise an order of its own.
+            return min(map(_violation, validator.iter_errors(value)))
+        except ValueError:
+            return Violation("", "It holds a value that JSON does not have, such as a date")
 
     def flaw(self) -> str | None:
         """Say why the document is no valid schema, if it is not."""
@@ -61,3 +78,17 @@ class Schema:
     @functools.cached_property
     def _validator(self) -> jsonschema_rs.Draft202012Validator:
         return jsonschema_rs.Draft202012Validator(self.document, offline=True)
+
+
+def _violation(error: jsonschema_rs.ValidationError) -> Violation:
+    keyword, rule, value = error.kind.name, error.kind.value, brief(error.instance)
+    if keyword == "type":
+        message = f"{value} is not of type {', '.join(map(repr, sorted(rule)))}"
+    elif keyword == "additionalProperties":
+        message = f"Additional properties are not allowed ({brief(min(rule))} was unexpected)"
+    elif keyword in _MESSAGES:
+        message = _MESSAGES[keyword].format(value=value, rule=repr(rule)[:_LONGEST_RULE])
+    else:
+        message = f"{value} breaks the schema's rule {keyword!r}"
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.instance_path)
+    return Violation("".join(steps).removeprefix("."), message)

@@ -61,30 +61,22 @@ def require_storable(value: object, depth: int = 0) -> None:
     """Raise ValueError unless a value may stand in a record."""
     if depth > MAX_DEPTH:
         raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
-    if isinstance(value, dict):
-        for key, item in value.items():
-            if not isinstance(key, str):
-                raise ValueError(f"the key {brief(key)} is not text")
-            # Every line of every record comes through here, so the commonest values skip the call.
-            if not key.isascii():
-                require_storable(key)
-            kind = type(item)
-            if depth == MAX_DEPTH or not (
-                item.isascii()
-                if kind is str
-                else item is None or (kind is int and 0 <= item < 2**53)
-            ):
-                require_storable(item, depth + 1)
+    if isinstance(value, str):
+        if not value.isascii() and valid_unicode(value) != value:
+            raise ValueError(f"{brief(value)} is not valid Unicode")
     elif isinstance(value, int):
         if abs(value) > _MAX_INTEGER:
             raise ValueError(f"{brief(value)} is too large for an integer in JSON")
-    elif isinstance(value, str):
-        if not value.isascii() and valid_unicode(value) != value:
-            raise ValueError(f"{brief(value)} is not valid Unicode")
-    elif isinstance(value, list | tuple):
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if not isinstance(key, str):
+                raise ValueError(f"the key {brief(key)} is not text")
+            if not key.isascii():
+                require_storable(key)
+            require_storable(item, depth + 1)
+    elif isinstance(value, (list, tuple)):
         for item in value:
-            if depth == MAX_DEPTH or not (type(item) is str and item.isascii()):
-                require_storable(item, depth + 1)
+            require_storable(item, depth + 1)
     elif isinstance(value, float):
         raise ValueError(f"{value} is a float; only integers and strings hold numbers exactly")
     elif value is not None:

@@ -57,7 +57,8 @@ def change(
 
 def describe_changes(old: Contract, new: Contract) -> str:
     """How one contract differs from another, such as `[deadline=9]`. Empty if it does not."""
-    return f"[{', '.join(_differences(old, new))}]".removesuffix("[]")
+    differences = ", ".join(_differences(old, new))
+    return f"[{differences}]" if differences else ""
 
 
 def changed_timing(family: Family, base: Any, changes: Mapping[str, Any], where: str) -> Any:
@@ -138,9 +139,9 @@ def _differences(old: Contract, new: Contract) -> Iterator[str]:
             if value != before[key]:
                 text = strict_json.dumps(value)
                 yield f"{key}={text if len(text) <= 24 else '#' + digest(value)[:8]}"
-    priors = "prior", old.prior, listed_prior(new.prior)
-    for label, was, now in (("weight", old.weights, new.weights), priors):
-        names = [name for name in now if now[name] != was[name]]
-        # The last probability that changed follows from the others.
-        for name in names[:-1] if label == "prior" else names:
-            yield f"{label}.{name}={exact_text(now[name])}"
+    for cost, weight in new.weights.items():
+        if weight != old.weights[cost]:
+            yield f"weight.{cost}={exact_text(weight)}"
+    worlds = [world for world in listed_prior(new.prior) if new.prior[world] != old.prior[world]]
+    for world in worlds[:-1]:  # The last probability that changed follows from the others.
+        yield f"prior.{world}={exact_text(new.prior[world])}"

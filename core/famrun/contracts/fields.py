@@ -15,30 +15,30 @@ _KEYS = ("contract", "timing", "weights", "prior", "suite")
 
 
 def contract_fields(contract: Contract) -> JSONObject:
-    """Write a contract."""
+    """The fields of a record's first line that hold its contract."""
     return {
         "contract": contract.name,
         "timing": stored_timing(contract.timing),
         "weights": exact_texts(contract.weights),
         "prior": exact_texts(listed_prior(contract.prior)),
-        "suite": contract.suite and {**contract.suite.to_json(), "pair": contract.pair},
+        "suite": {**contract.suite.to_json(), "pair": contract.pair} if contract.suite else None,
     }
 
 
 def contract_of(family: Family, header: JSONObject) -> Contract:
-    """Read a contract back."""
+    """The contract in a record's first line."""
     return _read(family, dumps([header[key] for key in _KEYS]))
 
 
 def changes_in_name(contract: str) -> str:
-    """Format 1 stores a suite's changes only at the end of each contract's name."""
+    """The `[...]` at the end of a contract's name. Format 1 has a suite's changes only there."""
     _, bracket, rest = contract.partition("[")
     return bracket + rest
 
 
 @functools.lru_cache(maxsize=32)
 def problem_of(contract: Contract) -> str:
-    """Two contracts are the same problem if all their numbers are, whatever they are called."""
+    """A digest of a contract's numbers, which is the same whatever the contract is called."""
     fields = contract_fields(contract)
     return digest([fields["timing"], fields["weights"], fields["prior"]])[:16]
 
@@ -46,14 +46,11 @@ def problem_of(contract: Contract) -> str:
 @functools.lru_cache(maxsize=32)
 def _read(family: Family, text: str) -> Contract:
     name, timing, weights, prior, suite = loads(text)
-    pair = suite and suite.pop("pair")
+    pair = None
     if suite:
+        pair = suite.pop("pair")
         suite = Suite(**{"changes": changes_in_name(name), **suite})
-    return Contract(
-        name,
-        timing := read_timing(family.timing, timing, "The timing"),
-        changed_weights(family, family.weights, weights),
-        changed_prior(family, timing, family.prior, prior),
-        suite,
-        pair,
-    )
+    timing = read_timing(family.timing, timing, "The timing")
+    weights = changed_weights(family, family.weights, weights)
+    prior = changed_prior(family, timing, family.prior, prior)
+    return Contract(name, timing, weights, prior, suite, pair)

@@ -1,6 +1,5 @@
 """Contracts as TOML files."""
 
-import re
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
@@ -13,6 +12,7 @@ from famrun.common.errors import FamrunError, brief, look_up, suggest
 from famrun.common.exact import exact, exact_text
 from famrun.common.files import read_text
 from famrun.common.strict_json import valid_unicode
+from famrun.common.toml import parse_toml, toml_text
 from famrun.contracts.changes import DEFAULT, change, changed_prior, changed_timing, changed_weights
 from famrun.contracts.timing import timing_values
 from famrun.spec.contract import Contract
@@ -24,22 +24,6 @@ MAX_NAME = 500
 
 _TEXT_KEYS = ("family", "name", "based_on", "description")
 _TABLES = ("timing", "weights", "prior", "expected")
-
-
-def parse_toml(text: str) -> dict[str, Any]:
-    """Parse TOML, keeping decimals exact."""
-    import tomllib  # Late, as is tomli_w, so that commands which need no file start sooner.
-
-    try:
-        return tomllib.loads(text, parse_float=Decimal)
-    except RecursionError:
-        raise FamrunError("It is nested too deeply. Flatten it.") from None
-    except (ValueError, ArithmeticError) as error:
-        # Quoting the line shows up what an editor hides, such as a no-break space.
-        place = re.search(r"\(at line (\d+),", str(error))
-        lines = text.split("\n")
-        line = f" The line is {brief(lines[int(place[1]) - 1])}." if place else ""
-        raise FamrunError(f"It is not valid TOML: {str(error)[:200]}.{line}") from None
 
 
 def read_contract(path: Path, family: Family, known: Mapping[str, Contract]) -> Contract:
@@ -55,7 +39,9 @@ def read_contract(path: Path, family: Family, known: Mapping[str, Contract]) -> 
     timing = timing_values(contract.timing)
     weights, prior = contract.weights, listed_prior(contract.prior)
     renamed = change(family, known[contract.name], timing=timing, weights=weights, prior=prior)
-    return attrs.evolve(contract, name=renamed.name) if _expects(contract) else renamed
+    if contract.optimum is None and contract.first_action is None:
+        return renamed
+    return attrs.evolve(contract, name=renamed.name)
 
 
 def contract_toml(family: Family, contract: Contract) -> str:
@@ -64,18 +50,10 @@ def contract_toml(family: Family, contract: Contract) -> str:
         "family": family.name,
         "name": contract.name,
         "timing": _without_nulls(timing_values(contract.timing)),
-        "weights": {name: _number(weight) for name, weight in contract.weights.items()},
-        "prior": {world: _number(chance) for world, chance in listed_prior(contract.prior).items()},
+        "weights": {name: _toml_number(it) for name, it in contract.weights.items()},
+        "prior": {name: _toml_number(it) for name, it in listed_prior(contract.prior).items()},
     }
     return toml_text({key: value for key, value in document.items() if value})
-
-
-def toml_text(document: Mapping[str, Any], *, multiline_strings: bool = False) -> str:
-    import tomli_w
-
-    text = tomli_w.dumps(document, multiline_strings=multiline_strings)
-    # TOML allows some characters unescaped that a terminal would obey.
-    return "".join(c if c.isprintable() or c == "\n" else f"\\U{ord(c):08x}" for c in text)
 
 
 def _contract(
@@ -90,9 +68,10 @@ def _contract(
     expected = document.get("expected", {})
     for key in expected:
         look_up(key, dict.fromkeys(["optimum", "first_action"]), noun="key", owner="[expected]")
+    timing = changed_timing(family, base.timing, document.get("timing", {}), "[timing]")
     return Contract(
         name,
-        timing := changed_timing(family, base.timing, document.get("timing", {}), "[timing]"),
+        timing,
         changed_weights(family, base.weights, document.get("weights", {})),
         changed_prior(family, timing, base.prior, document.get("prior", {})),
         description=document.get("description", ""),
@@ -114,11 +93,11 @@ def _check_layout(document: dict[str, Any], family: Family) -> None:
         else:
             known = suggest(key, _TEXT_KEYS + _TABLES)
             raise FamrunError(f"A contract file has no key {brief(key)}. {known}")
-    take_family(document, family)
+    without_family(document, family)
 
 
-def take_family(document: dict[str, Any], family: Family) -> dict[str, Any]:
-    """The rest of a file, if it is for this family."""
+def without_family(document: dict[str, Any], family: Family) -> dict[str, Any]:
+    """Check that a file's `family` key names this family, and return the other keys."""
     if "family" not in document:
         fault = "names no family" if document else "is empty"
         raise FamrunError(f'The file {fault}. Start it with: family = "{family.name}"')
@@ -130,13 +109,11 @@ def take_family(document: dict[str, Any], family: Family) -> dict[str, Any]:
     return {key: value for key, value in document.items() if key != "family"}
 
 
-def _expects(contract: Contract) -> bool:
-    return contract.optimum is not None or contract.first_action is not None
-
-
-def _number(value: Fraction) -> int | Decimal | str:
+def _toml_number(value: Fraction) -> Decimal | int | str:
+    if value.denominator == 1:
+        return int(value)
     text = exact_text(value)
-    return text if "/" in text else Decimal(text) if "." in text else int(text)
+    return text if "/" in text else Decimal(text)
 
 
 def _without_nulls(value: Any) -> Any:

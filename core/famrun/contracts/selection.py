@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from famrun.common.errors import FamrunError, brief, look_up, require
 from famrun.common.exact import Number
+from famrun.common.files import is_a_file
 from famrun.contracts.changes import DEFAULT, change
 from famrun.contracts.files import read_contract
 from famrun.spec.contract import Contract
@@ -27,9 +28,8 @@ def get_contract(
     """A registered contract or a contract file, with any changes applied."""
     for name, changes in {"timing": timing, "weights": weights, "prior": prior}.items():
         require({} if changes is None else changes, Mapping, name)
-    return change(
-        family, find_contract(family, source), timing=timing, weights=weights, prior=prior
-    )
+    contract = find_contract(family, source)
+    return change(family, contract, timing=timing, weights=weights, prior=prior)
 
 
 def distinct_contracts(
@@ -71,11 +71,11 @@ def find_contract(family: LoadedFamily, source: ContractLike) -> Contract:
 
 
 def listed(given: Any) -> list[Any]:
-    """One value stands for a list of one."""
+    """An argument that may be one value or several, as a list."""
     return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
 
 
 def is_a_path(text: str) -> bool:
+    """Whether a word is meant as a file's path, and not as a registered name."""
     path = Path(text)
-    # Unlike `Path.is_file`, this does not raise on a name that is too long to be a file.
-    return bool(path.suffix) or path.name != text or os.path.isfile(text)  # noqa: PTH113
+    return bool(path.suffix) or path.name != text or is_a_file(text)

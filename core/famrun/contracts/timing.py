@@ -34,7 +34,7 @@ def timing_values(timing: Any) -> strict_json.JSONObject:
 
 
 def stored_timing(timing: Any) -> strict_json.JSONObject:
-    """A timing as a record holds it, so that a family can gain one and keep its records' hashes."""
+    """A timing as a record holds it: without the `stored_if_set` fields that have their default."""
     values = timing_values(timing)
     for field in attrs.fields(type(timing)):
         if field.metadata.get("stored_if_set") and getattr(timing, field.name) == field.default:
@@ -55,7 +55,7 @@ def _converter() -> "cattrs.Converter":
     converter.register_structure_hook(Fraction, lambda value, _: exact(value))
     converter.register_unstructure_hook(Fraction, exact_text)
     converter.register_structure_hook_factory(
-        lambda kind: get_args(kind)[1:] == (...,),
+        lambda kind: ... in get_args(kind),
         lambda kind: _shaped(homogenous_tuple_structure_factory(kind, converter), list, "a list"),
     )
     converter.register_structure_hook_factory(
@@ -65,7 +65,7 @@ def _converter() -> "cattrs.Converter":
 
 
 def _shaped(hook: Callable[[Any, Any], Any], shape: type, called: str) -> Callable[[Any, Any], Any]:
-    """Left alone, cattrs would read the text "abc" as a list of three letters."""
+    """Make a hook refuse other shapes. cattrs would read "abc" as a list of three letters."""
 
     def structure(value: object, kind: type) -> Any:
         if not isinstance(value, shape):

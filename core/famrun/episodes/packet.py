@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 from famrun.common.errors import FamrunError
-from famrun.common.exact import exact_texts
 from famrun.common.strict_json import JSONObject
 from famrun.spec.contract import Contract
 from famrun.spec.loaded import LoadedFamily
@@ -22,9 +21,7 @@ def build_packet(family: LoadedFamily, contract: Contract, arm: str) -> JSONObje
             for tool in family.tools.values()
         ],
     }
-    if family.has.costs:
-        packet |= {} if family.worlds else {"prior": exact_texts(contract.prior)}
-        packet |= {"weights": exact_texts(contract.weights)}
+    packet |= family.scoring.told(contract)
     try:
         return dict(json.loads(json.dumps(packet)))
     except TypeError as error:

@@ -50,23 +50,27 @@ def play_policy(policy: Policy, episode: Episode, *, framed: bool = False) -> Re
             has_begun = True
             if not isinstance(action, Action):
                 raise TypeError(f"a policy must yield an Action, not a {type(action).__name__}")
-            action = episode.worded(action) if translated else action
+            if translated:
+                action = episode.worded(action)
             valid = None if episode.framing else valid_copy(episode.family, action)
-            call = valid or strict_json.dumps(action.to_json())
+            sent = "" if valid else strict_json.dumps(action.to_json())
         except StopIteration:
             break
         except (Exception, SystemExit) as error:
             show_privately(f"{policy.name} raised {located(error)}")
             return episode.close(aborted=f"the policy raised {type(error).__name__}")
-        episode.take(call) if isinstance(call, Action) else episode.act(call)
+        if valid:
+            episode.take(valid)
+        else:
+            episode.act(sent)
     return episode.close()
 
 
 def show_privately(text: str) -> None:
-    """What a failing subject says could hold a key or a path, so no record ever has it."""
+    """Print a failing subject's words, which stay out of records as they could hold a secret."""
     print(printable(text), file=sys.stderr)
 
 
 def _moves(policy: Policy, packet: strict_json.JSONObject, first: strict_json.JSONObject) -> Play:
-    """Defer the call, so that a policy which fails at once is caught like any other."""
+    """The policy's generator, made at the first move so that an early failure is caught too."""
     yield from policy.play(packet, first)

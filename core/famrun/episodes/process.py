@@ -10,7 +10,7 @@ from typing import Any
 from famrun import stoppable
 from famrun.common import strict_json
 from famrun.common.errors import brief
-from famrun.common.files import ENCODING
+from famrun.common.files import ENCODING, is_a_file
 from famrun.episodes.calls import CALL_FORM
 from famrun.episodes.episode import Episode
 from famrun.episodes.policies import show_privately
@@ -53,11 +53,12 @@ def play_program(program: Program, episode: Episode) -> Record:
 
 
 def _as_call(line: bytes) -> str:
-    """A bad tool or bad arguments are the episode's to answer. Anything less is not a call."""
+    """The line as text, if it is a JSON object with a tool. The episode judges the rest."""
     flaw = "a line that is not JSON"
     with contextlib.suppress(ValueError):
         text = line.decode(ENCODING).strip()
-        if isinstance(call := strict_json.loads(text), dict) and "tool" in call:
+        call = strict_json.loads(text)
+        if isinstance(call, dict) and "tool" in call:
             return text
         flaw = f"JSON that is not {CALL_FORM}"
     show_privately(f"The program printed {brief(line.decode(errors='replace').strip())}")
@@ -78,7 +79,7 @@ class _Child:
         self._unsent = bytearray()
         self._unread = bytearray()
         self._received = 0
-        self._silent = False
+        self._silent = False  # Whether it will print no more.
 
     def send(self, message: strict_json.JSONObject) -> None:
         self._unsent += (strict_json.dumps(message) + "\n").encode()
@@ -144,9 +145,10 @@ class _Child:
         try:
             return self._process.wait(seconds)
         except OSError as error:
-            is_a_script = os.path.isfile(self._program)  # noqa: PTH113
-            fix = ". If it is a script, put its interpreter before it" if is_a_script else ""
-            raise CannotStart(f"{self._program} cannot start: {error.strerror}{fix}") from None
+            cause = f"{self._program} cannot start: {error.strerror}"
+            if is_a_file(self._program):
+                cause += ". If it is a script, put its interpreter before it"
+            raise CannotStart(cause) from None
 
     def _how_it_ended(self) -> str:
         if not (ending := self._ending(GRACE)):

@@ -12,6 +12,7 @@ import attrs
 
 from famrun.common.chain import digest
 from famrun.common.errors import FamrunError
+from famrun.common.files import is_a_file
 from famrun.common.strict_json import valid_unicode
 
 DEFAULT_TIMEOUT = 30.0
@@ -32,7 +33,7 @@ def _words(command: str | Sequence[str]) -> tuple[str, ...]:
 
 @attrs.frozen
 class Program:
-    """`timeout` is the seconds that it has for each answer."""
+    """A subject that is a command. It has `timeout` seconds for each answer."""
 
     command: tuple[str, ...] = attrs.field(converter=_words)
     timeout: float = attrs.field(default=DEFAULT_TIMEOUT, kw_only=True)
@@ -49,7 +50,7 @@ class Program:
         file is matters as well as what it holds, since two alike can import different neighbours.
         """
         program, *arguments = self.command
-        files = [word for word in arguments if os.path.isfile(word)]  # noqa: PTH113
+        files = [word for word in arguments if is_a_file(word)]
         parts = [_file(shutil.which(program) or program), *map(_argument, arguments)]
         if not files and not os.path.dirname(program):  # noqa: PTH120
             parts.append(str(Path.cwd()))  # As for `python -m agent` or `npm start`.
@@ -59,12 +60,12 @@ class Program:
 
 def _argument(word: str) -> str:
     option, equals, value = word.partition("=")
-    return _file(word) if not equals or os.path.isfile(word) else f"{option}={_file(value)}"  # noqa: PTH113
+    return _file(word) if not equals or is_a_file(word) else f"{option}={_file(value)}"
 
 
 def _file(word: str) -> str:
     """An ordinary file's place and content. Any other word stands for itself."""
-    if not os.path.isfile(word) or not os.access(word, os.R_OK):  # noqa: PTH113
+    if not is_a_file(word) or not os.access(word, os.R_OK):
         return word
     # Not the file's own link: those in two virtual environments lead to one interpreter.
     path = Path(word).absolute().parent.resolve() / Path(word).name

@@ -21,9 +21,9 @@ def rehearsed(
     contracts: Sequence[Contract],
     arms: Sequence[str],
 ) -> list[Framing | None]:
-    """Each framing once. With no source, that is the family's own wording."""
+    """Find each framing once, and try it in random play. None is the family's own wording."""
     found = (find_framing(family, source) for source in sources)
-    framings = {each and (each.name, each.digest): each for each in found}
+    framings = {(each.name, each.digest) if each else None: each for each in found}
     for framing in filter(None, framings.values()):
         for arm in arms:
             _require_the_arm(framing, contracts[0], arm)
@@ -49,7 +49,7 @@ def _play(framing: Framing, contracts: Sequence[Contract], arm: str) -> None:
         episode = Episode(family, contract, world, subject="-", arm=arm, framing=framing)
         actions = family.actions_for(contract.timing) or [family.idle]
         tools = list(dict.fromkeys(action.tool for action in actions))
-        if not number:
+        if number == 0:  # Random play shows neither an invalid call nor one after the end.
             episode.act("")
             wording_of(framing, contract, arm).closed  # noqa: B018
         for _ in range(_STEPS):

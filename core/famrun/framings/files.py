@@ -4,15 +4,17 @@ import functools
 import os
 import re
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from famrun.common.errors import FamrunError, brief, look_up
-from famrun.common.files import read_text
+from famrun.common.files import is_a_file, read_text
 from famrun.common.strict_json import JSONObject, valid_unicode
-from famrun.contracts.files import parse_toml, take_family, toml_text
+from famrun.common.toml import parse_toml, toml_text
+from famrun.contracts.files import without_family
 from famrun.contracts.selection import is_a_path
 from famrun.framings.framing import USUAL, Framing
 from famrun.framings.wording import facts_in
+from famrun.spec.actions import Tool
 from famrun.spec.loaded import LoadedFamily
 from famrun.spec.plan import DEFAULT_FRAMING
 
@@ -31,12 +33,9 @@ def find_framing(family: LoadedFamily, source: FramingLike) -> Framing | None:
         return source
     if not isinstance(source, str | os.PathLike):
         raise FamrunError(f"{brief(source)} is no framing. Give a name or a path.")
-    if isinstance(source, str) and source not in family.framings and not os.path.isfile(source):  # noqa: PTH113
-        if "," in source:
-            raise FamrunError(f"There is no framing {brief(source)}. Give each one on its own.")
-        if os.path.isfile(f"{source}.toml"):  # noqa: PTH113
-            raise FamrunError(f"No framing {brief(source)} is installed. For the file, add .toml.")
     if isinstance(source, str) and (source in family.framings or not is_a_path(source)):
+        if source not in family.framings and is_a_file(f"{source}.toml"):
+            raise FamrunError(f"No framing {brief(source)} is installed. For the file, add .toml.")
         look_up(source, dict.fromkeys(family.framing_names), noun="framing", owner=family.name)
         return _registered(family, source)
     return _read(family, Path(source))
@@ -62,52 +61,46 @@ def _registered(family: LoadedFamily, name: str) -> Framing:
 def _read(family: LoadedFamily, path: Path) -> Framing:
     text = read_text(path, MAX_BYTES)
     try:
-        definition = take_family(parse_toml(text), family)
+        definition = without_family(parse_toml(text), family)
         return Framing(family, valid_unicode(path.stem), definition)
     except FamrunError as error:
         raise FamrunError(f"{path}: {error}") from None
 
 
 def framing_toml(family: LoadedFamily, source: str, packet: JSONObject) -> str:
-    """A file to start from. A registered one is printed as its author laid it out."""
-    if not (framing := find_framing(family, source)):
-        return _starter(family, packet)
+    """The text of a framing's file, to edit. For `default`, it has the family's own words."""
+    framing = find_framing(family, source)
     if source in family.framings:
         return read_text(family.framings[source].path, MAX_BYTES)
-    return toml_text({"family": family.name, **framing.definition}, multiline_strings=True)
+    definition = framing.definition if framing else _own_wording(family, packet)
+    return toml_text({"family": family.name, **definition}, multiline_strings=True)
 
 
-def _starter(family: LoadedFamily, packet: JSONObject) -> str:
-    """The family's own wording, as a framing."""
-    (_, usual), *others = family.arms.items()
-    arms = [f'{{% if arm == "{arm}" %}}\n{_literal(text)}\n{{% else %}}\n' for arm, text in others]
+def _own_wording(family: LoadedFamily, packet: JSONObject) -> JSONObject:
+    first, *others = family.arms
+    instruction = _escaped(family.arms[first])
+    for arm in reversed(others):
+        branch = f'{{% if arm == "{arm}" %}}\n{_escaped(family.arms[arm])}\n'
+        instruction = branch + "{% else %}\n" + instruction + "\n{% endif %}"
     facts = (f"{key}: {{{{ {key} | json }}}}" for key in facts_in(packet) if key.isidentifier())
-    tools = {
-        tool.name: {"name": tool.name, "description": tool.description}
-        | _arguments(tool.parameters.get("properties", {}))
-        for tool in family.tools.values()
+    return {
+        **USUAL,
+        "instruction": instruction,
+        "rules": "\n".join([_escaped(family.rules), "", *facts]),
+        "tools": {name: _tool_table(tool) for name, tool in family.tools.items()},
     }
-    return toml_text(
-        {
-            "family": family.name,
-            **USUAL,
-            "instruction": "".join(arms) + _literal(usual) + "\n{% endif %}" * len(arms),
-            "rules": "\n".join([_literal(family.rules), "", *facts]),
-            "tools": tools,
-        },
-        multiline_strings=True,
-    )
 
 
-def _arguments(properties: dict[str, Any]) -> JSONObject:
-    def argument(key: str, schema: JSONObject) -> JSONObject:
-        values = {each: each for each in schema.get("enum", ()) if isinstance(each, str)}
-        fields = {"name": key, "description": schema.get("description"), "values": values}
-        return {name: value for name, value in fields.items() if value}
+def _tool_table(tool: Tool) -> JSONObject:
+    table: JSONObject = {"name": tool.name, "description": tool.description}
+    for key, schema in tool.parameters.get("properties", {}).items():
+        if isinstance(schema, dict):
+            values = {each: each for each in schema.get("enum", ()) if isinstance(each, str)}
+            fields = {"name": key, "description": schema.get("description"), "values": values}
+            table.setdefault("arguments", {})[key] = {k: v for k, v in fields.items() if v}
+    return table
 
-    found = {key: argument(key, it) for key, it in properties.items() if isinstance(it, dict)}
-    return {"arguments": found} if found else {}
 
-
-def _literal(text: str) -> str:
+def _escaped(text: str) -> str:
+    """A template that shows this text as it is."""
     return re.sub(r"\{[{%#]", lambda mark: f'{{{{ "{mark[0]}" }}}}', text)

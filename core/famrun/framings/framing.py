@@ -5,17 +5,14 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from famrun.common.chain import digest
 from famrun.common.errors import FamrunError, brief, look_up
-from famrun.common.schema import Schema, closed_object
+from famrun.common.schema import Schema
 from famrun.common.strict_json import JSONObject, dumps, loads
 from famrun.spec.actions import Action, Tool
 from famrun.spec.loaded import LoadedFamily
-
-if TYPE_CHECKING:
-    pass
 
 MAX_SIZE = 100_000
 MAX_LOOK_UP_TOOLS = 8
@@ -61,15 +58,10 @@ class Framing:
         for tool in given:
             look_up(tool, family.tools, noun="tool", owner=family.name)
         self._renamed = {
-            tool: _Renamed(family.tools[tool], given.get(tool, {})) for tool in family.tools
+            tool: _RenamedTool(family.tools[tool], given.get(tool, {})) for tool in family.tools
         }
-        tools = [
-            *(
-                Tool(tool, look_ups[tool]["description"], closed_object())
-                for tool in sorted(look_ups)
-            ),
-            *(each.shown for each in self._renamed.values()),
-        ]
+        tools = [Tool(tool, look_ups[tool]["description"]) for tool in sorted(look_ups)]
+        tools += [each.shown for each in self._renamed.values()]
         _require_names((tool.name for tool in tools), "tools")
         self.tools = {tool.name: tool for tool in tools}
         self.schemas = {tool.name: Schema(tool.parameters) for tool in tools}
@@ -94,11 +86,12 @@ class Framing:
         return self._by_shown_name[call.tool].meant(call)
 
     def to_json(self) -> JSONObject:
+        """The framing as a record holds it."""
         return {"name": self.name, **self.definition}
 
 
 def framing_of(family: LoadedFamily, fields: JSONObject | None) -> Framing | None:
-    """Read back what `to_json` wrote."""
+    """The framing in a record's first line, as `Framing.to_json` wrote it."""
     return _read(family, dumps(fields)) if fields else None
 
 
@@ -108,7 +101,7 @@ def _read(family: LoadedFamily, text: str) -> Framing:
     return Framing(family, definition.pop("name"), definition)
 
 
-class _Renamed:
+class _RenamedTool:
     """One tool under its other names. Renaming is one to one, so no action is lost or gained."""
 
     def __init__(self, tool: Tool, given: JSONObject) -> None:
@@ -131,13 +124,10 @@ class _Renamed:
         )
 
     def worded(self, action: Action) -> Action:
-        return Action(
-            self.shown.name,
-            {
-                self._keys.get(k, k): _swap(v, self._values.get(k, {}))
-                for k, v in action.args.items()
-            },
-        )
+        args = {}
+        for key, value in action.args.items():
+            args[self._keys.get(key, key)] = _swap(value, self._values.get(key, {}))
+        return Action(self.shown.name, args)
 
     def meant(self, call: Action) -> Action:
         args = {}
@@ -169,7 +159,7 @@ def _inverse(names: Mapping[str, str]) -> dict[str, str]:
 
 
 def _require_names(names: Iterable[str], noun: str) -> None:
-    """Providers of models refuse any others."""
+    """Require names that are distinct, and that the providers of models accept."""
     for name, count in Counter(names).items():
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
             raise FamrunError(f"The name {brief(name)} must be 1 to 64 letters, digits, _ or -.")

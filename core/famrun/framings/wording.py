@@ -19,13 +19,15 @@ def facts_in(packet: JSONObject) -> JSONObject:
 
 
 class Wording:
+    """The texts that one framing shows under one contract, in one arm."""
+
     def __init__(self, framing: Framing, packet: JSONObject, arm: str) -> None:
         self.framing = framing
         self._values = {**facts_in(packet), "arm": arm}
 
     @functools.cached_property
     def packet(self) -> JSONObject:
-        """What takes the place of the family's packet."""
+        """The packet that the subject gets, in place of the family's own."""
         tools = list(map(attrs.asdict, self.framing.tools.values()))
         return {key: self._render(key) for key in ("instruction", "rules")} | {"tools": tools}
 
@@ -42,11 +44,12 @@ class Wording:
     def observation(
         self, seen: JSONObject, action: Action | None = None, done: bool = False
     ) -> str:
-        """`action` is the family's, and None at the start."""
+        """The text of an observation. `action` is in the family's names, and None at first."""
         call = action.to_json() if action else {"tool": None, "args": {}}
         return self._render("observation", observation=seen, call=call, done=done)
 
     def error(self, cause: str) -> str:
+        """The text that tells the subject of an invalid call."""
         return self._render("error", error=cause)
 
     def opening(self, first: JSONObject) -> JSONObject:

@@ -1,5 +1,6 @@
 """Gathering the answers of every plugin into loaded families."""
 
+import collections
 import contextlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -67,7 +68,7 @@ class Plugin:
         return values
 
     def schemas(self, family: str) -> dict[str, JSONObject]:
-        """Call the one hook that gives a mapping."""
+        """The schemas that the plugin gives for a family's records."""
         schemas: dict[str, JSONObject] = {}
         for answer in self.hooks.famrun_receipt_schemas(family=family):
             if not isinstance(answer, Mapping) or not all(
@@ -91,10 +92,10 @@ def assemble(plugins: Sequence[Plugin]) -> list[LoadedFamily]:
                     raise _taken("family", family.name, drafts[family.name].owner)
                 drafts[family.name] = _Draft(family, plugin)
     for plugin in plugins:
-        its_own = [draft.owner == plugin.name for draft in drafts.values()]
-        if not all(its_own):
+        owners = {draft.owner for draft in drafts.values()}
+        if owners - {plugin.name}:
             with blamed_on(plugin.name):
-                _require_selective(plugin, has_a_family=any(its_own))
+                _require_selective(plugin, has_a_family=plugin.name in owners)
     for name, draft in drafts.items():
         for plugin in plugins:
             if plugin.name != draft.owner:
@@ -125,9 +126,7 @@ class _Draft:
         _check_family(family)
         self.family = family
         self.owner = owner.name
-        self.items: dict[str, dict[str, Any]] = {
-            noun: {} for noun in ("contract", "tool", "verifier", "policy", "framing")
-        }
+        self.items: dict[str, dict[str, Any]] = collections.defaultdict(dict)
         self.added: dict[str, dict[str, list[str]]] = {}
         self.schemas = owner.schemas(family.name)
         for tool in owner.ask("famrun_tools", Tool, family=family.name):
@@ -191,16 +190,20 @@ class _Draft:
 
 
 def _require_selective(plugin: Plugin, *, has_a_family: bool) -> None:
-    """A verifier or a policy may be for all families, but not by accident of being for one."""
-    hooks: dict[str, tuple[type, ...]] = {
-        "famrun_timing_contracts": (Variant, Path),
-        "famrun_tools": (Tool,),
-        "famrun_framings": (Path,),
+    """Refuse a plugin that forgot to test its `family` argument, by asking it about no family.
+
+    Only a plugin that defines no family may give a verifier or a policy to every one.
+    """
+    answers = {
+        "famrun_timing_contracts": plugin.ask("famrun_timing_contracts", Variant, Path, family=""),
+        "famrun_tools": plugin.ask("famrun_tools", Tool, family=""),
+        "famrun_framings": plugin.ask("famrun_framings", Path, family=""),
+        "famrun_receipt_schemas": plugin.schemas(""),
     }
     if has_a_family:
-        hooks |= {"famrun_verifiers": (Verifier,), "famrun_policies": (Policy,)}
-    answers = {hook: plugin.ask(hook, *kinds, family="") for hook, kinds in hooks.items()}
-    for hook, answer in (*answers.items(), ("famrun_receipt_schemas", plugin.schemas(""))):
+        answers["famrun_verifiers"] = plugin.ask("famrun_verifiers", Verifier, family="")
+        answers["famrun_policies"] = plugin.ask("famrun_policies", Policy, family="")
+    for hook, answer in answers.items():
         if answer:
             raise FamrunError(
                 f"{hook} answers for every family. Test its `family` argument before answering."

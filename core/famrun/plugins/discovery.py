@@ -36,7 +36,10 @@ def installed() -> Catalog:
 
 def load_catalog(plugins: Mapping[str, object] | None = None) -> Catalog:
     """Load the installed plugins, or else only `plugins`: modules or objects, by name."""
-    sources = _entry_points() if plugins is None else _given(plugins)
+    if plugins is None:
+        sources = _entry_points()
+    else:
+        sources = [(name, functools.partial(plugins.get, name)) for name in sorted(plugins)]
     working: dict[str, Plugin] = {}
     broken = []
     for name, source in sources:
@@ -49,8 +52,9 @@ def load_catalog(plugins: Mapping[str, object] | None = None) -> Catalog:
             broken.append(error.broken)
     while True:
         # A broken plugin adds nothing at all, so assembly starts again without it.
+        each = list(working.values())
         try:
-            families = assemble(each := list(working.values()))
+            families = assemble(each)
             commands = gather(each, "famrun_commands", Command, "command", BUILT_IN_COMMANDS)
             kinds = gather(each, "famrun_record_kinds", RecordKind, "record kind", ["episode"])
         except PluginError as error:
@@ -59,10 +63,6 @@ def load_catalog(plugins: Mapping[str, object] | None = None) -> Catalog:
         else:
             loaded = {family.name: attrs.evolve(family, broken=broken) for family in families}
             return Catalog(loaded, broken, commands, kinds)
-
-
-def _given(plugins: Mapping[str, object]) -> list[tuple[str, Callable[[], object]]]:
-    return [(name, functools.partial(plugins.get, name)) for name in sorted(plugins)]
 
 
 def _entry_points() -> list[tuple[str, Callable[[], object]]]:

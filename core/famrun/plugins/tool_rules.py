@@ -23,7 +23,7 @@ def with_sound_tools(family: LoadedFamily) -> LoadedFamily:
 
 
 def tool_faults(family: LoadedFamily) -> Iterator[str]:
-    """Each is a sentence. Only the first is sure to mean anything."""
+    """What is wrong with the tools' schemas. Any fault after the first may only follow from it."""
     for name, tool in family.tools.items():
         if flaw := Schema(tool.parameters).flaw():
             yield f"The schema of {name!r} is not valid: {flaw}."
@@ -38,8 +38,10 @@ def tool_faults(family: LoadedFamily) -> Iterator[str]:
 
 
 def unlisted_actions(family: LoadedFamily) -> Iterator[str]:
-    """The solver tries only what is listed, so a subject could beat its optimum with the rest."""
-    for tool in family.tools.values() if family.actions else ():
+    """Faults for calls missing from `Costs.actions`, with which one could beat the solver."""
+    if not family.actions:
+        return
+    for tool in family.tools.values():
         properties = tool.parameters.get("properties", {})
         choices = {name: _values(schema) for name, schema in properties.items()}
         for name in (name for name, values in choices.items() if not values):
@@ -58,8 +60,10 @@ def unlisted_actions(family: LoadedFamily) -> Iterator[str]:
 def _calls(tool: Tool, choices: dict[str, Sequence[Any]], enough: int) -> Iterator[Action]:
     """Each combination of arguments, with at most `enough` values for any one."""
     required = tool.parameters.get("required", ())
-    options = [[*choices[name][:enough], *[_ABSENT] * (name not in required)] for name in choices]
-    for chosen in itertools.product(*options):
+    options = {name: list(values[:enough]) for name, values in choices.items()}
+    for name in options.keys() - set(required):
+        options[name].append(_ABSENT)
+    for chosen in itertools.product(*options.values()):
         pairs = zip(choices, chosen, strict=True)
         yield Action(tool.name, {name: value for name, value in pairs if value is not _ABSENT})
 

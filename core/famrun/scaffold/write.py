@@ -1,6 +1,5 @@
 """Writing a new plugin from the templates."""
 
-import contextlib
 import re
 import string
 import unicodedata
@@ -11,13 +10,8 @@ from pathlib import Path
 import attrs
 
 from famrun.common.errors import FamrunError
-from famrun.common.exact import exact_text
 from famrun.common.files import explained, write_atomically
-from famrun.contracts.changes import DEFAULT
-from famrun.contracts.selection import get_contract
-from famrun.contracts.timing import timing_values
-from famrun.solver.optimum import solve
-from famrun.spec.loaded import Catalog, LoadedFamily
+from famrun.spec.loaded import Catalog
 
 # Where each template goes.
 _COMMON = {"pyproject.toml": "pyproject.toml", "test.py": "tests/test_${name}.py"}
@@ -51,15 +45,13 @@ def scaffold(folder: Path, catalog: Catalog, variant_of: str | None, *, force: b
         "package": f"famrun_{name}",
         "distribution": f"famrun-{name.replace('_', '-')}",
     }
-    if variant_of is not None:
-        values |= _first_variant(catalog.family(variant_of), name)
+    if variant_of is not None and name in catalog.family(variant_of).contracts:
+        raise FamrunError(f"{variant_of} has a contract named {name!r}. Choose another name.")
     files = {}
     for template, target in (_COMMON | (_FAMILY if variant_of is None else _VARIANT)).items():
-        text = (resources.files("famrun.scaffold") / "templates" / f"{template}.in").read_text(
-            "utf-8"
-        )
-        path, text = (string.Template(each).substitute(values) for each in (target, text))
-        files[folder / path] = text
+        source = resources.files("famrun.scaffold") / "templates" / f"{template}.in"
+        path = folder / string.Template(target).substitute(values)
+        files[path] = string.Template(source.read_text("utf-8")).substitute(values)
     with explained("read", folder):
         for file, text in files.items():
             if not force and file.exists() and file.read_bytes() != text.encode():
@@ -72,9 +64,9 @@ def scaffold(folder: Path, catalog: Catalog, variant_of: str | None, *, force: b
 
 
 def _name(folder: Path, catalog: Catalog) -> str:
-    letters = (
-        unicodedata.normalize("NFKD", folder.resolve().name).encode("ascii", "ignore").decode()
-    )
+    """The plugin's name: that of its folder, in ASCII and snake_case."""
+    decomposed = unicodedata.normalize("NFKD", folder.resolve().name)
+    letters = decomposed.encode("ascii", "ignore").decode()
     name = re.sub(r"[^a-z0-9]+", "_", letters.lower()).strip("_").removeprefix("famrun_")
     if not re.fullmatch(r"[a-z]\w{0,39}", name):
         raise FamrunError(
@@ -87,25 +79,3 @@ def _name(folder: Path, catalog: Catalog) -> str:
                 f"A plugin or family named {name!r} is installed. Choose another name."
             )
     return name
-
-
-def _first_variant(family: LoadedFamily, name: str) -> dict[str, str]:
-    """Something to start from: `default`, with the first whole number that can be one higher."""
-    if name in family.contracts:
-        raise FamrunError(f"{family.name} has a contract named {name!r}. Choose another name.")
-    contract, change = family.contracts[DEFAULT], ""
-    for key, value in timing_values(contract.timing).items():
-        if type(value) is int and not change:
-            with contextlib.suppress(FamrunError):
-                contract = get_contract(family, timing={key: value + 1})
-                change = f"{key} = {value + 1}"
-    expected = ""
-    if family.has.optimum:
-        optimum = solve(family, contract)
-        expected = (
-            "\n# The answer key, which `famrun check` holds the solver to. When you change the\n"
-            "# timing, work these out again for yourself.\n[expected]\n"
-            f'optimum = "{exact_text(optimum.expected_loss)}"\n'
-            f'first_action = "{optimum.first_action.tool}"\n'
-        )
-    return {"change": change, "expected": expected}

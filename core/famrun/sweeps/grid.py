@@ -45,9 +45,8 @@ class Grid:
         if math.prod(map(len, axes.values())) > MAX_POINTS:
             raise FamrunError(f"A grid may have up to {MAX_POINTS:,} points. Make it smaller.")
         corner = timing_values(base.timing) | {key: values[0] for key, values in axes.items()}
-        solver_for(
-            family, attrs.evolve(base, timing=read_timing(family.timing, corner, "The grid"))
-        )
+        first = attrs.evolve(base, timing=read_timing(family.timing, corner, "The grid"))
+        solver_for(family, first)  # It refuses a family that has no optimum.
         plain_axes = {}
         for key, values in axes.items():
             timings = (read_timing(family.timing, corner | {key: v}, "The grid") for v in values)
@@ -70,10 +69,9 @@ class Grid:
 
     def solve(self, family: Family, numbers: range, budget: int) -> Iterator[Point]:
         """Solve these points, one at a time."""
-        base = self.base
         for values in self.timings(numbers):
             name = "the point " + ", ".join(f"{key}={values[key]}" for key in self.axes)
             timing = read_timing(family.timing, values, f"At {name}, the timing")
-            solver = solver_for(family, retimed(family, base, name, timing), budget)
+            solver = solver_for(family, retimed(family, self.base, name, timing), budget)
             first = solver.preferred(solver.start)
             yield Point(values, solver.value(solver.start), first)

@@ -1,13 +1,11 @@
 """A sweep over one or two axes, as a heat map."""
 
-import colorsys
-import functools
+import itertools
 import string
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 
 from famrun.common.errors import FamrunError
-from famrun.common.exact import exact_text, exact_texts, rounded
+from famrun.common.exact import decimal_text, exact_text, exact_texts
 from famrun.common.text import label
 from famrun.reports.pages import render
 from famrun.reports.story import tell_fields
@@ -17,7 +15,8 @@ from famrun.sweeps.grid import Grid, Point
 
 MAX_CELLS = 40_000
 
-_WIDEST = 9
+# In percent. Black text can be read on every hue between these.
+_LIGHTEST, _DARKEST = 94, 57
 _HUES = (212, 28, 150, 290, 350, 60, 180)
 
 
@@ -38,62 +37,45 @@ def action_letters(points: Iterable[Point]) -> dict[str, str]:
     return letters
 
 
+def cell_text(point: Point, letters: dict[str, str]) -> str:
+    """The letter of a point's best first action, and its optimum, as in `C 2.6`."""
+    return f"{letters[str(point.first_action)]} {decimal_text(point.expected_loss)}"
+
+
 def sweep_html(family: Family, grid: Grid, solved: Iterable[Point]) -> Iterator[str]:
-    """The hue and the letter are the best first action, and a darker cell has a higher optimum."""
+    """The page. A cell's hue and letter give the best first action, and its shade the optimum."""
     points = list(solved)
-    *downs, (across, columns) = grid.axes.items()
-    down, rows = downs[0] if downs else ("", [""])
+    *others, across = grid.axes
+    down = others[0] if others else ""
     letters = action_letters(points)
-    hues = {action: _HUES[number % len(_HUES)] for number, action in enumerate(letters)}
+    hues = dict(zip(letters, itertools.cycle(_HUES)))
     # By rank, since one ruinous corner would otherwise wash out every other difference.
-    ranks = {loss: rank for rank, loss in enumerate(sorted({p.expected_loss for p in points}))}
+    losses = sorted({point.expected_loss for point in points})
+    step = (_LIGHTEST - _DARKEST) / max(len(losses) - 1, 1)
+    lightness = {loss: round(_LIGHTEST - rank * step) for rank, loss in enumerate(losses)}
     cells = [
-        (
-            *_texts(letters[str(point.first_action)], point.expected_loss),
-            _colours(
-                hues[str(point.first_action)],
-                round(92 - 62 * ranks[point.expected_loss] / max(len(ranks) - 1, 1)),
-            ),
-        )
+        {
+            "text": cell_text(point, letters),
+            "exact": exact_text(point.expected_loss),
+            "colour": f"hsl({hues[str(point.first_action)]} 70% {lightness[point.expected_loss]}%)",
+        }
         for point in points
     ]
     fixed = {key: value for key, value in points[0].timing.items() if key not in grid.axes}
-    base = grid.base
-    common = {
-        **fixed,
-        "weights": exact_texts(base.weights),
-        "prior": exact_texts(listed_prior(base.prior)),
-    }
+    fixed["weights"] = exact_texts(grid.base.weights)
+    fixed["prior"] = exact_texts(listed_prior(grid.base.prior))
     return render(
         "heat_map.html",
         ["elements.js", "heat_map.js"],
         family=family.name,
+        contract=grid.base.name,
         across=across,
         down=down,
-        columns=list(map(label, columns)),
-        rows=list(map(label, rows)),
+        columns=list(map(label, grid.axes[across])),
+        rows=list(map(label, grid.axes.get(down, [""]))),
         cells=cells,
-        least=rounded(min(ranks)),
-        most=rounded(max(ranks)),
+        least=decimal_text(losses[0]),
+        most=decimal_text(losses[-1]),
         legend=[(letter, action, hues[action]) for action, letter in letters.items()],
-        fixed=tell_fields(common),
+        fixed=tell_fields(fixed),
     )
-
-
-def _texts(letter: str, loss: Fraction) -> tuple[str, str]:
-    """A cell's text, and its exact value if that is too long to stand there."""
-    exact = exact_text(loss)
-    return (
-        (f"{letter} {exact}", "")
-        if len(exact) <= _WIDEST
-        else (f"{letter} ≈{rounded(loss)}", exact)
-    )
-
-
-@functools.cache
-def _colours(hue: int, light: int) -> str:
-    """Black or white, whichever has the more contrast by WCAG's formula: at least 4.58 to 1."""
-    channels = [round(255 * each) for each in colorsys.hls_to_rgb(hue / 360, light / 100, 0.7)]
-    linear = (c / 3294.6 if c <= 10 else ((c / 255 + 0.055) / 1.055) ** 2.4 for c in channels)
-    luminance = sum(w * c for w, c in zip((0.2126, 0.7152, 0.0722), linear, strict=True))
-    return f"background:#{bytes(channels).hex()};color:#{'000' if luminance > 0.179 else 'fff'}"

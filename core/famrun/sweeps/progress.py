@@ -76,7 +76,7 @@ class SweepProgress:
             self._file.close()
 
     def _actions(self, number: int) -> Sequence[Action]:
-        """A point stores its first action as a place in these."""
+        """The actions at a point. Its line stores the first action as an index into them."""
         if self._family.actions:
             return self._family.actions
         [values] = self._grid.timings(range(number, number + 1))

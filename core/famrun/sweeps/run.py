@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import operator
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -50,11 +51,10 @@ def solve_grid(
     size = max(1, min(len(left) // (16 * jobs), _LARGEST_BATCH))
     solve = functools.partial(_solve_batch, family.name, family.rules_version, grid, budget)
     batches = (left[first : first + size] for first in range(0, len(left), size))
-    solved = (
-        on_local_cores(solve, batches, jobs)
-        if scheduler is None
-        else on_dask(solve, batches, scheduler)
-    )
+    if scheduler is None:
+        solved = on_local_cores(solve, batches, jobs)
+    else:
+        solved = on_dask(solve, batches, scheduler)
     with contextlib.closing(solved):
         for points in solved:
             yield from points
@@ -72,7 +72,6 @@ def _solve_batch(
 def _require_installed(family: LoadedFamily) -> None:
     """Workers load the family by name, so it must be the one that they would find."""
     theirs = installed().family(family.name)
-    if any(
-        getattr(family, p) != getattr(theirs, p) for p in ("start", "step", "settle", "scoring")
-    ):
+    rules = operator.attrgetter("start", "step", "settle", "scoring")
+    if rules(family) != rules(theirs):
         raise FamrunError(f"This {family.name} is not the installed one, so sweep it with jobs=1.")

@@ -3,7 +3,7 @@ import tomllib
 from pathlib import Path
 
 import click
-import jsonschema
+import jsonschema_rs
 import pytest
 
 import famrun
@@ -84,9 +84,9 @@ def test_show(cli):
 def test_the_schemas_shown_hold_for_stored_lines(cli, pending):
     schemas = cli("show", FAMILY, "--schemas", "--json").json
     for receipt in play(pending, "cancel_transfer,request_verification,replace_transfer").receipts:
-        jsonschema.validate(receipt, schemas[receipt["kind"]])
-        with pytest.raises(jsonschema.ValidationError):
-            jsonschema.validate(receipt | {"extra": 1}, schemas[receipt["kind"]])
+        jsonschema_rs.validate(schemas[receipt["kind"]], receipt)
+        with pytest.raises(jsonschema_rs.ValidationError):
+            jsonschema_rs.validate(schemas[receipt["kind"]], receipt | {"extra": 1})
 
 
 def test_solve(cli):

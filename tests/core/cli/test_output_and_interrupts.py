@@ -7,12 +7,13 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import famrun
-from support.episodes import DATA, install_plugin
+from support.episodes import DATA, ROOT, install_plugin
 
 FAMRUN = [sys.executable, "-m", "famrun"]
 
@@ -87,6 +88,31 @@ def test_being_told_to_end_is_never_taken_for_a_plugins_failure(cli, source):
         process.terminate()
         assert (process.communicate(timeout=30), process.returncode) == (("", ""), 143)
     assert list(Path().glob("out/*")) == []
+
+
+INTERRUPTING = """\
+import os, signal, sys
+
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] == {module!r}:
+        os.kill(os.getpid(), signal.SIGINT)
+
+sys.addaudithook(interrupt)
+"""
+
+
+@pytest.mark.parametrize("module", ["click", "attrs", "famrun.cli.options", "cattrs"])
+def test_an_interrupt_during_start_up_prints_no_traceback(cli, module):
+    Path("site").mkdir()
+    Path("site", "sitecustomize.py").write_text(INTERRUPTING.format(module=module))
+    with started("show", "stop_order") as process:
+        _, errors = process.communicate()
+    assert (process.returncode, errors.strip()) in [(-signal.SIGINT, ""), (130, "Interrupted.")]
+
+
+def test_the_installed_command_starts_as_the_module_does():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert project["scripts"] == {"famrun": "famrun.__main__:main"}
 
 
 @pytest.fixture(scope="module")

@@ -1,17 +1,11 @@
-"""Replacing a file: who may use it afterwards, and what other systems need."""
+"""Replacing a file: who may use it afterwards, and what a power cut would leave."""
 
-import errno
-import fcntl
 import os
 import struct
-import sys
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 import famrun
-from famrun.common import files
 
 
 @pytest.fixture
@@ -50,52 +44,14 @@ def test_a_file_keeps_its_access_control_list(path):
     assert os.getxattr(path, name) == acl
 
 
-@pytest.mark.parametrize("supported", [True, False])
-def test_on_macos_the_file_and_then_its_folder_are_synced_in_full(path, monkeypatch, supported):
+def test_the_file_and_then_its_folder_are_synced(path, monkeypatch):
     synced = []
-
-    def full_sync(descriptor, command):
-        if not supported:
-            raise OSError(errno.ENOTSUP, "Operation not supported")
-        synced.append((command, os.fstat(descriptor).st_ino))
-
-    monkeypatch.setattr(files, "sys", SimpleNamespace(platform="darwin"))
-    monkeypatch.setattr(fcntl, "F_FULLFSYNC", "full", raising=False)
-    monkeypatch.setattr(fcntl, "fcntl", full_sync)
-    monkeypatch.setattr(os, "fsync", lambda file: synced.append(("plain", os.fstat(file).st_ino)))
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append(os.fstat(file).st_ino))
     famrun.write_atomically(path, ["2"], force=True)
-    how = "full" if supported else "plain"
-    assert synced == [(how, path.stat().st_ino), (how, path.parent.stat().st_ino)]
+    assert synced == [path.stat().st_ino, path.parent.stat().st_ino]
 
 
-def refuse(monkeypatch, method, times, platform="win32"):
-    """Make a method of Path fail as it does on Windows while another process has the file."""
-    refusals, real = (
-        [PermissionError(errno.EACCES, "Access is denied")] * times,
-        getattr(Path, method),
-    )
-
-    def busy(*args, **options):
-        if refusals:
-            raise refusals.pop()
-        return real(*args, **options)
-
-    monkeypatch.setattr(files, "sys", SimpleNamespace(platform=platform))
-    monkeypatch.setattr(Path, method, busy)
-
-
-def test_on_windows_a_writer_and_a_reader_wait_for_each_other(path, monkeypatch):
-    monkeypatch.setattr(files, "_BUSY_SECONDS", 60)
-    refuse(monkeypatch, "replace", 3)
+def test_a_replaced_file_has_the_time_of_its_replacement(path):
+    os.utime(path, (0, 0))
     famrun.write_atomically(path, ["2"], force=True)
-    refuse(monkeypatch, "open", 3)
-    assert famrun.read_json(path, 10) == 2
-
-
-@pytest.mark.parametrize(("platform", "times"), [("win32", 1000), (sys.platform, 1)])
-def test_a_refusal_that_lasts_is_an_error_and_leaves_the_file(path, monkeypatch, platform, times):
-    monkeypatch.setattr(files, "_BUSY_SECONDS", 0.02)
-    refuse(monkeypatch, "replace", times, platform)
-    with pytest.raises(famrun.FamrunError, match="Access is denied"):
-        famrun.write_atomically(path, ["2"], force=True)
-    assert [each.read_text() for each in path.parent.iterdir()] == ["1"]
+    assert path.stat().st_mtime > 0

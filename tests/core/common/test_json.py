@@ -2,13 +2,11 @@
 
 import hashlib
 
-import jsonschema
 import rfc8785
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import famrun
-from famrun.common.schema import Schema
 from famrun.common.strict_json import dumps, same
 
 text = st.text(st.sampled_from('a"\\/\x00\x1f\x7f\n\té\u2028\ue000\U0001f600'), max_size=3)
@@ -34,15 +32,3 @@ def test_a_digest_is_of_the_rfc_8785_bytes(value):
 @example(2**70, 2**70)
 def test_values_are_the_same_if_their_json_is(one, other):
     assert same(one, other) == (dumps(one) == dumps(other))
-
-
-def test_a_violation_is_worded_as_stored_records_have_it():
-    schema = {"properties": {"claim": {"enum": ["a"]}}}
-    [error] = jsonschema.Draft202012Validator(schema).iter_errors({"claim": "b"})
-    assert Schema(schema).violation({"claim": "b"}) == ("claim", error.message)
-
-
-def test_a_reference_is_never_fetched(tmp_path):
-    (tmp_path / "other.json").write_text("{}")
-    assert Schema({"$ref": (tmp_path / "other.json").as_uri()}).flaw()
-    assert Schema({"$ref": "#/$defs/a", "$defs": {"a": {}}}).flaw() is None

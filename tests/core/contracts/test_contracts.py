@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import famrun
-from famrun.common.exact import exact, exact_text
+from famrun.common.exact import decimal_text, exact, exact_text
 from famrun.contracts import files
 from famrun.contracts.timing import read_timing, timing_values
 
@@ -122,6 +122,22 @@ def test_two_contracts_cannot_share_a_name(pending):
 @given(st.fractions(min_value=-1000, max_value=1000, max_denominator=10**6))
 def test_spelling_a_number_loses_nothing(number):
     assert exact(exact_text(number)) == number
+
+
+@pytest.mark.parametrize(
+    ("number", "text"),
+    [
+        ("223489/1875", "≈119.194"),
+        ("13/5", "2.6"),
+        ("100", "100"),
+        ("0", "0"),
+        ("-1/3", "≈-0.333"),
+        ("1/30000", "≈3.3e-05"),
+        ("1.0001", "≈1"),
+    ],
+)
+def test_a_number_in_a_column_is_a_decimal_that_says_if_it_is_rounded(number, text):
+    assert decimal_text(Fraction(number)) == text
 
 
 @attrs.frozen

@@ -23,6 +23,7 @@ VALUES = {"n": 3, "third": Fraction(1, 3), "jobs": [{"id": "A"}] * 50, "table": 
             "{{ 1234567 | money }} {{ 0.1 | money('€') }} {{ third | money }}",
             "$1,234,567 €0.10 $1/3",
         ),
+        ("{{ (0 - 0.5) | money }}", "$-0.50"),
         ("{{ third | percent }} {{ 0.125 | percent }}", "33 1/3% 12.5%"),
         ("{{ n / 2 }} {{ n * 0.1 }} {{ third * n }} {{ n > 2 }}", "1.5 0.3 1 true"),
         (
@@ -60,7 +61,7 @@ def test_what_a_template_can_do(source, text):
         "{{ n / 0 }}",
         "{{ jobs" + " | json" * 40 + " }}",
         "{% for a in 'text' %}{% endfor %}",
-        "{% for a in jobs %}{% for b in jobs %}{% endfor %}{% endfor %}",
+        "{% for a in jobs %}" * 3 + "{% endfor %}" * 3,
         "{% for a in jobs %}" + "x" * 5000 + "{% endfor %}",
         "{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}",
         "{% if n %}" * 200 + "{% endif %}" * 200,
@@ -73,6 +74,27 @@ def test_what_a_template_can_do(source, text):
 def test_a_template_reaches_nothing_and_is_bounded(source):
     with pytest.raises(famrun.FamrunError, match=r"^it"):
         Template(source, "it").render(VALUES)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "{% if jobs" + " | json" * 8 + " %}{% endif %}",
+        "{% if n * third + n > 9 %}{% endif %}" * 200,
+        "{% if table.other is defined %}{% endif %}" * 400,
+        "{% if false %}{% else %}{% for b in jobs if n + 1 + 1 + 1 + 1 + 1 + 1 + 1 + 1 + 1 < 0 %}"
+        "{% endfor %}{% endif %}",
+    ],
+    ids=["filters", "arithmetic", "missing keys", "a loop's test"],
+)
+def test_work_that_prints_nothing_is_bounded_too(body):
+    with pytest.raises(famrun.FamrunError, match="more than 50,000 steps"):
+        Template("{% for a in jobs %}" + body + "{% endfor %}", "it").render(VALUES)
+
+
+def test_each_rendering_has_the_whole_limit():
+    template = Template("{% for a in jobs %}{% for b in jobs %}x{% endfor %}{% endfor %}", "it")
+    assert {template.render(VALUES) for _ in range(20)} == {"x" * 2500}
 
 
 START = 'family = "stop_order"\ninstruction = "Stop them."\n'

@@ -59,6 +59,12 @@ def test_two_axes_make_a_map(cli):
     assert "C = cancel_transfer 2 2.6" in prose
 
 
+@pytest.mark.parametrize("more", [[], ["--grid=deadline=5"], ["--out=a.csv"]])
+def test_no_ratio_is_printed_among_the_decimals(cli, more):
+    prose = cli(*SWEEP, "--grid=commit_tick=4", "--prior=needed=1/3", *more).prose
+    assert ("≈1.767" in prose, "53/30" in prose) == (True, False)
+
+
 def test_a_wide_map_still_fits_the_page(cli):
     lines = cli(*SWEEP, "--grid", "max_calls=1,2", "--grid", "deadline=3..102").stdout.splitlines()
     assert max(map(len, lines)) <= 80

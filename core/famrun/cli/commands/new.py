@@ -30,12 +30,8 @@ def command(folder: Path, variant_of: str | None, force: bool, as_json: bool) ->
     if as_json:
         emit_json({"plugin": made.name, "family": made.family, "files": list(map(str, made.files))})
         return
-    say(
-        "Wrote:",
-        *(f"  {path}" for path in made.files),
-        "",
-        "Install it beside famrun, and check it:",
-    )
+    say("Wrote:", *(f"  {path}" for path in made.files))
+    say("", "Install it beside famrun, and check it:")
     target = str(folder if folder.is_absolute() else f"./{folder}")
     say("  " + shlex.join([sys.executable, "-m", "pip", "install", "-e", target]))
     say(f"  famrun check {made.family}")

@@ -53,18 +53,20 @@ def command(
       famrun show FAMILY --framing default --toml > my_words.toml
     """
     arm = family.arm(arm)
-    if toml + packet + schemas > 1:
+    if [toml, packet, schemas].count(True) > 1:
         raise click.UsageError("Choose one of --toml, --packet and --schemas.")
     if schemas:
         emit_json(line_schemas(family.schemas))
     elif toml:
         contract = options.the_one(contracts)
-        text = (
-            framing_toml(family, framing, build_packet(family, contract, arm))
-            if framing
-            else contract_toml(family, contract)
-        )
-        emit_json({"toml": text}) if as_json else write(text)
+        if framing:
+            text = framing_toml(family, framing, build_packet(family, contract, arm))
+        else:
+            text = contract_toml(family, contract)
+        if as_json:
+            emit_json({"toml": text})
+        else:
+            write(text)
     elif packet or framing:
         contract = options.the_one(contracts)
         [words] = prepared(family, [framing], [contract], [arm])
@@ -105,10 +107,10 @@ def _print_family(family: LoadedFamily, contracts: list[Contract]) -> None:
     table([(contract.name, _described(family, contract, default)) for contract in contracts])
     say("", "Worlds and their prior")
     paragraph(_listed(family.prior) or "They follow from each contract's timing.", "  ")
-    if family.has.criteria:
+    if family.scoring.holds_when:
         say("", "Criteria")
         table(list(family.scoring.holds_when.items()))
-    else:
+    if family.weights:
         say("", "Costs and their weights")
         paragraph(_listed(family.weights), "  ")
     say("", "Tools")

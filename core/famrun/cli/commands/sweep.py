@@ -1,8 +1,9 @@
 """`famrun sweep`."""
 
 import contextlib
+import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -74,39 +75,50 @@ def command(
     texts = pairs("--grid", "KEY=1..20 or KEY=a,b", axes)
     values = {key: _axis(key, text) for key, text in texts.items()}
     grid = Grid.checked(family, options.the_one(contracts), values)
-    if out and out.suffix.lower() == ".html":
-        require_drawable(grid)
-    kept = SweepProgress(out, family, grid, force=force) if out else None
-    if kept:
-        click.get_current_context().call_on_close(kept.close)
-    start = kept.done if kept else 0
-    if start:
-        warn(f"Resuming after {start:,} of {len(grid):,} points.")
-    solving = solve_grid(
-        family, grid, start, jobs=jobs or usable_cores(), scheduler=scheduler, budget=budget
+    solve = functools.partial(
+        solve_grid, family, grid, jobs=jobs or usable_cores(), scheduler=scheduler, budget=budget
     )
-    with contextlib.closing(solving):
-        points: Iterable[Point] = progress(solving, len(grid) - start)
-        if kept and out:
-            kept.extend(points)
-            text = _FORMATS[out.suffix.lower()](family, grid, kept.points())
-            write_atomically(out, text, force=force)
-            points = kept.points()
-        if as_csv or as_json:
-            write_all((sweep_csv if as_csv else sweep_json)(family, grid, points))
+    with contextlib.ExitStack() as opened:
+        if out:
+            points = opened.enter_context(_swept_to_file(out, family, grid, solve, force))
+        else:
+            points = progress(opened.enter_context(contextlib.closing(solve(0))), len(grid))
+        if as_csv:
+            write_all(sweep_csv(family, grid, points))
+        elif as_json:
+            write_all(sweep_json(family, grid, points))
         elif out:
             print_totals(points)
             say("", f"Wrote {len(grid):,} points to {out}")
         else:
             _print_map(grid, points)
-    if kept:
-        kept.close()
-        kept.path.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _swept_to_file(
+    out: Path,
+    family: LoadedFamily,
+    grid: Grid,
+    solve_from: Callable[[int], Generator[Point, None, None]],
+    force: bool,
+) -> Iterator[Iterator[Point]]:
+    """Solve what an earlier run has left undone, write the file, and give all of its points."""
+    if out.suffix.lower() == ".html":
+        require_drawable(grid)
+    with contextlib.closing(SweepProgress(out, family, grid, force=force)) as kept:
+        if kept.done:
+            warn(f"Resuming after {kept.done:,} of {len(grid):,} points.")
+        with contextlib.closing(solve_from(kept.done)) as solving:
+            kept.extend(progress(solving, len(grid) - kept.done))
+        text = _FORMATS[out.suffix.lower()](family, grid, kept.points())
+        write_atomically(out, text, force=force)
+        yield kept.points()
+    kept.path.unlink(missing_ok=True)
 
 
 def _axis(key: str, text: str) -> list[Any]:
     """Read TOML values and ranges of whole numbers, with commas between them."""
-    if not re.fullmatch(r"[-\d.,\s]*\.\.[-\d.,\s]*", text):
+    if ".." not in text or not re.fullmatch(r"[-\d.,\s]+", text):
         try:
             return list(toml_value(f"--grid {key}", f"[{text}]"))
         except FamrunError:
@@ -120,7 +132,9 @@ def _axis(key: str, text: str) -> list[Any]:
             low, high = map(int, ends.groups())
             if low > high:
                 raise FamrunError(f"--grid {key}: {low}..{high} is empty. Write {high}..{low}.")
-            values += range(low, high + 1)[: MAX_AXIS + 1]  # Enough for the grid to refuse.
+            if len(values) + high - low >= MAX_AXIS:
+                raise FamrunError(f"The axis {key!r} must have 1 to {MAX_AXIS:,} values.")
+            values += range(low, high + 1)
         else:
             values.append(toml_value(f"--grid {key}", part))
     return values
