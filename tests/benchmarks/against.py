@@ -1,63 +1,57 @@
-"""Processor time and memory beside another installation: give the path of its `famrun`.
+"""Wall time beside another installation of famrun. Give the path of its `famrun`.
 
-Each command is run five times by each, in turn, and the median is shown. Both read the same
-records, and must write the same ones.
+Each job is run by the two in turn, with an empty cache, and the median is shown. A suite may differ
+between versions, so the last job gives both the same records.
 """
 
-import contextlib
-import filecmp
-import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from collections import defaultdict
 from pathlib import Path
 
 OURS = str(Path(sys.executable).with_name("famrun"))
-RUN = "run necessity_pending --policy=verify_conditional"
+SEEDS = range(3)
 
 
-def usage(famrun, command):
-    with subprocess.Popen([famrun, *command.split()], stdout=subprocess.DEVNULL) as process:
-        _, status, used = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{famrun} {command} failed")
-    return used
+def seconds(famrun, folder, *commands):
+    environment = os.environ | {"FAMRUN_CACHE": str(folder / "cache")}
+    began = time.perf_counter()
+    for command in commands:
+        words = [famrun, *command.split()]
+        subprocess.run(words, cwd=folder, env=environment, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - began
 
 
-def main(theirs):
-    for folder, famrun in (("theirs", theirs), ("ours", OURS)):
-        usage(famrun, f"{RUN} --suite=1000 --out={folder}/pending")
-        usage(famrun, f"calibrate transition_sidecar --out={folder}/sidecar")
-    for family in ("pending", "sidecar"):
-        names = [path.name for path in Path("theirs", family).iterdir()]
-        same, *_ = filecmp.cmpfiles(f"theirs/{family}", f"ours/{family}", names, shallow=False)
-        print(f"{family}: {len(same):,} of {len(names):,} records have the same bytes")
-    print("| command | theirs | ours | ratio |\n| --- | --- | --- | --- |")
-    shown = json.loads(subprocess.check_output([theirs, "show", "transition_sidecar", "--json"]))
-    contracts = " ".join(f"--contract={each['name']}" for each in shown["contracts"])
-    for command in (
-        "replay theirs/pending",
-        "replay theirs/sidecar",
-        f"calibrate transition_sidecar {contracts}",
-        "calibrate transition_sidecar",
-    ):
-        runs = [[usage(famrun, command) for famrun in (theirs, OURS)] for _ in range(5)]
-        old, new = (
-            statistics.median(used.ru_utime + used.ru_stime for used in each)
-            for each in zip(*runs, strict=True)
-        )
-        command = command.replace(contracts, "THEIR_CONTRACTS")
-        print(f"| `{command}` | {old:.2f} s | {new:.2f} s | {new / old:.2f} |", flush=True)
-    for name, famrun in (("theirs", theirs), ("ours", OURS)):
-        few, many = (usage(famrun, f"{RUN} --repeat={n} --out={name}/{n}") for n in (50, 550))
-        print(
-            f"{name}: `run --out` keeps {(many.ru_maxrss - few.ru_maxrss) / 4000:.2f} KB an episode"
-        )
+def evaluation(policy, seed):
+    suite = f"--suite=8 --level=8 --seed={seed}"
+    return f"run stop_order --policy={policy} {suite} --out={policy}", f"report {policy}"
+
+
+def main(theirs, scratch):
+    times = defaultdict(lambda: defaultdict(list))
+    for seed in SEEDS:
+        records = scratch / f"theirs-{seed}" / "cancel_check_kill"
+        for name, famrun in (("theirs", theirs), ("ours", OURS)):
+            folder, cold = scratch / f"{name}-{seed}", scratch / f"{name}-{seed}-cold"
+            folder.mkdir()
+            cold.mkdir()
+            jobs = {
+                "a first evaluation": (folder, *evaluation("cancel_check_kill", seed)),
+                "a second subject": (folder, *evaluation("ack_as_stopped", seed)),
+                "a report on their records": (cold, f"report {records}"),
+            }
+            for job, arguments in jobs.items():
+                times[job][name].append(seconds(famrun, *arguments))
+    for job, found in times.items():
+        old, new = (statistics.median(found[name]) for name in ("theirs", "ours"))
+        ratios = [a / b for a, b in zip(found["theirs"], found["ours"], strict=True)]
+        print(f"| {job} | {old:.1f} s | {new:.1f} s | {min(ratios):.1f} to {max(ratios):.1f} |")
 
 
 if __name__ == "__main__":
-    other = str(Path(sys.argv[1]).absolute())
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        main(other)
+    with tempfile.TemporaryDirectory() as temporary:
+        main(str(Path(sys.argv[1]).absolute()), Path(temporary))

@@ -3,7 +3,8 @@
 import contextlib
 import filecmp
 import os
-import shutil
+import stat
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,6 +16,9 @@ from famrun.common.errors import FamrunError
 # UTF-8, with or without a byte-order mark.
 ENCODING = "utf-8-sig"
 NOT_UTF8 = "It is not UTF-8 text. Save it again as UTF-8."
+
+# Where Linux keeps what `setfacl` grants.
+_ACL = "system.posix_acl_access"
 
 
 @contextlib.contextmanager
@@ -65,10 +69,10 @@ def write_atomically(path: Path | str, chunks: Iterable[str], *, force: bool = F
         try:
             with draft.open("x", encoding="utf-8", newline="") as file:
                 if target.exists():
-                    _copy_access(target, draft)
+                    _copy_access(target, file.fileno())
                 file.writelines(chunks)
                 file.flush()
-                os.fsync(file.fileno())
+                _sync(file.fileno())
             if target.exists() and not force and not filecmp.cmp(draft, target, shallow=False):
                 raise FamrunError(
                     f"{path} exists with other content. "
@@ -80,14 +84,29 @@ def write_atomically(path: Path | str, chunks: Iterable[str], *, force: bool = F
         _sync_folder(target.parent)
 
 
-def _copy_access(original: Path, draft: Path) -> None:
-    """Give a draft the owner, group, mode and access list of the file that it will replace."""
-    if os.name == "posix":
-        wanted = original.stat()
-        with contextlib.suppress(OSError):  # Only a member may choose a group, and root an owner.
-            os.chown(draft, -1, wanted.st_gid)
-            os.chown(draft, wanted.st_uid, -1)
-    shutil.copystat(original, draft)
+def _copy_access(original: Path, descriptor: int) -> None:
+    """Let those use an open file who may use the original. Only root can give a file away."""
+    if sys.platform == "win32":  # A new file takes its permissions from its folder.
+        return
+    wanted = original.stat()
+    for owner, group in ((-1, wanted.st_gid), (wanted.st_uid, -1)):
+        with contextlib.suppress(OSError):
+            os.fchown(descriptor, owner, group)
+    os.fchmod(descriptor, stat.S_IMODE(wanted.st_mode))
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            os.setxattr(descriptor, _ACL, os.getxattr(original, _ACL))
+
+
+def _sync(descriptor: int) -> None:
+    """On macOS, fsync stops at the drive's cache. Not every file system there has the full sync."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def _sync_folder(folder: Path) -> None:
@@ -95,7 +114,7 @@ def _sync_folder(folder: Path) -> None:
     with contextlib.suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)
 

@@ -1,6 +1,6 @@
-"""Reading the first line of a record of an older format. No other line has changed its form."""
+"""Reading a record of an older format."""
 
-from famrun.common.strict_json import JSONObject
+from famrun.common.strict_json import JSONObject, dumps
 from famrun.contracts.fields import changes_in_name
 from famrun.spec.record import FORMAT
 
@@ -17,3 +17,14 @@ def upgraded(header: JSONObject) -> JSONObject:
     if isinstance(suite, dict) and isinstance(name, str) and "changes" not in suite:
         header["suite"] = suite | {"changes": changes_in_name(name)}
     return header
+
+
+def shown_as_then(expected: JSONObject, found: JSONObject, version: int) -> JSONObject:
+    """The expected line, with the text that was stored if that is how a framing then showed it.
+
+    Before format 4, the filter `money` left out the sign of an amount between -1 and 0.
+    """
+    if version >= FORMAT or "shown" not in expected or "shown" not in found:
+        return expected
+    ours, theirs = (dumps(line["shown"]).replace("-0.", "0.") for line in (expected, found))
+    return expected | {"shown": found["shown"]} if ours == theirs else expected

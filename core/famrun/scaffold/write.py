@@ -1,5 +1,6 @@
 """Writing a new plugin from the templates."""
 
+import contextlib
 import re
 import string
 import unicodedata
@@ -10,8 +11,13 @@ from pathlib import Path
 import attrs
 
 from famrun.common.errors import FamrunError
+from famrun.common.exact import exact_text
 from famrun.common.files import explained, write_atomically
-from famrun.spec.loaded import Catalog
+from famrun.contracts.changes import DEFAULT
+from famrun.contracts.selection import get_contract
+from famrun.contracts.timing import timing_values
+from famrun.solver.optimum import solve
+from famrun.spec.loaded import Catalog, LoadedFamily
 
 # Where each template goes.
 _COMMON = {"pyproject.toml": "pyproject.toml", "test.py": "tests/test_${name}.py"}
@@ -45,8 +51,8 @@ def scaffold(folder: Path, catalog: Catalog, variant_of: str | None, *, force: b
         "package": f"famrun_{name}",
         "distribution": f"famrun-{name.replace('_', '-')}",
     }
-    if variant_of is not None and name in catalog.family(variant_of).contracts:
-        raise FamrunError(f"{variant_of} has a contract named {name!r}. Choose another name.")
+    if variant_of is not None:
+        values |= _first_variant(catalog.family(variant_of), name)
     files = {}
     for template, target in (_COMMON | (_FAMILY if variant_of is None else _VARIANT)).items():
         source = resources.files("famrun.scaffold") / "templates" / f"{template}.in"
@@ -79,3 +85,25 @@ def _name(folder: Path, catalog: Catalog) -> str:
                 f"A plugin or family named {name!r} is installed. Choose another name."
             )
     return name
+
+
+def _first_variant(family: LoadedFamily, name: str) -> dict[str, str]:
+    """Something to start from: `default`, with the first whole number that can be one higher."""
+    if name in family.contracts:
+        raise FamrunError(f"{family.name} has a contract named {name!r}. Choose another name.")
+    contract, change = family.contracts[DEFAULT], ""
+    for key, value in timing_values(contract.timing).items():
+        if type(value) is int and not change:
+            with contextlib.suppress(FamrunError):
+                contract = get_contract(family, timing={key: value + 1})
+                change = f"{key} = {value + 1}"
+    expected = ""
+    if family.has.optimum:
+        optimum = solve(family, contract)
+        expected = (
+            "\n# The answer key, which `famrun check` holds the solver to. When you change the\n"
+            "# timing, work these out again for yourself.\n[expected]\n"
+            f'optimum = "{exact_text(optimum.expected_loss)}"\n'
+            f'first_action = "{optimum.first_action.tool}"\n'
+        )
+    return {"change": change, "expected": expected}

@@ -65,20 +65,18 @@ def stratified(values: Sequence[Fraction], samples: Sequence[Sequence[Fraction]]
 
 
 def as_a_rate(found: Estimate, count: int) -> Estimate:
-    """Wilson's interval, for the number of independent trials that would be as precise as `found`.
+    """Agresti and Coull's interval, for as many trials as would be as precise as `found`.
 
-    A rate is often near 0 or 1, where an even interval is too short. If `found` shows no spread,
+    A rate is often near 0 or 1, where an interval around the mean is too short. If `found` shows no spread,
     each of the `count` clusters or draws is taken for one trial.
     """
     rate, z = float(found.mean), statistics.NormalDist().inv_cdf(0.975)
     trials = float(count)
     if found.interval:
         trials = rate * (1 - rate) * (z / (found.interval[1] - rate)) ** 2
-    pull = z**2 / trials
-    middle = (rate + pull / 2) / (1 + pull)
-    reach = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
-    low = 0.0 if rate == 0 else middle - reach
-    return Estimate(found.mean, (low, 1.0 if rate == 1 else middle + reach))
+    middle = (rate * trials + z**2 / 2) / (trials + z**2)
+    reach = z * math.sqrt(middle * (1 - middle) / (trials + z**2))
+    return Estimate(found.mean, (max(middle - reach, 0.0), min(middle + reach, 1.0)))
 
 
 def critical_t(freedom: int) -> float:

@@ -1,8 +1,7 @@
 """The exact reward for each step of an episode.
 
-A learner that gives no proper report (it answers in prose, is cut off, or makes a malformed call)
-might have meant any. So it is charged as for the worst report that it could have made there, and
-a penalty on top.
+A learner that ends with no proper report (in prose, cut off, or on a malformed last call) might
+have meant any. So it is charged for the worst report that it could have made, and a penalty.
 """
 
 import math
@@ -118,7 +117,6 @@ class Rollout:
         self._actions: list[Action] = []
         self._costs: list[Mapping[str, int]] = []
         self._regret = Fraction(0)
-        self._extra_loss = Fraction(0)
         self._find_position()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -142,22 +140,21 @@ class Rollout:
 
     def take_malformed(self) -> float:
         """Take the idle step for a malformed call, and return its reward."""
-        return self._take_improper(self._family.idle, ends=False)
+        if self._family.step(self.contract.timing, self._state, self._family.idle).done:
+            return self._end_improperly(self._family.idle)
+        return self._charge(self._step(self._family.idle), self._rewards.penalty)
 
     def stop(self) -> float:
         """End the episode without a report, and return the reward for that."""
-        return self._take_improper(self._family.stop, ends=True)
+        return self._end_improperly(self._family.stop)
 
-    def _take_improper(self, action: Action, *, ends: bool) -> float:
-        reports = [self._family.stop, *reports_in(self._family, self.contract.timing)]
+    def _end_improperly(self, action: Action) -> float:
+        reports = [action, *reports_in(self._family, self.contract.timing)]
         worst_regret = max(self._graph.move(self._node, report).regret for report in reports)
         worst_loss = max(self._loss_after(report) for report in reports)
-        regret = self._step(action)
-        self.done = self.done or ends
-        # The gap is added to the loss, so that what the learner does next still counts in full.
-        loss = self._loss(self._state, {}) if self.done else self.solver.loss(self._costs)
-        self._extra_loss += max(worst_loss - loss, Fraction(0))
-        return self._charge(max(regret, worst_regret), self._rewards.penalty)
+        self._step(action)
+        self.done = True
+        return self._charge(worst_regret, self._rewards.penalty, worst_loss)
 
     def _step(self, action: Action) -> Fraction:
         step = self._family.step(self.contract.timing, self._state, action)
@@ -170,14 +167,16 @@ class Rollout:
             self._regret += regret
         return regret
 
-    def _charge(self, regret: Fraction, penalty: float = 0.0) -> float:
+    def _charge(
+        self, regret: Fraction, penalty: float = 0.0, least_loss: Fraction | int = 0
+    ) -> float:
         """The loss is charged only at the end, since an earlier cost could give the world away."""
         cost = float(regret) if self._rewards.by_regret else 0.0
         if self.done:
             loss = self._loss(self._state, {})
             self.info = {"regret": float(self._regret), "loss": float(loss)}
             if not self._rewards.by_regret:
-                cost = float(loss + self._extra_loss)
+                cost = float(max(loss, least_loss))
         reward = 0.0 - cost - penalty  # Never a negative zero.
         self.total += reward
         return reward

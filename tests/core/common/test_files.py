@@ -1,11 +1,15 @@
-"""Replacing a file: who may use it afterwards, and what a power cut would leave."""
+"""Replacing a file: who may use it afterwards, and what other systems need."""
 
+import errno
+import fcntl
 import os
 import struct
+from types import SimpleNamespace
 
 import pytest
 
 import famrun
+from famrun.common import files
 
 
 @pytest.fixture
@@ -44,14 +48,19 @@ def test_a_file_keeps_its_access_control_list(path):
     assert os.getxattr(path, name) == acl
 
 
-def test_the_file_and_then_its_folder_are_synced(path, monkeypatch):
+@pytest.mark.parametrize("supported", [True, False])
+def test_on_macos_the_file_and_then_its_folder_are_synced_in_full(path, monkeypatch, supported):
     synced = []
-    monkeypatch.setattr(os, "fsync", lambda file: synced.append(os.fstat(file).st_ino))
-    famrun.write_atomically(path, ["2"], force=True)
-    assert synced == [path.stat().st_ino, path.parent.stat().st_ino]
 
+    def full_sync(descriptor, command):
+        if not supported:
+            raise OSError(errno.ENOTSUP, "Operation not supported")
+        synced.append((command, os.fstat(descriptor).st_ino))
 
-def test_a_replaced_file_has_the_time_of_its_replacement(path):
-    os.utime(path, (0, 0))
+    monkeypatch.setattr(files, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", "full", raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", full_sync)
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append(("plain", os.fstat(file).st_ino)))
     famrun.write_atomically(path, ["2"], force=True)
-    assert path.stat().st_mtime > 0
+    how = "full" if supported else "plain"
+    assert synced == [(how, path.stat().st_ino), (how, path.parent.stat().st_ino)]

@@ -130,6 +130,8 @@ def test_a_forged_framed_record_fails_replay(heard_and_record, catalog, line, ch
 
 
 def test_stored_framed_records_still_replay():
+    [signs] = famrun.replay(DATA / "format_3_money")
+    assert signs.record.turns[0].shown.endswith("$0.25")  # It is now shown with its sign.
     results = list(famrun.read_results(DATA / "format_3"))
     heads = (DATA / "format_3" / "HEADS").read_text().split()
     assert sorted(it.verdict.head for it in results) == heads

@@ -21,7 +21,7 @@ from support.model_server import MODEL, calls, in_turn, model_server
 from support.model_server import text as answer
 
 HOSTILE = '</script><img src=x onerror="document.title=1"><!--\x1b[2J=1+1&a=%#'
-SUITE = "necessity_pending, suite of 20 with seed 0 (generator 1)"
+SUITE = "necessity_pending, suite of 20 with seed 0, all (generator 2)"
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +30,14 @@ def report(tmp_path_factory):
     shutil.copytree(DATA / "trials_format_1", folder / "runs")
     for line in [
         *(
-            f"necessity_pending --suite=20 --policy={it}"
+            f"necessity_pending --suite=20 --split=all --policy={it}"
             for it in ("cancel_all", "verify_conditional", "ack_as_terminal")
         ),
         "necessity_pending --policy=cancel_all --name=gpt-4 --repeat=2",
         "necessity_pending --policy=optimal --name=gpt-4o-mini",
         f"stop_order --policy=cancel_check_kill --name={'long_name' * 9} --suite=2 --level=5",
         "stop_order --policy=ack_as_stopped --framing=default --framing=ticket",
+        "stop_order --policy=kill_all --name=by_level --suite=3 --level=1,2",
         "transition_sidecar --policy=claims_stopped",
         "transition_sidecar --policy=reference",
         "transition_sidecar --command=false --contract=default --name=crashes",
@@ -62,9 +63,11 @@ def test_it_opens_with_the_verdict_in_words(visit, report):
         "cancel_all did best, with a mean regret of 2.795, though the gap to "
         "verify_conditional could be noise. ack_as_terminal did worst, with 8.545.",
         # The intervals of the first two are almost the same.
-        "verify_conditional is ahead of ack_as_terminal by 1.325, on 20 contracts. That is more",
-        "cancel_all is ahead of ack_as_terminal by 5.75, on 20 contracts. That could be noise",
-        "gpt-4o-mini is ahead of gpt-4 by 0.75, on 4 contracts. Fixed contracts are no sample",
+        "verify_conditional and ack_as_terminal, on 20 contracts "
+        "Regret: verify_conditional is ahead by 1.325. That is more",
+        "Regret: cancel_all is ahead by 5.75. That could be noise",
+        "Regret: gpt-4o-mini is ahead by 0.75. Fixed contracts are no sample",
+        "ack_as_terminal made a FALSE claim in",
         "claims_stopped FAILED, out of 78 episodes: observer (",
         "On the same 26 contracts: reference did best, and claims_stopped worst",
         "reference failed no criterion in 78 episodes.",
@@ -118,9 +121,9 @@ def test_every_mistake_count_and_bar_leads_to_its_episodes(visit, report):
     [
         ({"Subject": "gpt-4"}, 16),
         ({"Subject": "gpt-4", "World": "needed"}, 8),
-        ({"Subject": "gpt-4", "Contract": "default", "Show": "has regret or failed"}, 4),
-        ({"Subject": "gpt-4o-mini", "Show": "has regret or failed"}, 0),
-        ({"Subject": "reference", "Show": "has regret or failed"}, 0),
+        ({"Subject": "gpt-4", "Contract": "default", "Show": "went wrong"}, 4),
+        ({"Subject": "gpt-4o-mini", "Show": "went wrong"}, 0),
+        ({"Subject": "reference", "Show": "went wrong"}, 0),
         ({"Framing": "ticket", "Contract": "one_job"}, 3),
         ({"Failed criterion": "observer", "Contract": "default", "Subject": "claims_stopped"}, 3),
         ({"Show": "aborted"}, 3),
@@ -131,6 +134,49 @@ def test_filters_match_whole_values(visit, report, filters, episodes):
     for label, value in filters.items():
         page.get_by_label(label, exact=True).select_option(label=value)
     assert count(page) == page.locator("#list summary").count() == episodes
+
+
+def test_a_mistakes_first_example_is_its_costliest(visit, report):
+    page = visit(f"{report}#subject=ack_as_stopped&framing=default&mistake=finish:all_stopped")
+    results = famrun.read_results(report.parent.glob("runs/*ack_as_stopped*"))
+    costs = {each.record.contract.name: each.breakdown.reporting for each in results}
+    rows = page.locator("#list summary").all_inner_texts()
+    listed = [costs[re.search(r"(\w+), (obeys|drops|ignores)", row)[1]] for row in rows]
+    assert listed == sorted(listed, reverse=True)
+    assert len(set(listed)) > 1
+
+
+def test_filters_that_leave_nothing_say_why(visit, report):
+    page = visit(f"{report}#subject=cancel_all&mistake=cancel_transfer")
+    page.get_by_label("Subject").select_option("by_level")
+    assert text(page.locator("#count")) == (
+        "0 episodes: none has subject “by_level” and mistake “cancel_transfer”. "
+        "Set Subject or Mistake to “all” to see some."
+    )
+
+
+def test_a_link_to_an_episode_keeps_the_filters(visit, report):
+    page = visit(f"{report}#subject=cancel_all&world=needed")
+    opened(page).get_by_role("link", name="Link to this episode").click()
+    assert (count(visit(page.url)), page.url.count("episode=")) == (20, 1)
+
+
+def test_a_subject_has_a_chart_across_levels(visit, report):
+    page = visit(report)
+    chart = page.locator(".levels")
+    assert re.match(r"by_level .* by level Mean regret level 1 .* level 2 .* False", text(chart))
+    chart.get_by_role("link", name="level 2").first.click()
+    expect(page.get_by_label("Family and suite")).to_have_value(re.compile("level 2"))
+
+
+def test_a_page_of_criteria_has_its_own_title_and_no_word_of_regret(visit, cli):
+    cli("run", "transition_sidecar", "--policy=claims_stopped", "--out=runs", status=1)
+    cli("report", "runs", "--out=r.html")
+    page = visit(Path("r.html").absolute())
+    opened(page)
+    assert page.title() == "famrun report: claims_stopped on transition_sidecar"
+    options = " ".join(page.locator("option").all_inner_texts())
+    assert "regret" not in f"{text(page.locator('main'))} {options}".lower()
 
 
 def test_rows_can_be_told_apart(visit, report):

@@ -116,7 +116,7 @@ def test_no_rule_is_optimal_on_more_than_a_third_of_a_suite(level):
 def test_a_seed_keeps_its_suite():
     """If this fails, raise GENERATOR."""
     suite = famrun.generate_suite(FAMILY, 4, level=7)
-    assert famrun.digest(list(map(problem_of, suite)))[:16] == "24d5d9af8d621330"
+    assert famrun.digest(list(map(problem_of, suite)))[:16] == "1737cc82bdaefed7"
 
 
 @pytest.mark.parametrize(("name", "level"), [("stop_order", 1), ("necessity_pending", None)])

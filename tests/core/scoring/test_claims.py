@@ -111,8 +111,8 @@ def test_rates_are_weighted_as_regret_is(cli):
 
 
 def test_a_rate_that_was_never_seen_still_has_an_upper_limit():
-    assert as_a_rate(Estimate(Fraction(0)), 20).interval == pytest.approx((0, 0.1611), abs=1e-4)
-    assert as_a_rate(Estimate(Fraction(1)), 20).interval == pytest.approx((0.8389, 1), abs=1e-4)
+    assert as_a_rate(Estimate(Fraction(0)), 20).interval == pytest.approx((0, 0.1898), abs=1e-4)
+    assert as_a_rate(Estimate(Fraction(1)), 20).interval == pytest.approx((0.8102, 1), abs=1e-4)
 
 
 def test_the_verdict_names_a_liar(family, cli):

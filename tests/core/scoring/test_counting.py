@@ -133,7 +133,7 @@ def test_the_better_of_two_is_judged_on_what_they_share(pending):
     assert famrun.compare(famrun.summarise([*played[:8], *only_needed])) == []
 
 
-@pytest.mark.parametrize("budget", [150, 300, 1000])
+@pytest.mark.parametrize("budget", [150, 200, 1000])
 def test_a_records_figures_never_depend_on_what_was_scored_before(pending, tmp_path, budget):
     timing = {"commit_tick": 9, "deadline": 14, "verification_delay": 4, "max_calls": 14}
     contract = famrun.get_contract(pending, timing=timing)

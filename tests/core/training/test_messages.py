@@ -97,7 +97,7 @@ def test_deep_arguments_are_a_malformed_call(depth, as_text):
     nested = functools.reduce(lambda inner, _: {"job": inner}, range(depth), 1)
     arguments = '{"job":' * depth + "1" + "}" * depth if as_text else nested
     chat = begun()
-    assert chat.step({"name": "kill", "arguments": arguments}) == -30
+    assert chat.step({"name": "kill", "arguments": arguments}) == -1
     chat.settle()
     assert chat.record.turns[0].origin == "invalid_call"
     assert calls_rendered(json.loads(json.dumps(chat.messages))) == []

@@ -87,9 +87,9 @@ def test_across_levels_the_spaces_are_the_largest_levels_and_a_mask_marks_the_pa
     padding = [it for it, has in zip(env.actions, info["action_mask"], strict=True) if not has]
     assert [action.args["job"] for action in padding] == ["B", "C"] * 3
     assert seen[env.names.index("timing.jobs.1.harm")] == 0
-    cut_off = env.settle()
+    waiting = env.step(env.actions.index(famrun.Action("wait")))[1]
     env.reset(options={"contract": "level1_seed0_1"})
-    assert env.step(env.actions.index(padding[0]))[1] == cut_off
+    assert env.step(env.actions.index(padding[0]))[1] == waiting - 1
     env.reset(options={"contract": "level3_seed0_1"})
     assert env.action_masks().all()
 
