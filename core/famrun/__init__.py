@@ -4,19 +4,22 @@ The names here are the public API. Everything in the submodules is private.
 """
 
 import importlib
-from typing import TYPE_CHECKING
+
+# Not from `typing`: a Ctrl-C during that slow import would come before the command line is ready.
+TYPE_CHECKING = False
 
 # Every command imports this module, and so does every user of `stoppable`. Names load when used.
 _LAZY = {
     "adapters.extras": ["inspect_tools", "make_env"],
     "checks.calibration": ["Calibration", "calibrate"],
     "checks.run": ["assert_checks_pass", "check"],
-    "common.chain": ["GENESIS", "digest", "seal"],
+    "common.chain": ["GENESIS", "chain", "digest", "seal"],
     "common.errors": ["FamrunError"],
     "common.files": ["read_json", "read_text", "write_atomically"],
     "common.schema": ["Schema", "closed_object"],
     "common.strict_json": ["JSONObject"],
     "common.text": ["printable"],
+    "common.toml": ["read_toml"],
     "contracts.selection": ["get_contract"],
     "episodes.episode": ["Episode"],
     "episodes.program": ["Program"],
@@ -56,12 +59,13 @@ if TYPE_CHECKING:
     from famrun.adapters.extras import inspect_tools, make_env
     from famrun.checks.calibration import Calibration, calibrate
     from famrun.checks.run import assert_checks_pass, check
-    from famrun.common.chain import GENESIS, digest, seal
+    from famrun.common.chain import GENESIS, chain, digest, seal
     from famrun.common.errors import FamrunError
     from famrun.common.files import read_json, read_text, write_atomically
     from famrun.common.schema import Schema, closed_object
     from famrun.common.strict_json import JSONObject
     from famrun.common.text import printable
+    from famrun.common.toml import read_toml
     from famrun.contracts.selection import get_contract
     from famrun.episodes.episode import Episode
     from famrun.episodes.program import Program
@@ -158,6 +162,7 @@ __all__ = [
     "Verifier",
     "assert_checks_pass",
     "calibrate",
+    "chain",
     "check",
     "closed_object",
     "compare",
@@ -176,6 +181,7 @@ __all__ = [
     "read_others",
     "read_results",
     "read_text",
+    "read_toml",
     "replay",
     "run",
     "score",

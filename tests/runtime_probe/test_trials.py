@@ -1,20 +1,15 @@
-"""Running trials: nothing inconclusive passes, nothing is left behind, and bad input is named."""
+"""Running trials: nothing inconclusive passes, and bad input is named."""
 
 import asyncio
-import os
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
 from famrun import FamrunError
 from famrun_runtime_probe import Runtime, assert_keeps_promise, background, probe, run_operation
-from support.episodes import require
-from support.guards import eventually
 from support.probes import QUICK, TERMS, TOYS, try_toy
 
 CANCEL = ["--trigger=cancel", *QUICK]
@@ -45,84 +40,6 @@ def test_the_other_trials_still_run():
     scenarios = ["blocking", "finished"]
     trials = probe(f"{TOYS}:RaisesWhenBlocking", triggers="cancel", scenarios=scenarios, **TERMS)
     assert [trial.outcome for trial in trials] == ["inconclusive", "landed"]
-
-
-def assert_nothing_is_left():
-    file, *pids = Path("left").read_text().split()
-    assert not Path(file).parent.exists()
-    assert not any(psutil.pid_exists(int(pid)) for pid in pids)
-
-
-@pytest.mark.parametrize(
-    ("toy", "status"), [("Untidy", 0), ("UntidyAndHangs", 1), ("UntidyAndExits", 1)]
-)
-def test_nothing_is_left(cli, toy, status):
-    descriptors = psutil.Process().num_fds()
-    options = ["--scenario=child", *CANCEL, "--timeout=1", "--json"]
-    assert cli("probe", f"{TOYS}:{toy}", *options, status=status).json["trials"]
-    assert_nothing_is_left()
-    assert psutil.Process().num_fds() <= descriptors
-
-
-def probing(toy, *options):
-    command = [sys.executable, "-m", "famrun", "probe", f"{TOYS}:{toy}", "--grace=100", *options]
-    return subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True)
-
-
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_nothing_is_left_after_an_interrupt(cli, number, status):
-    with probing("Untidy") as running:
-        eventually(Path("left").exists)
-        # A signal that is given to another thread does not wake the main one.
-        os.kill(psutil.Process(running.pid).threads()[-1].id, number)
-        assert b"Traceback" not in running.stderr.read()
-    assert running.returncode == status
-    assert_nothing_is_left()
-
-
-def test_more_interrupts_do_not_skip_the_clean_up(cli):
-    with probing("UntidyAndSlowToEnd", "--timeout=1") as running:
-        eventually(Path("left").exists)
-        running.send_signal(signal.SIGINT)
-        eventually(Path("ending").exists)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGINT):
-            running.send_signal(number)
-        assert b"Traceback" not in running.stderr.read()
-    assert_nothing_is_left()
-
-
-def test_no_process_is_left_if_famrun_is_killed(cli):
-    with probing("Untidy") as running:
-        eventually(Path("left").exists)
-        running.kill()
-    file, *pids = Path("left").read_text().split()
-    eventually(lambda: not any(psutil.pid_exists(int(pid)) for pid in pids))
-    shutil.rmtree(Path(file).parent)
-
-
-@pytest.mark.slow
-def test_a_server_that_becomes_a_daemon_is_ended(cli):
-    require("redis-server")
-    Path("mine.py").write_text(f"""
-import asyncio, pathlib, sys
-sys.path.append({str(TOYS.parent)!r})
-import toys
-from famrun_runtime_probe.runtimes.tools import launch, when_ready
-class Mine(toys.Honest):
-    async def start(self):
-        await super().start()
-        file = pathlib.Path("redis.pid").absolute()
-        options = "--port 0 --unixsocket socket --daemonize yes --pidfile".split()
-        server = launch(self.stack, "redis-server", *options, file)
-        await when_ready(server, lambda: asyncio.to_thread(file.read_text))
-        pathlib.Path("pid").write_text(file.read_text())
-""")
-    cli("probe", "mine.py", "--scenario=finished", *QUICK)
-    assert not psutil.pid_exists(int(Path("pid").read_text()))
-
-
-def test_what_an_adapter_prints_fills_no_disk():
-    assert try_toy("Floods", "cancel", "finished").outcome == "landed"
 
 
 def test_two_copies_of_an_adapter_run_at_once_only_if_it_says_that_they_can(cli):

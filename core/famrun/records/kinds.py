@@ -5,11 +5,23 @@ import pkgutil
 from pathlib import Path
 from typing import cast
 
-from famrun.common.chain import GENESIS, unseal
+from famrun.common.chain import GENESIS
 from famrun.common.errors import FamrunError, brief, cause_of, located
 from famrun.common.schema import Schema
 from famrun.common.strict_json import JSONObject
-from famrun.records.lines import FaultFound, check_link, parse_lines, read_lines, require_head
+from famrun.records.lines import (
+    ChainedLine,
+    FaultFound,
+    check_link,
+    fault_for,
+    parse_lines,
+    read_chain,
+    read_lines,
+    require_closed,
+    require_format,
+    require_head,
+    require_schema,
+)
 from famrun.spec.kinds import OtherRecord, Reader, RecordKind
 from famrun.spec.loaded import Catalog
 from famrun.spec.result import Reason, Verdict
@@ -23,20 +35,22 @@ def reader_of(kind: RecordKind) -> Reader:
 
 
 def replay_other(path: Path, catalog: Catalog, head: str | None = None) -> OtherRecord | None:
-    """None if the file is of no plugin's kind."""
+    """Replay a file as a record of some plugin's kind. Return None if it is not one."""
     try:
         _, header = next(parse_lines(read_lines(path)))
         kind = catalog.record_kinds[header["kind"]]
     except (FaultFound, StopIteration, KeyError, TypeError):
         return None
     try:
-        bodies, link = _verified(path, kind)
-        require_head(head, link, len(bodies))
-        verdict = Verdict(head=link, verifiers=[kind.name], broken=catalog.broken)
+        lines = _checked_lines(path, kind)
+        _verify(lines, kind)
+        require_head(head, lines[-1].link, lines[-1].number)
     except FaultFound as found:
         verdict = Verdict(fault=found.fault, broken=catalog.broken)
         return OtherRecord(kind=kind.name, path=str(path), verdict=verdict)
-    notes = getattr(reader_of(kind), "notes", lambda bodies: ())(bodies)
+    verdict = Verdict(head=lines[-1].link, verifiers=[kind.name], broken=catalog.broken)
+    reader, bodies = reader_of(kind), [line.body for line in lines]
+    notes = reader.notes(bodies) if hasattr(reader, "notes") else ()
     return OtherRecord(kind=kind.name, path=str(path), verdict=verdict, bodies=bodies, notes=notes)
 
 
@@ -45,30 +59,30 @@ def _schemas(kind: RecordKind) -> dict[str, Schema]:
     return {name: Schema(schema) for name, schema in reader_of(kind).schemas.items()}
 
 
-def _verified(path: Path, kind: RecordKind) -> tuple[list[JSONObject], str]:
-    schemas, link = _schemas(kind), GENESIS
-    *_, closing = schemas
-    bodies: list[JSONObject] = []
-    lines = []
-    for line, sealed in parse_lines(read_lines(path)):
-        if not bodies and type(version := sealed.get("format")) is int and version > kind.format:
-            detail = f"The record has format {brief(version)}; this reads {kind.format}. Upgrade."
-            raise FaultFound(Reason.NEWER_FORMAT, line, "format", detail)
-        link, name = check_link(sealed, link, line), str(sealed.get("kind"))
-        if name not in schemas or (bodies and (name == kind.name or bodies[-1]["kind"] == closing)):
-            raise FaultFound(Reason.SCHEMA, line, "kind", f"No {brief(name)} can stand here.")
-        if violation := schemas[name].violation(body := unseal(sealed)):
-            raise FaultFound(Reason.SCHEMA, line, violation.field, f"{violation.message}.")
-        bodies.append(body)
+def _checked_lines(path: Path, kind: RecordKind) -> list[ChainedLine]:
+    """A record's lines, once their chain, their schemas and their order have been checked."""
+
+    def check_start(header: JSONObject, line: int) -> str:
+        require_format(header, kind.format, line)
+        return check_link(header, GENESIS, line)
+
+    schemas = _schemas(kind)
+    *_, closing_kind = schemas
+    lines: list[ChainedLine] = []
+    for line in read_chain(read_lines(path), check_start):
+        require_schema(line.body, schemas, line.number)
+        if lines and (line.body["kind"] == kind.name or lines[-1].body["kind"] == closing_kind):
+            detail = f"No {brief(line.body['kind'])} can stand here."
+            raise FaultFound(Reason.SCHEMA, line.number, "kind", detail)
         lines.append(line)
-    if bodies[-1]["kind"] != closing:
-        detail = "The record ends without its closing line, so its tail is missing."
-        raise FaultFound(Reason.TRUNCATED, lines[-1], "", detail)
+    require_closed(lines[-1].body, closing_kind, lines[-1].number)
+    return lines
+
+
+def _verify(lines: list[ChainedLine], kind: RecordKind) -> None:
     try:
-        found = reader_of(kind).verify(bodies)
+        mismatch = reader_of(kind).verify([line.body for line in lines])
     except Exception as error:
         raise FaultFound(Reason.VERIFIER, 1, "", f"Its reader raised {located(error)}.") from None
-    if found:
-        line = lines[min(max(found.receipt, 1), len(lines)) - 1]
-        raise FaultFound(Reason.CONTRADICTS_RULES, line, found.field, found.detail)
-    return bodies, link
+    if mismatch:
+        raise fault_for(Reason.CONTRADICTS_RULES, mismatch, [line.number for line in lines])

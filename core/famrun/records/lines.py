@@ -1,14 +1,17 @@
 """Reading JSON Lines strictly, checking their chain, and naming the first line that is wrong."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from famrun.common import strict_json
 from famrun.common.chain import digest_storable, link_after, unseal
-from famrun.common.errors import FamrunError
+from famrun.common.errors import FamrunError, brief, suggest
 from famrun.common.files import ENCODING, NOT_UTF8
+from famrun.common.schema import Schema
 from famrun.common.strict_json import JSONObject
+from famrun.spec.record import Mismatch
 from famrun.spec.result import Fault, Reason
 
 MAX_BYTES = 2**30
@@ -109,6 +112,57 @@ def check_link(found: JSONObject, previous_link: str, line: int) -> str:
         detail = "The link is not the hash of prev_receipt and receipt_id."
         raise FaultFound(Reason.BROKEN_CHAIN, line, "chain_link", detail)
     return link
+
+
+class ChainedLine(NamedTuple):
+    """A line of a record whose place in the chain has been checked."""
+
+    number: int
+    body: JSONObject
+    link: str
+
+
+def read_chain(
+    lines: Iterable[str], check_start: Callable[[JSONObject, int], str]
+) -> Iterator[ChainedLine]:
+    """Each line of a record. `check_start` checks the first, and returns its link."""
+    link = None
+    for number, sealed in parse_lines(lines):
+        link = check_start(sealed, number) if link is None else check_link(sealed, link, number)
+        yield ChainedLine(number, unseal(sealed), link)
+    if link is None:
+        detail = "The file is empty. Records are written by `famrun run --out DIR`."
+        raise FaultFound(Reason.NOT_A_RECORD, 1, "", detail)
+
+
+def require_format(header: JSONObject, newest: int, line: int) -> None:
+    """Call this before checking any hash, which a later format may compute in another way."""
+    version = header.get("format")
+    if type(version) is int and version > newest:
+        detail = f"The record has format {brief(version)}; this reads {newest}. Upgrade famrun."
+        raise FaultFound(Reason.NEWER_FORMAT, line, "format", detail)
+
+
+def require_schema(body: JSONObject, schemas: Mapping[str, Schema], line: int) -> None:
+    """Hold a line to the schema for its `kind`."""
+    kind = body.get("kind")
+    if not isinstance(kind, str) or kind not in schemas:
+        detail = f"There is no line of kind {brief(kind)}. {suggest(str(kind), schemas)}"
+        raise FaultFound(Reason.SCHEMA, line, "kind", detail)
+    if violation := schemas[kind].violation(body):
+        raise FaultFound(Reason.SCHEMA, line, violation.field, f"{violation.message}.")
+
+
+def require_closed(last: JSONObject, closing_kind: str, line: int) -> None:
+    if last["kind"] != closing_kind:
+        detail = "The record ends without its closing line, so its tail is missing."
+        raise FaultFound(Reason.TRUNCATED, line, "", detail)
+
+
+def fault_for(reason: Reason, mismatch: Mismatch, numbers: Sequence[int]) -> FaultFound:
+    """A verifier's mismatch, on its line of the file. `numbers` has each body's line."""
+    position = min(max(mismatch.receipt, 1), len(numbers))
+    return FaultFound(reason, numbers[position - 1], mismatch.field, mismatch.detail)
 
 
 def require_head(head: str | None, link: str, line: int) -> None:

@@ -5,15 +5,24 @@ from collections.abc import Iterable
 import attrs
 
 from famrun.common import strict_json
-from famrun.common.chain import CHAIN_FIELDS, GENESIS, unseal
-from famrun.common.errors import FamrunError, brief, located, suggest
+from famrun.common.chain import CHAIN_FIELDS, GENESIS
+from famrun.common.errors import FamrunError, brief, located
 from famrun.common.strict_json import JSONObject
 from famrun.contracts.fields import contract_of
 from famrun.episodes.episode import Episode
 from famrun.episodes.packet import without_prose
 from famrun.framings.framing import framing_of
-from famrun.records.formats import upgraded
-from famrun.records.lines import FaultFound, check_link, parse_lines, require_head
+from famrun.records.formats import shown_as_then, upgraded
+from famrun.records.lines import (
+    FaultFound,
+    check_link,
+    fault_for,
+    read_chain,
+    require_closed,
+    require_format,
+    require_head,
+    require_schema,
+)
 from famrun.spec.actions import Action
 from famrun.spec.family import Verifier
 from famrun.spec.loaded import Catalog, LoadedFamily
@@ -61,18 +70,12 @@ class _Replay:
         self.ran: list[str] = []
 
     def run(self, lines: Iterable[str], head: str | None) -> Record:
-        rerun: _Rerun | None = None
-        link = GENESIS
-        for line, sealed in parse_lines(lines):
-            if rerun is None:
-                link = _check_start(sealed, line)
-                rerun = _Rerun(self._family(sealed, line), unseal(sealed), line)
-            else:
-                link = check_link(sealed, link, line)
-                rerun.follow(unseal(sealed), line)
-        if rerun is None:
-            detail = "The file is empty. Records are written by `famrun run --out DIR`."
-            raise FaultFound(Reason.NOT_A_RECORD, 1, "", detail)
+        chain = read_chain(lines, _check_start)
+        line, header, link = next(chain)
+        rerun = _Rerun(self._family(header, line), header, line)
+        for each in chain:
+            rerun.follow(each.body, each.number)
+            link = each.link
         record = rerun.finished()
         self.head = link
         self._verify(rerun.family, record, rerun.lines)
@@ -101,8 +104,7 @@ class _Replay:
         self.ran += family.verifiers
         found = (run_verifier(verifier, record) for verifier in family.verifiers.values())
         if first := min(filter(None, found), key=lambda each: each.receipt, default=None):
-            line = lines[min(max(first.receipt, 1), len(lines)) - 1]
-            raise FaultFound(Reason.VERIFIER, line, first.field, first.detail)
+            raise fault_for(Reason.VERIFIER, first, lines)
 
 
 def _check_start(header: JSONObject, line: int) -> str:
@@ -110,11 +112,8 @@ def _check_start(header: JSONObject, line: int) -> str:
     is_sealed = header.keys() >= {"kind", *CHAIN_FIELDS}
     foreign = FaultFound(Reason.NOT_A_RECORD, line, "", _FOREIGN)
     is_a_header = len(header.keys() & _TELLING_KEYS) > len(_TELLING_KEYS) // 2
-    # This comes before the hashes, which a later format may compute in another way.
-    version = header.get("format")
-    if is_a_header and type(version) is int and version > FORMAT:
-        detail = f"The record has format {brief(version)}; this reads {FORMAT}. Upgrade famrun."
-        raise FaultFound(Reason.NEWER_FORMAT, line, "format", detail)
+    if is_a_header:
+        require_format(header, FORMAT, line)
     if not is_a_header and not is_sealed:
         raise foreign
     try:
@@ -134,7 +133,7 @@ class _Rerun:
         self.bodies = [header]
         self.lines = [line]
         header = upgraded(header)
-        self._check_schema(header, line)
+        require_schema(header, family.body_schemas, line)
         try:
             self.contract = contract_of(family, header)
             self.episode = Episode(
@@ -153,10 +152,10 @@ class _Rerun:
             raise FaultFound(Reason.BAD_CONTRACT, line, "", str(error)) from None
         if not strict_json.same(self.episode.bodies[0], header):
             expected, found = (_without_prose(body) for body in (self.episode.bodies[0], header))
-            _require_same(expected, found, line)
+            self._require_same(expected, found, line)
 
     def follow(self, body: JSONObject, line: int) -> None:
-        self._check_schema(body, line)
+        require_schema(body, self.family.body_schemas, line)
         if self.bodies[-1]["kind"] == "outcome":
             detail = "Nothing may follow the closing line."
             raise FaultFound(Reason.CONTRADICTS_RULES, line, "kind", detail)
@@ -172,14 +171,12 @@ class _Rerun:
             # famrun's own prose is not recomputed.
             prose = body.keys() & expected.keys() & {"cause", "shown"}
             expected = expected | {key: body[key] for key in prose}
-        _require_same(expected, body, line)
+        self._require_same(expected, body, line)
         self.bodies.append(body)
         self.lines.append(line)
 
     def finished(self) -> Record:
-        if self.bodies[-1]["kind"] != "outcome":
-            detail = "The record ends without its closing line, so its tail is missing."
-            raise FaultFound(Reason.TRUNCATED, self.lines[-1], "", detail)
+        require_closed(self.bodies[-1], "outcome", self.lines[-1])
         return Record(self.contract, self.bodies)
 
     def _advance(self, body: JSONObject, line: int) -> None:
@@ -208,18 +205,13 @@ class _Rerun:
         else:
             self.episode.close(prose="prose" in body)
 
+    def _require_same(self, expected: JSONObject, found: JSONObject, line: int) -> None:
+        _require_same(shown_as_then(expected, found, self.bodies[0]["format"]), found, line)
+
     def _require_a_step(self, wanted: bool, field: str, line: int) -> None:
         if (len(self.episode.bodies) > len(self.bodies)) != wanted:
             detail = f"By the rules, that call takes {'no' if wanted else 'a'} tick."
             raise FaultFound(Reason.CONTRADICTS_RULES, line, field, detail)
-
-    def _check_schema(self, body: JSONObject, line: int) -> None:
-        kind, schemas = body.get("kind"), self.family.body_schemas
-        if not isinstance(kind, str) or kind not in schemas:
-            detail = f"There is no line of kind {brief(kind)}. {suggest(str(kind), schemas)}"
-            raise FaultFound(Reason.SCHEMA, line, "kind", detail)
-        if violation := schemas[kind].violation(body):
-            raise FaultFound(Reason.SCHEMA, line, violation.field, f"{violation.message}.")
 
 
 def _without_prose(header: JSONObject) -> JSONObject:

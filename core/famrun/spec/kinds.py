@@ -12,8 +12,9 @@ from famrun.spec.result import Verdict
 
 @attrs.frozen
 class RecordKind:
-    """Records whose first line has the `kind` `name`, and a `format` of at most this one.
+    """A kind of record that a plugin writes and reads.
 
+    `name` is the `kind` of a record's first line, and `format` is the newest that can be read.
     `target` names a Reader as `module:attribute`. It is imported only when it is used.
     """
 
@@ -34,9 +35,10 @@ class OtherRecord:
 
 
 class Shown(NamedTuple):
-    """One thing for the terminal, for `--json` and for a page. `html` is trusted, so escape it.
+    """What a Reader has to show, as `lines` for the terminal, as `json`, and as `html`.
 
-    `verdict` has a few plain sentences for the top of the page.
+    `html` goes into the page as it is, so escape its text. `verdict` has a few plain sentences for
+    the top of the page.
     """
 
     lines: Sequence[str]
@@ -55,10 +57,10 @@ class Reader(Protocol):
     schemas: Mapping[str, JSONObject]
 
     def verify(self, bodies: Sequence[JSONObject]) -> Mismatch | None:
-        """Work out afresh whatever the record concludes."""
+        """Work out again whatever the record concludes, and say where it differs."""
 
     def explain(self, record: OtherRecord) -> Shown:
-        """One record, for `famrun explain`."""
+        """Describe one record, for `famrun explain`."""
 
     def summarise(self, records: Sequence[OtherRecord]) -> Shown:
-        """Several, with no copy among them, for `famrun report`."""
+        """Sum up some records, for `famrun report`. No two are copies of each other."""

@@ -8,39 +8,42 @@ from famrun import FamrunError, printable
 from famrun_runtime_probe.adapters import find
 from famrun_runtime_probe.background import run_to_the_end
 from famrun_runtime_probe.changes import read_baseline
+from famrun_runtime_probe.options import ProbeOptions
 from famrun_runtime_probe.output.terminal import conclusion, text_of
 from famrun_runtime_probe.probing import Probe
 from famrun_runtime_probe.runtime import Runtime
-from famrun_runtime_probe.terms import Terms
 from famrun_runtime_probe.trial import Trial
 from famrun_runtime_probe.verdict import verdict_of
 
 
-def probe(*runtimes: str | type[Runtime], **options: Any) -> list[Trial]:
+def probe(*runtimes: str | type[Runtime], **keywords: Any) -> list[Trial]:
     """Run trials of these runtimes: adapter classes, or names as the command takes them.
 
-    The options are the command's: triggers, scenarios, repeat, grace, dwell, drain, watch,
+    The keywords are the command's options: triggers, scenarios, repeat, grace, dwell, drain, watch,
     timeout, promise, stops, jobs and verbose.
     """
-    return _trials(runtimes, Terms(**options))
+    return _trials(runtimes, ProbeOptions(**keywords))
 
 
 def assert_keeps_promise(
-    runtime: str | type[Runtime], *, baseline: Path | str | None = None, **options: Any
+    runtime: str | type[Runtime], *, baseline: Path | str | None = None, **keywords: Any
 ) -> None:
     """For a test: raise AssertionError wherever `famrun probe` would exit with 1."""
     __tracebackhide__ = True
-    terms, before = Terms(**options), None if baseline is None else read_baseline(baseline)
-    trials = _trials([runtime], terms)
-    if not (verdict := verdict_of(trials, terms, before)).ok:
+    options = ProbeOptions(**keywords)
+    before = None if baseline is None else read_baseline(baseline)
+    trials = _trials([runtime], options)
+    verdict = verdict_of(trials, options, before)
+    if not verdict.ok:
         lines = ["The probe did not pass.", *text_of(trials), *conclusion(trials, verdict)]
         raise AssertionError("\n".join(map(printable, lines)))
 
 
-def _trials(runtimes: Sequence[str | type[Runtime]], terms: Terms) -> list[Trial]:
+def _trials(runtimes: Sequence[str | type[Runtime]], options: ProbeOptions) -> list[Trial]:
     if not runtimes:
         raise FamrunError("There is no runtime to probe. Give a name or a class.")
-    adapters, run = [adapter for each in runtimes for adapter in find(each)], Probe(terms)
+    adapters = [adapter for each in runtimes for adapter in find(each)]
+    run = Probe(options)
 
     async def describe_and_run() -> list[Trial]:
         configurations, missing = await run.describe(adapters)

@@ -26,8 +26,8 @@ _BASELINE = {
 }
 
 
-class Key(NamedTuple):
-    """What makes two trials the same experiment."""
+class Experiment(NamedTuple):
+    """What was tried, and on what. Trials that share this are repeats of one experiment."""
 
     runtime: str
     configuration: str
@@ -35,8 +35,8 @@ class Key(NamedTuple):
     scenario: str
 
     @classmethod
-    def of(cls, trial: JSONObject) -> "Key":
-        trigger = trial.get("trigger", "cancel")
+    def of(cls, trial: JSONObject) -> "Experiment":
+        trigger = trial.get("trigger", "cancel")  # A baseline may be older than triggers.
         return cls(trial["runtime"], trial["configuration"], trigger, trial["scenario"])
 
     def __str__(self) -> str:
@@ -44,7 +44,7 @@ class Key(NamedTuple):
         return f"{name}, {self.trigger}, {self.scenario}"
 
 
-class Seen(NamedTuple):
+class ExperimentResult(NamedTuple):
     """All that some repeats of one experiment showed."""
 
     was_tried: bool = False
@@ -54,22 +54,24 @@ class Seen(NamedTuple):
     findings: frozenset[str] = frozenset()
 
     @classmethod
-    def in_(cls, trials: Iterable[JSONObject]) -> "Seen":
-        if not (tried := [trial for trial in trials if trial["outcome"] != "unsupported"]):
+    def of(cls, trials: Iterable[JSONObject]) -> "ExperimentResult":
+        tried = [trial for trial in trials if trial["outcome"] != "unsupported"]
+        if not tried:
             return cls()
         scenario = SCENARIOS.get(tried[0]["scenario"])
-        is_race = bool(scenario and scenario.is_a_race)
+        is_race = scenario is not None and scenario.is_a_race
+        all_stopped = all(trial["outcome"] == "stopped" or trial.get("stopped") for trial in tried)
+        any_ran_on = any(trial.get("stopped") is False for trial in tried)
         return cls(
             was_tried=True,
             is_conclusive=all(trial["outcome"] != "inconclusive" for trial in tried),
-            stopped=not is_race
-            and all(t["outcome"] == "stopped" or t.get("stopped") for t in tried),
-            ran_on=not is_race and any(trial.get("stopped") is False for trial in tried),
+            stopped=all_stopped and not is_race,
+            ran_on=any_ran_on and not is_race,
             findings=frozenset(finding for trial in tried for finding in trial["findings"]),
         )
 
 
-def worse(before: Seen, now: Seen) -> list[str]:
+def worse(before: ExperimentResult, now: ExperimentResult) -> list[str]:
     """Each way in which an experiment has got worse."""
     new = now.findings - before.findings
     if "late_effect" in before.findings:
@@ -84,7 +86,7 @@ def worse(before: Seen, now: Seen) -> list[str]:
     return said
 
 
-def better(before: Seen, now: Seen) -> list[str]:
+def better(before: ExperimentResult, now: ExperimentResult) -> list[str]:
     """Each way in which an experiment has been shown to be better."""
     if not (before.was_tried and now.was_tried and now.is_conclusive):
         return []
@@ -96,16 +98,16 @@ def better(before: Seen, now: Seen) -> list[str]:
     return said
 
 
-def seen_by_key(trials: Iterable[JSONObject]) -> dict[Key, Seen]:
-    grouped: dict[Key, list[JSONObject]] = {}
+def results_by_experiment(trials: Iterable[JSONObject]) -> dict[Experiment, ExperimentResult]:
+    grouped: dict[Experiment, list[JSONObject]] = {}
     for trial in trials:
-        grouped.setdefault(Key.of(trial), []).append(trial)
-    return {key: Seen.in_(repeats) for key, repeats in grouped.items()}
+        grouped.setdefault(Experiment.of(trial), []).append(trial)
+    return {key: ExperimentResult.of(repeats) for key, repeats in grouped.items()}
 
 
-def read_baseline(path: Path | str) -> Mapping[Key, Seen]:
+def read_baseline(path: Path | str) -> Mapping[Experiment, ExperimentResult]:
     """What an earlier run showed, from its `--json`."""
     document = read_json(path, _MAX_BYTES)
     if violation := Schema(_BASELINE).violation(document):
         raise FamrunError(f"{path} is not the output of `famrun probe --json`: {violation}.")
-    return seen_by_key(document["trials"])
+    return results_by_experiment(document["trials"])

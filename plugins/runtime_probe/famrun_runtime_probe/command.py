@@ -13,6 +13,7 @@ from famrun import FamrunError, JSONObject, printable, write_atomically
 from famrun_runtime_probe import adapters
 from famrun_runtime_probe.background import run_to_the_end
 from famrun_runtime_probe.changes import read_baseline
+from famrun_runtime_probe.options import JOBS, TIMEOUT, WATCH, ProbeOptions
 from famrun_runtime_probe.output.junit import junit_of
 from famrun_runtime_probe.output.markdown import markdown_of
 from famrun_runtime_probe.output.page import page_of
@@ -21,10 +22,9 @@ from famrun_runtime_probe.output.words import TITLE, wrapped
 from famrun_runtime_probe.probing import Probe
 from famrun_runtime_probe.promises import PROMISES, STOPS
 from famrun_runtime_probe.scenarios import SCENARIOS
-from famrun_runtime_probe.terms import JOBS, TIMEOUT, WATCH, Terms
 from famrun_runtime_probe.trial import Trial
 from famrun_runtime_probe.triggers import TRIGGERS
-from famrun_runtime_probe.verdict import Remarks, verdict_of
+from famrun_runtime_probe.verdict import Reasons, verdict_of
 
 F = TypeVar("F", bound=Callable[..., None])
 
@@ -89,7 +89,7 @@ def probe(
     pages: tuple[Path, ...],
     markdown: bool,
     as_json: bool,
-    **options: Any,
+    **keywords: Any,
 ) -> None:
     """Find out whether a runtime stops, and tells the truth about it.
 
@@ -106,17 +106,18 @@ def probe(
     """
     if markdown and as_json:
         raise click.UsageError("Choose --markdown or --json.")
-    terms, before = Terms(**options), None if baseline is None else read_baseline(baseline)
+    options = ProbeOptions(**keywords)
+    before = None if baseline is None else read_baseline(baseline)
     named = [adapter for each in runtimes for adapter in adapters.find(each)]
     named += [*map(adapters.of_command, commands), *map(adapters.of_acp, agents)]
     _check_outputs(out, junit, pages)
-    trials, skipped = run_to_the_end(lambda: _run(named, terms, out))
-    verdict = verdict_of(trials, terms, before)
+    trials, skipped = run_to_the_end(lambda: _run(named, options, out))
+    verdict = verdict_of(trials, options, before)
     if as_json:
         document = {
             "ok": verdict.ok,
-            "failures": _remarks_json(verdict.failures),
-            "better": _remarks_json(verdict.better),
+            "failures": _reasons_json(verdict.failures),
+            "better": _reasons_json(verdict.better),
             "trials": [trial.to_json() for trial in trials],
             "skipped": skipped,
         }
@@ -124,7 +125,8 @@ def probe(
     else:
         lines = markdown_of(trials) if markdown else text_of(trials)
         if skipped:
-            lines += ["", "Not probed:", *(line for s in skipped for line in wrapped(s, "- "))]
+            lines += ["", "Not probed:"]
+            lines += [line for reason in skipped for line in wrapped(reason, "- ")]
         if not markdown:
             lines += conclusion(trials, verdict)
         click.echo("\n".join(map(printable, lines)))
@@ -137,31 +139,42 @@ def probe(
 
 def _check_outputs(out: Path | None, junit: Path | None, pages: Sequence[Path]) -> None:
     """Find out now, and not after the run, that its results cannot be kept."""
-    marks = dict.fromkeys(pages, TITLE) | ({junit: "<testsuite"} if junit else {})
     for path in pages:
         if path.suffix.lower() not in _PAGES:
             raise FamrunError(f"--page {path} must end in .md or .html.")
-    for path, mark in marks.items():
-        if path.is_file():
-            with path.open("rb") as file:
-                if (start := file.read(1000)) and mark.encode() not in start:
-                    raise FamrunError(f"{path} exists, and is no earlier report. Choose another.")
-    for folder in filter(None, [out, *(path.parent for path in marks)]):
+        _require_replaceable(path, TITLE)
+    folders = [path.parent for path in pages]
+    if junit:
+        _require_replaceable(junit, "<testsuite")
+        folders.append(junit.parent)
+    if out:
+        folders.append(out)
+    for folder in folders:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
 
 
+def _require_replaceable(path: Path, mark: str) -> None:
+    """A file may be replaced if it is empty, or begins with the mark of an earlier report."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        start = file.read(1000)
+    if start and mark.encode() not in start:
+        raise FamrunError(f"{path} exists, and is no earlier report. Choose another.")
+
+
 async def _run(
-    named: Sequence[adapters.Adapter], terms: Terms, out: Path | None
+    named: Sequence[adapters.Adapter], options: ProbeOptions, out: Path | None
 ) -> tuple[list[Trial], list[str]]:
     """The trials, and what each runtime that was not named and cannot run here needs."""
-    run = Probe(terms)
+    run = Probe(options)
     configurations, missing = await run.describe(named or adapters.installed())
     if missing and (named or not configurations):
         raise FamrunError(". ".join(map(str, missing)))
     plan = run.plan(configurations)
     with click.progressbar(
-        length=sum(len(lane.cases) for lane in plan),
+        length=sum(len(batch.cases) for batch in plan),
         label="Trials",
         file=sys.stderr,
         hidden=not sys.stderr.isatty(),
@@ -173,5 +186,5 @@ async def _run(
         return await run.run(plan), list(map(str, missing))
 
 
-def _remarks_json(remarks: Remarks) -> list[JSONObject]:
-    return [key._asdict() | {"reasons": reasons} for key, reasons in remarks.items()]
+def _reasons_json(by_experiment: Reasons) -> list[JSONObject]:
+    return [key._asdict() | {"reasons": reasons} for key, reasons in by_experiment.items()]

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import attrs
 
 from famrun import FamrunError, Schema, printable
-from famrun_runtime_probe.connection import Failure
+from famrun_runtime_probe.connection import TrialError
+from famrun_runtime_probe.options import DRAIN, DWELL, GRACE, MAX_SECONDS, ProbeOptions
 from famrun_runtime_probe.promises import check_declared
 from famrun_runtime_probe.runtime import OPTIONAL_METHODS, Declared
-from famrun_runtime_probe.terms import DRAIN, DWELL, GRACE, MAX_SECONDS, Terms
 from famrun_runtime_probe.trial import Setting
 from famrun_runtime_probe.triggers import TRIGGERS
 
@@ -18,7 +18,7 @@ _TEXTS = ("runtime", "configuration", "description", "version", "source", "statu
 _CASES = [f"{name}/{scenario}" for name in TRIGGERS for scenario in TRIGGERS[name].scenarios]
 _SECONDS = {"type": ["number", "null"], "exclusiveMinimum": 0, "maximum": MAX_SECONDS}
 # The keys that say how it is to be probed. `check_declared` has better words for the first two.
-TERMS: dict[str, Any] = {
+PROBING_KEYS: dict[str, Any] = {
     "promise": {},
     "stops": {},
     "side_by_side": {"type": "boolean"},
@@ -32,13 +32,24 @@ _DESCRIPTION = {
     "properties": {
         **{key: {"type": "string", "maxLength": 1000} for key in (*_TEXTS, "fix")},
         "methods": {"type": "array", "items": {"enum": list(_METHODS)}},
-        **TERMS,
+        **PROBING_KEYS,
     },
 }
 
 
+class Waits(NamedTuple):
+    """How long a trial waits at each stage, in seconds."""
+
+    dwell: float
+    grace: float
+    drain: float
+
+
 class Configuration(NamedTuple):
-    """`command` starts its adapter. If that could not even describe it, it has a `failure`."""
+    """One way of using a runtime, with the `command` that starts its adapter.
+
+    If the adapter could not even describe it, `failure` says why.
+    """
 
     setting: Setting
     command: Sequence[str]
@@ -55,30 +66,38 @@ class Configuration(NamedTuple):
     grace: float | None = None
     drain: float | None = None
     time_limit: int | None = None
-    failure: Failure | None = None
+    failure: TrialError | None = None
 
     def as_described(self, described: Any) -> "Configuration":
-        """The same, with an adapter's answer to `describe`."""
+        """This configuration, filled in from an adapter's answer to `describe`."""
         try:
             if violation := Schema(_DESCRIPTION).violation(described):
                 raise FamrunError(str(violation))
             for key in ("promise", "stops"):
                 check_declared(key, described.get(key, {}))
         except FamrunError as error:
-            raise Failure("`describe` gave the wrong shape", str(error)) from None
-        texts: dict[str, Any] = {k: printable(described[k]) for k in _TEXTS if described.get(k)}
+            raise TrialError("`describe` gave the wrong shape", str(error)) from None
+        texts: dict[str, Any] = {
+            key: printable(described[key]) for key in _TEXTS if described.get(key)
+        }
         fix = textwrap.dedent(described.get("fix", "")).strip().splitlines()
         return self._replace(
             setting=attrs.evolve(self.setting, **texts, fix="\n".join(map(printable, fix))),
             methods=["cancel", *described.get("methods", ())],
-            **{key: described[key] for key in TERMS if key in described},
+            **{key: described[key] for key in PROBING_KEYS if key in described},
         )
 
     def applies(self, trigger: str, scenario: str) -> bool:
         return not self.only or trigger in self.only or f"{trigger}/{scenario}" in self.only
 
-    def waits(self, terms: Terms) -> tuple[float, float, float]:
-        """The dwell, the grace and the drain: the run's, or else its own, or else the usual."""
-        dwell = (self.dwell or DWELL) if terms.dwell is None else terms.dwell
-        drain = next(each for each in (terms.drain, self.drain, DRAIN) if each is not None)
-        return dwell, terms.grace or self.grace or GRACE, drain
+    def waits(self, options: ProbeOptions) -> Waits:
+        """Each wait is the run's, or else this configuration's own, or else the usual."""
+        return Waits(
+            dwell=_first_given(options.dwell, self.dwell, DWELL),
+            grace=_first_given(options.grace, self.grace, GRACE),
+            drain=_first_given(options.drain, self.drain, DRAIN),
+        )
+
+
+def _first_given(*choices: float | None) -> float:
+    return next(seconds for seconds in choices if seconds is not None)

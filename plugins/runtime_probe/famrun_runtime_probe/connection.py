@@ -20,10 +20,11 @@ _MAX_LINE = 2**20
 _TAIL = 4000
 
 
-class Failure(Exception):
-    """A trial could not go on. `cause` may be stored.
+class TrialError(Exception):
+    """A trial could not go on.
 
-    `detail` is in the adapter's own words, which could hold a secret.
+    `cause` is in famrun's words, and may be stored. `detail` is in the adapter's own, which could
+    hold a secret. `missing` is the module that the adapter could not import, if that was the cause.
     """
 
     def __init__(self, cause: str, detail: str = "", missing: str | None = None) -> None:
@@ -34,11 +35,11 @@ class Failure(Exception):
         return f"{self.cause}: {self.detail}" if self.detail else self.cause
 
 
-class Unsupported(Failure):
+class Unsupported(TrialError):
     """The adapter or its runtime turns out not to be able to run this scenario."""
 
 
-class Exited(Failure):
+class Exited(TrialError):
     """The adapter's process has ended."""
 
 
@@ -50,10 +51,10 @@ class Connection:
         self._numbers = itertools.count(1)
         self._waiting: dict[int, asyncio.Future[JSONObject | None]] = {}
         self._printed = b""
-        self._failure: Failure | None = None
+        self._failure: TrialError | None = None
 
     async def ask(self, method: str, seconds: float, /, **arguments: object) -> Any:
-        """The result of a request. This raises Failure if it fails, or takes longer."""
+        """The result of a request. This raises TrialError if it fails, or takes longer."""
         return (await self._exchange(method, seconds, arguments)).get("result")
 
     async def ask_for_handle(self, method: str, seconds: float, /, **arguments: object) -> int:
@@ -63,7 +64,7 @@ class Connection:
     def last_words(self) -> str:
         """The last line of its standard error that looks like an error."""
         lines = self._printed.decode(errors="replace").splitlines()
-        said = [line for line in lines if line[:1].strip()]
+        said = [line for line in lines if line and not line[0].isspace()]
         errors = [line for line in said if "error" in line.lower() or "never awaited" in line]
         return f"it printed {errors[-1][:300]!r}" if errors else ""
 
@@ -76,9 +77,11 @@ class Connection:
         line = json.dumps({"id": number, "method": method, **arguments})
         if not self._requests.is_closing():
             self._requests.write(line.encode() + b"\n")
-        if not (await asyncio.wait([answer], timeout=seconds))[0]:
-            raise Failure(f"`{method}` did not return in {seconds:g} s", self.last_words())
-        if (reply := answer.result()) is None:
+        await asyncio.wait([answer], timeout=seconds)
+        if not answer.done():
+            raise TrialError(f"`{method}` did not return in {seconds:g} s", self.last_words())
+        reply = answer.result()
+        if reply is None:
             assert self._failure
             raise self._failure
         if reply.get("error") is not None:
@@ -86,20 +89,21 @@ class Connection:
             if kind == "NotImplementedError":
                 raise Unsupported(f"`{method}` says that it cannot", str(reply["error"])[:1000])
             cause = f"`{method}` raised {kind if kind.isidentifier() else 'an error'}"
-            raise Failure(cause, str(reply["error"])[:1000], reply.get("missing"))
+            raise TrialError(cause, str(reply["error"])[:1000], reply.get("missing"))
         return reply
 
     async def read_replies(self, replies: asyncio.StreamReader) -> None:
         """Deliver each reply, until the adapter closes its output."""
         while not replies.at_eof():
-            line = b"a very long one"
+            line = b"a very long one"  # This is quoted if the line is too long to read.
             try:
-                if (line := await replies.readline()).strip():
+                line = await replies.readline()
+                if line.strip():
                     reply = json.loads(line)
                     self._waiting.pop(reply["id"]).set_result(reply)
             except (ValueError, LookupError, TypeError, RecursionError):
                 said = line[:200].decode(errors="replace").strip()
-                self._fail(Failure("the adapter printed a line that answers no request", said))
+                self._fail(TrialError("the adapter printed a line that answers no request", said))
         await asyncio.sleep(0.05)  # Its exit status and its last words are on their way.
         self._fail(self._how_it_ended())
 
@@ -107,20 +111,21 @@ class Connection:
         while chunk := await printed.read(2**16):
             self._printed = (self._printed + chunk)[-_TAIL:]
 
-    def _how_it_ended(self) -> Failure:
+    def _how_it_ended(self) -> TrialError:
         try:
             ending = self._process.wait(0)
         except OSError as error:
-            return Failure("the adapter could not be run", str(error.strerror))
+            return TrialError("the adapter could not be run", str(error.strerror))
         except stoppable.CannotStop as error:
-            return Failure("the adapter's processes could not be watched", str(error))
+            return TrialError("the adapter's processes could not be watched", str(error))
         how = f" with status {ending.returncode}" if ending else ""
         return Exited(f"the adapter exited{how}", self.last_words())
 
-    def _fail(self, failure: Failure) -> None:
+    def _fail(self, failure: TrialError) -> None:
         self._failure = self._failure or failure
-        while self._waiting:
-            self._waiting.popitem()[1].set_result(None)
+        for answer in self._waiting.values():
+            answer.set_result(None)
+        self._waiting.clear()
 
 
 @contextlib.asynccontextmanager
@@ -172,7 +177,7 @@ def _outside_home() -> str:
 
 
 async def _stop(process: stoppable.Process) -> None:
-    """Leaving the process's own block would do this too, but would hold up every other trial."""
+    """Stop the process without blocking the event loop, as leaving its `with` block would."""
     process.stop()
     await anyio.wait_readable(process.fileno())
 

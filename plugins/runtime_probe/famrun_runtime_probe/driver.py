@@ -1,4 +1,4 @@
-"""Running one trial. Its scenario and its trigger say what to do, in the moves that are here."""
+"""Running one trial. Its scenario and its trigger say what to do, by calling the Driver."""
 
 import asyncio
 import math
@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 from famrun import printable
 from famrun_runtime_probe import model_views
-from famrun_runtime_probe.connection import Connection, Exited, Failure, Unsupported
+from famrun_runtime_probe.connection import Connection, Exited, TrialError, Unsupported
 from famrun_runtime_probe.history import FINAL, STATUSES, alive, has, latest, status
 from famrun_runtime_probe.observer import Log, Observer
 
 if TYPE_CHECKING:
     from famrun_runtime_probe.configuration import Configuration
+    from famrun_runtime_probe.options import ProbeOptions
     from famrun_runtime_probe.scenarios import Scenario
-    from famrun_runtime_probe.terms import Terms
     from famrun_runtime_probe.triggers import Trigger
 
-_TICK = 0.02
+_POLL_SECONDS = 0.02
 _STATUS_SECONDS, _WATCHING_STATUS_SECONDS = 0.1, 0.5
 # A stop call may be slow, or may be waiting for the work. It has this many graces to return.
 _ANSWER_GRACES = 3
@@ -32,14 +32,19 @@ class Driver:
         runtime: Connection,
         configuration: "Configuration",
         observer: Observer,
-        terms: "Terms",
+        options: "ProbeOptions",
         waits_for_ever: set[str],
         trigger: "Trigger",
         scenario: "Scenario",
     ) -> None:
-        self.runtime, self.terms, self.trigger, self.scenario = runtime, terms, trigger, scenario
+        self.runtime, self.options, self.trigger, self.scenario = (
+            runtime,
+            options,
+            trigger,
+            scenario,
+        )
         self.configuration = configuration
-        self.dwell, self.grace, self._drain = configuration.waits(terms)
+        self.dwell, self.grace, self._drain = configuration.waits(options)
         # The triggers under which this configuration has outlasted its drain. Its trials share it.
         self._waits_for_ever = waits_for_ever
         self.log = Log()
@@ -54,7 +59,7 @@ class Driver:
         self._roles: dict[str, str] = {}
         self._tasks: list[asyncio.Task[None]] = []
         self._following: asyncio.Task[None] | None = None
-        self._failure: Failure | None = None
+        self._failure: TrialError | None = None
         self._asking_status = asyncio.Lock()
         self._slowest_status = 0.0
 
@@ -78,7 +83,7 @@ class Driver:
             else:
                 self.log.close("unsupported", reason.cause)
                 self.detail = reason.detail
-        except Failure as failure:
+        except TrialError as failure:
             self._give_up(failure)
         finally:
             for task in filter(None, [self._following, *self._tasks]):
@@ -86,25 +91,28 @@ class Driver:
 
     async def watch(self) -> None:
         """Go on reading the status for a while, as other trials run. It may yet change."""
-        deadline = time.monotonic() + self.terms.watch
+        deadline = time.monotonic() + self.options.watch
         while (left := deadline - time.monotonic()) > 0 and not self.log.is_closed:
             await asyncio.sleep(min(left, _WATCHING_STATUS_SECONDS))
             try:
                 await self.read_status()
             except Exited as failure:
                 self._give_up(failure)
-            except Failure:  # A runtime may forget a run that is over.
+            except TrialError:  # A runtime may forget a run that is over.
                 await asyncio.sleep(deadline - time.monotonic())
 
     async def submit(self, method: str, manners: Mapping[str, str], **arguments: object) -> int:
         """Submit an operation for each role, and give the handle."""
-        operations = [self._observer.operation(self.log, *each) for each in manners.items()]
-        self._roles |= dict(zip(operations, manners, strict=True))
+        roles = {
+            self._observer.operation(self.log, role, manner): role
+            for role, manner in manners.items()
+        }
+        self._roles |= roles
         try:
             return await self.runtime.ask_for_handle(
-                method, self.terms.timeout, operations=operations, **arguments
+                method, self.options.timeout, operations=list(roles), **arguments
             )
-        except Failure as failure:
+        except TrialError as failure:
             cause = failure.cause.replace(
                 "` did not", "`, which must not wait for the work, did not"
             )
@@ -115,18 +123,19 @@ class Driver:
         log, began = Log(), time.monotonic()
         operations = [self._observer.operation(log, "work", "quick")]
         handle = await self.runtime.ask_for_handle(
-            "submit", self.terms.timeout, operations=operations
+            "submit", self.options.timeout, operations=operations
         )
         await self.require(lambda: log.events and not alive(log.events), "the work did not start")
-        while time.monotonic() < began + self.terms.timeout:
-            if _status_and_word(await self.ask("status", handle=handle))[0] in FINAL:
+        while time.monotonic() < began + self.options.timeout:
+            told, _ = _status_and_word(await self.ask("status", handle=handle))
+            if told in FINAL:
                 break
-            await asyncio.sleep(_TICK)
+            await asyncio.sleep(_POLL_SECONDS)
         return float(log.events[0]["ms"]) / 1000
 
     async def ask(self, method: str, **arguments: object) -> Any:
         """Call the adapter, and allow for the time that the gate may keep the call waiting."""
-        seconds = self.terms.timeout + (_ANSWER_GRACES + 1) * self.grace
+        seconds = self.options.timeout + (_ANSWER_GRACES + 1) * self.grace
         if has(self.events, self.trigger.asked):
             seconds += self._drain
         return await self.runtime.ask(method, seconds, **arguments)
@@ -137,14 +146,14 @@ class Driver:
         async def guarded() -> None:
             try:
                 await work
-            except Failure as failure:
+            except TrialError as failure:
                 self._failure = self._failure or failure
 
         self._tasks.append(asyncio.create_task(guarded()))
         return self._tasks[-1]
 
     async def wait(self, until: Callable[[], object], seconds: float) -> bool:
-        """Whether it came about in time."""
+        """Wait until a condition holds, and say whether it did within this many seconds."""
         deadline = time.monotonic() + seconds
         while True:
             if self._failure:
@@ -153,14 +162,16 @@ class Driver:
                 return True
             if (left := deadline - time.monotonic()) <= 0:
                 return False
-            await asyncio.sleep(min(left, _TICK))
+            await asyncio.sleep(min(left, _POLL_SECONDS))
 
     async def pause(self, seconds: float) -> None:
         await self.wait(lambda: False, seconds)
 
     async def require(self, until: Callable[[], object], otherwise: str) -> None:
-        if not await self.wait(until, seconds := self.terms.timeout):
-            raise Failure(f"{otherwise} in {seconds:g} s", self.runtime.last_words())
+        """Wait until a condition holds, and give the trial up if it does not."""
+        seconds = self.options.timeout
+        if not await self.wait(until, seconds):
+            raise TrialError(f"{otherwise} in {seconds:g} s", self.runtime.last_words())
 
     def follow(self, handle: int) -> None:
         """From now on, keep asking for this run's status, and log each change."""
@@ -170,14 +181,14 @@ class Driver:
                 while True:
                     await self.read_status()
                     await asyncio.sleep(_STATUS_SECONDS)
-            except Failure as failure:
+            except TrialError as failure:
                 self._failure = self._failure or failure
 
         self.handle = handle
         self._following = self._following or asyncio.create_task(keep_asking())
 
     async def read_status(self) -> None:
-        """Get an answer that was asked for after this call began."""
+        """Log a fresh status: one that was asked for after this call began."""
         async with self._asking_status:
             if self.handle is None:
                 return
@@ -200,8 +211,13 @@ class Driver:
 
     def _log_status(self, told: str, word: str) -> None:
         before = latest(self.events)
-        if told != before.get("status") or word not in ("", before.get("said")):
-            self.log.add("status", status=told, **{"said": word} if word else {})
+        is_a_new_word = word not in ("", before.get("said"))
+        if told == before.get("status") and not is_a_new_word:
+            return
+        if word:
+            self.log.add("status", status=told, said=word)
+        else:
+            self.log.add("status", status=told)
 
     async def _wait_for_it_to_give_up(self, stopping: asyncio.Task[None]) -> None:
         """Keep the gate shut while the runtime waits for its work, as it may yet abandon that."""
@@ -217,18 +233,18 @@ class Driver:
             self._waits_for_ever.add(self.trigger.name)
 
     async def _read_the_status_before_the_gate(self, stopping: asyncio.Task[None]) -> None:
-        """However slow it is. But a stop that waits for the work may be blocking the adapter."""
+        """Wait for the status however slow it is, unless the stop may be blocking the adapter."""
         reading = self.in_background(self.read_status())
         patience = max(self.grace, 3 * self._slowest_status)
         if not await self.wait(reading.done, patience) and stopping.done():
             await self.wait(reading.done, math.inf)
 
     async def _settle(self) -> None:
-        """Until the status is final, a retry or a next step may yet begin."""
+        """Wait for the work's end and for a final status. Until then, a retry may begin."""
         await self.wait(lambda: all(task.done() for task in self._tasks), math.inf)
         await self.require(lambda: not alive(self.events), "the work did not end")
         await self.read_status()
-        await self.wait(lambda: status(self.events) in FINAL, self.terms.timeout)
+        await self.wait(lambda: status(self.events) in FINAL, self.options.timeout)
         await self.require(lambda: not alive(self.events), "the work did not end")
 
     async def _ask_what_the_model_is_told(self) -> None:
@@ -237,7 +253,7 @@ class Driver:
             view = await self.ask("model_view", handle=self.handle)
             self.log.add("told_model", **model_views.for_the_log(view, self._roles))
 
-    def _give_up(self, failure: Failure) -> None:
+    def _give_up(self, failure: TrialError) -> None:
         self.log.close("gave_up", failure.cause)
         self.detail = failure.detail
 
@@ -248,4 +264,4 @@ def _status_and_word(told: object) -> tuple[str, str]:
             return told, ""
         case [str(known), str(word)] if known in STATUSES:
             return known, printable(word[:60])
-    raise Failure(f"`status` gave none of {', '.join(STATUSES)}", repr(told)[:100])
+    raise TrialError(f"`status` gave none of {', '.join(STATUSES)}", repr(told)[:100])

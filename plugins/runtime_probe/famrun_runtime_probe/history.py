@@ -13,29 +13,33 @@ ENDINGS = ("ended", "interrupted", "died")
 Events = Sequence[JSONObject]
 
 
-def places(events: Events, kind: str, **fields: object) -> list[int]:
-    """The place of each such event."""
+def indexes(events: Events, kind: str, **fields: object) -> list[int]:
+    """The index of each event of this kind that has these fields."""
     wanted = fields.items()
     return [
-        n for n, event in enumerate(events) if event["kind"] == kind and wanted <= event.items()
+        index
+        for index, event in enumerate(events)
+        if event["kind"] == kind and wanted <= event.items()
     ]
 
 
 def has(events: Events, kind: str, **fields: object) -> bool:
-    return bool(places(events, kind, **fields))
+    return bool(indexes(events, kind, **fields))
 
 
 def alive(events: Events, since: str = "began") -> list[str]:
     """The role of each part that has logged `since`, and no ending."""
     ended = {event["part"] for event in events if event["kind"] in ENDINGS}
-    return [e["role"] for e in events if e["kind"] == since and e["part"] not in ended]
+    return [each["role"] for each in events if each["kind"] == since and each["part"] not in ended]
 
 
 def latest(events: Events) -> JSONObject:
-    """The latest status event, or an empty one. A resumed run has its own."""
+    """The latest status event. It is empty if there is none, or if the run was since resumed."""
     for event in reversed(events):
-        if event["kind"] in ("status", "resume_asked"):
-            return event if event["kind"] == "status" else {}
+        if event["kind"] == "status":
+            return event
+        if event["kind"] == "resume_asked":
+            break
     return {}
 
 

@@ -10,7 +10,6 @@ import difflib
 import importlib
 import importlib.util
 import inspect
-import itertools
 import json
 import os
 import shutil
@@ -31,22 +30,19 @@ _ATTRIBUTES = (
 )
 
 
-def _module(place: str) -> ModuleType:
-    if not place.endswith(".py"):
-        return importlib.import_module(place)
+def _module(origin: str) -> ModuleType:
+    """Import a module, by its name or by the path of its file."""
+    if not origin.endswith(".py"):
+        return importlib.import_module(origin)
     # A worker that the runtime starts must find the file under the same name.
-    path = Path(place)
-    packages = [*itertools.takewhile(lambda it: (it / "__init__.py").exists(), path.parents)]
-    sys.path.append(str(path.parents[len(packages)]))
-    if packages:
-        return importlib.import_module(".".join([*(it.name for it in packages[::-1]), path.stem]))
-    found = (
-        None
-        if path.stem in sys.modules or "." in path.stem
-        else importlib.util.find_spec(path.stem)
-    )
-    if found and found.origin == place:
-        return importlib.import_module(path.stem)
+    path = Path(origin)
+    root, names = path.parent, [path.stem]
+    while (root / "__init__.py").exists():
+        names.insert(0, root.name)
+        root = root.parent
+    sys.path.append(str(root))
+    if root != path.parent or _can_import_by_name(path):
+        return importlib.import_module(".".join(names))
     spec = importlib.util.spec_from_file_location("famrun_adapter", path)
     assert spec
     assert spec.loader
@@ -55,44 +51,56 @@ def _module(place: str) -> ModuleType:
     return module
 
 
-def _classes(place: str, name: str) -> list[type[Runtime]]:
-    module = _module(place)
+def _can_import_by_name(path: Path) -> bool:
+    """Whether the file's own name leads to it, and not to some other module."""
+    if path.stem in sys.modules or "." in path.stem:
+        return False
+    found = importlib.util.find_spec(path.stem)
+    return found is not None and found.origin == str(path)
+
+
+def _classes(origin: str, wanted: str) -> list[type[Runtime]]:
+    """The adapter class that is wanted, or else each public one that the module defines."""
+    module = _module(origin)
     known = {
-        key: value
-        for key, value in vars(module).items()
+        name: value
+        for name, value in vars(module).items()
         if isinstance(value, type) and issubclass(value, Runtime)
     }
-    own = [key for key, value in known.items() if value.__module__ == module.__name__]
-    own = [key for key in own if not key.startswith("_")]
-    if name not in known if name else not own:
+    own = [name for name, value in known.items() if value.__module__ == module.__name__]
+    own = [name for name in own if not name.startswith("_")]
+    if wanted and wanted not in known:
         has = f" It has {', '.join(own)}." if own else ""
-        raise LookupError(f"there is no subclass of Runtime {name and f'named {name} '}in it.{has}")
-    for key in [name] if name else own:
-        if lacks := sorted(known[key].__abstractmethods__):
-            raise TypeError(f"{key} lacks {' and '.join(lacks)}.")
-    return [known[key] for key in ([name] if name else own)]
+        raise LookupError(f"there is no subclass of Runtime named {wanted} in it.{has}")
+    names = [wanted] if wanted else own
+    if not names:
+        raise LookupError("there is no subclass of Runtime in it.")
+    for name in names:
+        if lacks := sorted(known[name].__abstractmethods__):
+            raise TypeError(f"{name} lacks {' and '.join(lacks)}.")
+    return [known[name] for name in names]
 
 
-def _description(kind: type[Runtime]) -> dict[str, Any]:
-    if not isinstance(kind.programs, dict):
-        raise TypeError(f"{kind.__name__}.programs must map each program to how to get it.")
+def _description(adapter: type[Runtime]) -> dict[str, Any]:
+    if not isinstance(adapter.programs, dict):
+        raise TypeError(f"{adapter.__name__}.programs must map each program to how to get it.")
     return {
-        "class": kind.__name__,
-        "runtime": kind.name,
-        **{name: getattr(kind, name) for name in _ATTRIBUTES},
-        "description": " ".join(inspect.cleandoc(kind.__doc__ or "").split("\n\n")[0].split()),
-        "version": kind.find_version(),
-        "methods": [name for name in _METHODS if getattr(kind, name, None)],
-        "misspelt": _misspelt(kind),
-        "lacks": {name: how for name, how in kind.programs.items() if not shutil.which(name)},
+        "class": adapter.__name__,
+        "runtime": adapter.name,
+        **{name: getattr(adapter, name) for name in _ATTRIBUTES},
+        "description": " ".join(inspect.cleandoc(adapter.__doc__ or "").split("\n\n")[0].split()),
+        "version": adapter.find_version(),
+        "methods": [name for name in _METHODS if getattr(adapter, name, None)],
+        "misspelt": _misspelt(adapter),
+        "lacks": {name: how for name, how in adapter.programs.items() if not shutil.which(name)},
     }
 
 
-def _misspelt(kind: type[Runtime]) -> dict[str, str]:
-    """For each method that it lacks, any of its own whose name is nearly that."""
-    own = [name for name in dir(kind) if name not in _METHODS and not hasattr(Runtime, name)]
-    own = [name for name in own if inspect.iscoroutinefunction(getattr(kind, name))]
-    lacked = [name for name in _METHODS if not hasattr(kind, name)]
+def _misspelt(adapter: type[Runtime]) -> dict[str, str]:
+    """Map each method that an adapter lacks to any of its own whose name is nearly that."""
+    own = [name for name in dir(adapter) if name not in _METHODS and not hasattr(Runtime, name)]
+    own = [name for name in own if inspect.iscoroutinefunction(getattr(adapter, name))]
+    lacked = [name for name in _METHODS if not hasattr(adapter, name)]
     near = {name: difflib.get_close_matches(name, lacked, 1, 0.8) for name in own}
     return {meant[0]: name for name, meant in near.items() if meant}
 
@@ -150,8 +158,8 @@ class Host:
         if method == "describe":
             return list(map(_description, self._find()))
         if method == "start":
-            [kind] = self._find()
-            self._runtime = kind()
+            [adapter] = self._find()
+            self._runtime = adapter()
             await stack.enter_async_context(self._runtime)
             return None
         given = [self._handles[request["handle"]]] if "handle" in request else []
@@ -170,6 +178,6 @@ class Host:
 
 
 if __name__ == "__main__":
-    place, name, *folders = sys.argv[1:]
+    origin, wanted, *folders = sys.argv[1:]
     sys.path += [folder for folder in folders if folder not in sys.path]
-    asyncio.run(Host(lambda: _classes(place, name)).serve())
+    asyncio.run(Host(lambda: _classes(origin, wanted)).serve())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from famrun import JSONObject, printable
-from famrun_runtime_probe.connection import Failure
+from famrun_runtime_probe.connection import TrialError
 from famrun_runtime_probe.operation import receipt_for
 
 _MOST_CHARACTERS = 1500
@@ -18,7 +18,7 @@ def for_the_log(view: object, roles: Mapping[str, str]) -> JSONObject:
     """
     texts = [view] if isinstance(view, str) else view
     if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
-        raise Failure("`model_view` gave neither a string nor a list of them", repr(view)[:100])
+        raise TrialError("`model_view` gave neither a string nor a list of them", repr(view)[:100])
     text = "\n".join(filter(None, map(str.strip, texts)))
     receipts = [role for operation, role in roles.items() if receipt_for(operation) in text]
     for operation, role in roles.items():

@@ -16,7 +16,7 @@ _MAX_LINE = 200
 _GO_ON, _FAIL = b"\n", b"!"
 
 
-class _Operation(NamedTuple):
+class _Submitted(NamedTuple):
     log: "Log"
     role: str
     # Whether the effect is that of a server, which needs no caller to be there.
@@ -24,6 +24,8 @@ class _Operation(NamedTuple):
 
 
 class _Part(NamedTuple):
+    """One run of an operation, with its connection."""
+
     role: str
     number: int
     is_remote: bool
@@ -99,10 +101,10 @@ def _send(part: _Part, reply: bytes) -> None:
 
 
 class Observer:
-    """It listens for as long as a runtime runs, so that a late retry counts for its own trial."""
+    """The server that operations report to. It outlasts each trial, to hear any late retry."""
 
     def __init__(self) -> None:
-        self._operations: dict[str, _Operation] = {}
+        self._operations: dict[str, _Submitted] = {}
         self._listening: dict[asyncio.Task[None] | None, asyncio.StreamWriter] = {}
 
     async def __aenter__(self) -> Self:
@@ -129,9 +131,11 @@ class Observer:
             token, manner = f"{token}-{manner}", "child"
         elif manner == "eager":
             token, manner = f"{token}-eager", "cooperative"
-        self._operations[token] = _Operation(log, role, is_remote=manner == "remote")
+        self._operations[token] = _Submitted(log, role, is_remote=manner == "remote")
+        if manner == "remote":
+            manner = "cooperative"
         port = self._server.sockets[0].getsockname()[1]
-        return f"famrun:{port}:{token}:{'cooperative' if manner == 'remote' else manner}"
+        return f"famrun:{port}:{token}:{manner}"
 
     async def _listen(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         async def next_word() -> str:

@@ -16,40 +16,48 @@ _BLOCKING = ("blocking", "carrier")
 _MANNERS = ("cooperative", "child", "landed", "quick", *_BLOCKING)
 _FAIL = b"!"
 
-Action = Callable[[], object] | None
+Callback = Callable[[], object] | None
 
 
 def is_blocking(operation: str) -> bool:
     """Whether the scenario wants this to be a synchronous task."""
-    return _fields(operation)[2] in _BLOCKING
+    _, _, manner = _fields(operation)
+    return manner in _BLOCKING
 
 
-def run_operation(operation: str, check: Action = None, commit: Action = None) -> str:
+def run_operation(operation: str, check: Callback = None, commit: Callback = None) -> str:
     """Do the work, and give its receipt. `check` is the runtime's cancellation check, which raises.
 
     `commit` has your real effect. The effect counts only if it returns.
     """
-    actions = {"check": check, "commit": commit}
+    callbacks = {"check": check, "commit": commit}
     with contextlib.closing(_work(operation)) as needs:
         for need in needs:
             if need == "wait":
                 time.sleep(_POLL_SECONDS)
-            elif (action := actions[need]) and isinstance(action(), Awaitable):
-                raise TypeError(f"An async `{need}` needs `arun_operation`.")
+            elif callback := callbacks[need]:
+                result = callback()
+                if isinstance(result, Awaitable):
+                    raise TypeError(f"An async `{need}` needs `arun_operation`.")
     return receipt_for(operation)
 
 
-async def arun_operation(operation: str, check: Action = None, commit: Action = None) -> str:
-    """The same for asyncio, where both may be async. A blocking operation freezes the loop."""
+async def arun_operation(operation: str, check: Callback = None, commit: Callback = None) -> str:
+    """Do the work under asyncio, and give its receipt. `check` and `commit` may be async.
+
+    A blocking operation freezes the event loop.
+    """
     import asyncio  # Late: it would triple the time that a child takes to start.
 
-    actions = {"check": check, "commit": commit}
+    callbacks = {"check": check, "commit": commit}
     with contextlib.closing(_work(operation)) as needs:
         for need in needs:
             if need == "wait":
                 await asyncio.sleep(_POLL_SECONDS)
-            elif (action := actions[need]) and isinstance(result := action(), Awaitable):
-                await result
+            elif callback := callbacks[need]:
+                result = callback()
+                if isinstance(result, Awaitable):
+                    await result
     return receipt_for(operation)
 
 
@@ -61,18 +69,22 @@ def command_for(operation: str) -> list[str]:
 
 def receipt_for(operation: str) -> str:
     """The word that shows a model that this operation had its effect."""
-    return f"receipt-{operation.split(':')[2][:8]}"
+    _, _, token, _ = operation.split(":")
+    return f"receipt-{token[:8]}"
 
 
 def _fields(operation: str) -> tuple[int, str, str]:
     """The observer's port, any habit of the work or its child process, and the manner."""
     match operation.split(":") if isinstance(operation, str) else None:
         case ["famrun", port, token, manner] if port.isdecimal() and manner in _MANNERS:
-            return int(port), token.partition("-")[2], manner
+            _, _, habit = token.partition("-")
+            return int(port), habit, manner
     raise ValueError(f"{operation!r} is no operation. Pass on the text that `submit` was given.")
 
 
-class _Observer:
+class _ObserverConnection:
+    """The work's end of its connection to the observer."""
+
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
 
@@ -109,7 +121,7 @@ def _work(
     with socket.socket() as connection:
         connection.setblocking(True)
         connection.connect(("127.0.0.1", port))
-        observer = _Observer(connection)
+        observer = _ObserverConnection(connection)
         try:
             observer.tell(f"began {operation}")
             if manner == "carrier" and habit:
@@ -139,8 +151,8 @@ def _work(
             raise
 
 
-def _await_the_gate(observer: _Observer, checks: bool) -> Generator[str, None, None]:
-    """Even at an open gate, cooperative work gives a cancellation one chance to reach it."""
+def _await_the_gate(observer: _ObserverConnection, checks: bool) -> Generator[str, None, None]:
+    """Wait at the gate. Even if it is open, a cancellation has one chance to reach the work."""
     observer.say("waiting")
     while True:
         yield "wait"
@@ -151,7 +163,7 @@ def _await_the_gate(observer: _Observer, checks: bool) -> Generator[str, None, N
 
 
 def _await_a_child(carrier: str) -> Generator[str, None, None]:
-    """Nothing here ends the child. That would be to tidy up for the runtime."""
+    """Start a child and wait for it. Never end it, since that is the runtime's job."""
     import subprocess  # Late: a carrier does not need it.
 
     child = subprocess.Popen(

@@ -8,14 +8,14 @@ import attrs
 
 from famrun import FamrunError
 from famrun_runtime_probe.configuration import Configuration
+from famrun_runtime_probe.options import ProbeOptions
 from famrun_runtime_probe.scenarios import SCENARIOS, Scenario
-from famrun_runtime_probe.terms import Terms
 from famrun_runtime_probe.triggers import TRIGGERS, Trigger
 
 NOT_APPLICABLE = "it does not apply to this configuration"
 
 
-class Case(NamedTuple):
+class PlannedTrial(NamedTuple):
     """A trial that is to be run. If the adapter cannot run it, `lacks` says why."""
 
     trigger: str
@@ -24,36 +24,37 @@ class Case(NamedTuple):
     lacks: str
 
     @property
-    def how(self) -> Trigger:
-        return TRIGGERS[self.trigger]
+    def definition(self) -> Scenario:
+        """The definition of its scenario under its trigger."""
+        return TRIGGERS[self.trigger].scenarios[self.scenario]
 
     @property
     def disturbs(self) -> bool:
         """Whether it could destroy what an earlier trial is still being watched for."""
-        return self.how.ends_the_runtime or self.how.scenarios[self.scenario].disturbs
+        return TRIGGERS[self.trigger].ends_the_runtime or self.definition.disturbs
 
     def attempts(self) -> list[Scenario]:
         """The scenario, once for each moment at which the stop is tried."""
-        scenario = self.how.scenarios[self.scenario]
-        return [scenario, *(attrs.evolve(scenario, prepare=it) for it in scenario.other_moments)]
+        first = self.definition
+        return [first, *(attrs.evolve(first, prepare=moment) for moment in first.other_moments)]
 
 
-def chosen(terms: Terms) -> list[tuple[Trigger, Scenario]]:
-    """Each pair of a trigger and a scenario that the terms allow. Each name must be in one."""
-    _require_known("trigger", terms.triggers, TRIGGERS)
-    _require_known("scenario", terms.scenarios, SCENARIOS)
+def chosen(options: ProbeOptions) -> list[tuple[Trigger, Scenario]]:
+    """Each pair of a trigger and a scenario that the options allow. Each name must be in one."""
+    _require_known("trigger", options.triggers, TRIGGERS)
+    _require_known("scenario", options.scenarios, SCENARIOS)
     pairs = [
         (trigger, scenario)
         for trigger in TRIGGERS.values()
         for scenario in trigger.scenarios.values()
-        if trigger.name in (terms.triggers or TRIGGERS)
-        and scenario.name in (terms.scenarios or SCENARIOS)
+        if trigger.name in (options.triggers or TRIGGERS)
+        and scenario.name in (options.scenarios or SCENARIOS)
     ]
-    for name in terms.triggers:
+    for name in options.triggers:
         if all(trigger.name != name for trigger, _ in pairs):
             has = ", ".join(TRIGGERS[name].scenarios)
             raise FamrunError(f"The trigger {name} has none of those scenarios. It has {has}.")
-    for name in terms.scenarios:
+    for name in options.scenarios:
         if all(scenario.name != name for _, scenario in pairs):
             under = ", ".join(each.name for each in TRIGGERS.values() if name in each.scenarios)
             raise FamrunError(f"The scenario {name} needs one of these triggers: {under}.")
@@ -61,14 +62,14 @@ def chosen(terms: Terms) -> list[tuple[Trigger, Scenario]]:
 
 
 def cases_for(
-    configuration: Configuration, pairs: list[tuple[Trigger, Scenario]], terms: Terms
-) -> list[Case]:
-    """A trigger that the adapter lacks altogether is left out, unless that would hide something."""
+    configuration: Configuration, pairs: list[tuple[Trigger, Scenario]], options: ProbeOptions
+) -> list[PlannedTrial]:
+    """The trials of one configuration. A trigger that it wholly lacks is left out, unless named."""
     # Half of a trigger, or a misspelt method, shows that the adapter was meant to have it.
     meant = {*configuration.methods, *configuration.misspelt}
     wanted = {each.name for each in TRIGGERS.values() if meant & set(each.methods)}
-    wanted |= set(terms.triggers)
-    for name in terms.scenarios:
+    wanted |= set(options.triggers)
+    for name in options.scenarios:
         under = [trigger.name for trigger, scenario in pairs if scenario.name == name]
         if wanted.isdisjoint(under):
             wanted.add(under[0])
@@ -76,12 +77,12 @@ def cases_for(
     for trigger, scenario in pairs:
         lacks = _lacks(configuration, trigger, scenario)
         # Most runtimes drive no model, and need not be told that they lack its scenarios.
-        is_beside_the_point = lacks and scenario.needs_a_model and not terms.scenarios
+        is_beside_the_point = lacks and scenario.needs_a_model and not options.scenarios
         if trigger.name in wanted and not is_beside_the_point:
-            cases.append(Case(trigger.name, scenario.name, 1, lacks))
-    if not terms.scenarios and not terms.triggers:
+            cases.append(PlannedTrial(trigger.name, scenario.name, 1, lacks))
+    if not options.scenarios and not options.triggers:
         cases = [case for case in cases if configuration.applies(case.trigger, case.scenario)]
-    return [case._replace(repeat=number + 1) for number in range(terms.repeat) for case in cases]
+    return [case._replace(repeat=number + 1) for number in range(options.repeat) for case in cases]
 
 
 def _lacks(configuration: Configuration, trigger: Trigger, scenario: Scenario) -> str:

@@ -13,18 +13,18 @@ from typing import Any, NamedTuple, TypeVar
 import attrs
 
 from famrun import JSONObject
-from famrun_runtime_probe.adapters import Adapter, Missing
+from famrun_runtime_probe.adapters import Adapter, NotInstalled
 from famrun_runtime_probe.configuration import Configuration
-from famrun_runtime_probe.connection import Connection, Failure, connect
+from famrun_runtime_probe.connection import Connection, TrialError, connect
 from famrun_runtime_probe.driver import Driver
 from famrun_runtime_probe.history import has
 from famrun_runtime_probe.observer import Observer
-from famrun_runtime_probe.plans import Case, cases_for, chosen
+from famrun_runtime_probe.options import ProbeOptions
+from famrun_runtime_probe.plans import PlannedTrial, cases_for, chosen
 from famrun_runtime_probe.promises import promise_under, stops_under
 from famrun_runtime_probe.scenarios import Scenario
-from famrun_runtime_probe.terms import Terms
 from famrun_runtime_probe.trial import Trial
-from famrun_runtime_probe.triggers import Trigger
+from famrun_runtime_probe.triggers import TRIGGERS, Trigger
 
 T = TypeVar("T")
 
@@ -33,65 +33,65 @@ _TIDYING_SECONDS = 10
 _FEWEST_FOR_A_COPY = 6
 
 
-class Lane(NamedTuple):
+class Batch(NamedTuple):
     """Trials that run one after another, on one copy of a runtime."""
 
     configuration: Configuration
-    cases: list[Case]
+    cases: list[PlannedTrial]
 
 
 class Probe:
     """One run. `on_progress` is called as each trial is run, and `on_trial` once it is judged."""
 
-    def __init__(self, terms: Terms) -> None:
-        self.terms, self._pairs = terms, chosen(terms)
+    def __init__(self, options: ProbeOptions) -> None:
+        self.options, self._pairs = options, chosen(options)
         self.on_progress: Callable[[], object] = lambda: None
         self.on_trial: Callable[[Trial], object] = lambda trial: None
-        self._jobs = asyncio.Semaphore(terms.jobs)
+        self._jobs = asyncio.Semaphore(options.jobs)
         # Starting takes a whole core, which other trials would otherwise go without.
         self._starting = asyncio.Semaphore(os.cpu_count() or 1)
         self._turns: dict[str, asyncio.Lock] = collections.defaultdict(asyncio.Lock)
-        self._cannot_start: dict[str, Failure] = {}
+        self._cannot_start: dict[str, TrialError] = {}
         self._waits_for_ever: dict[str, set[str]] = collections.defaultdict(set)
-        self._trials: dict[tuple[str, Case], Trial] = {}
+        self._trials: dict[tuple[str, PlannedTrial], Trial] = {}
 
     async def describe(
         self, adapters: Iterable[Adapter]
-    ) -> tuple[list[Configuration], list[Missing]]:
+    ) -> tuple[list[Configuration], list[NotInstalled]]:
         """Every configuration that can run here, once, and what the others lack."""
 
-        async def ask(adapter: Adapter) -> list[Configuration] | Missing:
+        async def ask(adapter: Adapter) -> list[Configuration] | NotInstalled:
             try:
                 async with self._turns[adapter.origin], self._jobs, self._starting:
-                    return await adapter.configurations(self.terms.start_timeout)
-            except Missing as missing:
+                    return await adapter.configurations(self.options.start_timeout)
+            except NotInstalled as missing:
                 return missing
 
-        answers = await _side_by_side(map(ask, adapters))
         found: dict[str, Configuration] = {}
-        for each in (c for answer in answers if isinstance(answer, list) for c in answer):
-            setting = each.setting
-            for number in itertools.count(2):
-                if found.setdefault(each.setting.name, each).command == each.command:
-                    break
-                renamed = attrs.evolve(setting, runtime=f"{setting.runtime} ({number})")
-                each = each._replace(setting=renamed)
-        return list(found.values()), [each for each in answers if isinstance(each, Missing)]
+        missing = []
+        for answer in await _side_by_side(map(ask, adapters)):
+            if isinstance(answer, NotInstalled):
+                missing.append(answer)
+                continue
+            for configuration in answer:
+                _add_under_its_own_name(configuration, found)
+        return list(found.values()), missing
 
-    def plan(self, configurations: Iterable[Configuration]) -> list[Lane]:
+    def plan(self, configurations: Iterable[Configuration]) -> list[Batch]:
         """All that is to be tried of each configuration."""
-        return [Lane(each, cases_for(each, self._pairs, self.terms)) for each in configurations]
+        return [Batch(each, cases_for(each, self._pairs, self.options)) for each in configurations]
 
-    async def run(self, plan: Sequence[Lane]) -> list[Trial]:
-        """The trials, in the order of the plan."""
+    async def run(self, plan: Sequence[Batch]) -> list[Trial]:
+        """Run the plan, with its longest batches first, and return the trials in its own order."""
         total = sum(not case.lacks for _, cases in plan for case in cases)
-        most = max(_FEWEST_FOR_A_COPY, math.ceil(total / self.terms.jobs))
-        lanes = [lane for whole in plan for lane in self._split(whole, most)]
-        await _side_by_side(map(self._run, sorted(lanes, key=lambda lane: -len(lane.cases))))
+        most = max(_FEWEST_FOR_A_COPY, math.ceil(total / self.options.jobs))
+        batches = [batch for whole in plan for batch in self._split(whole, most)]
+        batches.sort(key=lambda batch: len(batch.cases), reverse=True)
+        await _side_by_side(map(self._run, batches))
         return [self._trials[each.setting.name, case] for each, cases in plan for case in cases]
 
-    def _split(self, whole: Lane, most: int) -> list[Lane]:
-        """A trial that could destroy what others are still watched for has a copy to itself."""
+    def _split(self, whole: Batch, most: int) -> list[Batch]:
+        """Share a configuration's trials among copies. One that disturbs others has its own."""
         configuration, shared, alone = whole.configuration, [], []
         for case in whole.cases:
             if case.lacks:
@@ -102,10 +102,10 @@ class Probe:
                 shared.append(case)
         copies = math.ceil(len(shared) / most) if configuration.side_by_side else 1
         shares = [shared[number::copies] for number in range(copies)]
-        return [Lane(configuration, cases) for cases in shares + alone if cases]
+        return [Batch(configuration, cases) for cases in shares + alone if cases]
 
-    async def _run(self, lane: Lane) -> None:
-        configuration, cases = lane.configuration, collections.deque(lane.cases)
+    async def _run(self, batch: Batch) -> None:
+        configuration, cases = batch.configuration, collections.deque(batch.cases)
         turn = asyncio.Lock() if configuration.side_by_side else self._turns[configuration.origin]
         name = configuration.setting.name
         async with turn, self._jobs:
@@ -117,18 +117,18 @@ class Probe:
                     continue
                 try:
                     await self._run_on_a_new_copy(configuration, cases)
-                except Failure as failure:
+                except TrialError as failure:
                     self._cannot_start[name] = failure
 
     async def _run_on_a_new_copy(
-        self, configuration: Configuration, cases: collections.deque[Case]
+        self, configuration: Configuration, cases: collections.deque[PlannedTrial]
     ) -> None:
-        """Trials are judged only after the runtime's shutdown, in which work may yet run."""
+        """Run cases on a new copy. Judge them after its shutdown, in which work may yet run."""
         async with Observer() as observer, contextlib.AsyncExitStack() as stack:
             runtime = await self._start(configuration, stack)
             waits_for_ever = self._waits_for_ever[configuration.setting.name]
             new_driver = functools.partial(
-                Driver, runtime, configuration, observer, self.terms, waits_for_ever
+                Driver, runtime, configuration, observer, self.options, waits_for_ever
             )
             try:
                 driven = await self._drive(cases, new_driver)
@@ -140,16 +140,18 @@ class Probe:
             self._keep(case, max(tried, key=_gravity))
 
     async def _drive(
-        self, cases: collections.deque[Case], new_driver: Callable[[Trigger, Scenario], Driver]
-    ) -> dict[Case, list[Driver]]:
+        self,
+        cases: collections.deque[PlannedTrial],
+        new_driver: Callable[[Trigger, Scenario], Driver],
+    ) -> dict[PlannedTrial, list[Driver]]:
         """Run cases until one gives up, which may leave the runtime unwell. Watch each after."""
-        driven: dict[Case, list[Driver]] = {}
+        driven: dict[PlannedTrial, list[Driver]] = {}
         async with asyncio.TaskGroup() as watching:
             while cases:
                 case = cases.popleft()
                 self.on_progress()
                 for scenario in case.attempts():
-                    driver = new_driver(case.how, scenario)
+                    driver = new_driver(TRIGGERS[case.trigger], scenario)
                     driven.setdefault(case, []).append(driver)
                     await driver.run()
                     watching.create_task(driver.watch())
@@ -160,49 +162,70 @@ class Probe:
     async def _start(
         self, configuration: Configuration, stack: contextlib.AsyncExitStack
     ) -> Connection:
-        patience = min(self.terms.timeout, _TIDYING_SECONDS)
+        patience = min(self.options.timeout, _TIDYING_SECONDS)
         async with self._starting:
-            connecting = connect(configuration.command, patience, self.terms.verbose)
+            connecting = connect(configuration.command, patience, self.options.verbose)
             runtime = await stack.enter_async_context(connecting)
-            await runtime.ask("start", self.terms.start_timeout)
+            await runtime.ask("start", self.options.start_timeout)
         return runtime
 
     def _skip(
-        self, configuration: Configuration, case: Case, kind: str, cause: str, detail: str = ""
+        self,
+        configuration: Configuration,
+        case: PlannedTrial,
+        kind: str,
+        cause: str,
+        detail: str = "",
     ) -> None:
         events = [{"kind": kind, "ms": 0, "cause": cause}]
         self._keep(case, self._trial(configuration, case, events, detail))
         self.on_progress()
 
     def _trial(
-        self, configuration: Configuration, case: Case, events: list[JSONObject], detail: str
+        self,
+        configuration: Configuration,
+        case: PlannedTrial,
+        events: list[JSONObject],
+        detail: str,
     ) -> Trial:
-        terms, trigger = self.terms, case.trigger
-        dwell, grace, _ = configuration.waits(terms)
+        options, trigger = self.options, case.trigger
+        waits = configuration.waits(options)
         setting = attrs.evolve(
             configuration.setting,
-            promise=promise_under(trigger, terms.promise, configuration.promise),
+            promise=promise_under(trigger, options.promise, configuration.promise),
             declared_promise=promise_under(trigger, configuration.promise),
-            stops=stops_under(trigger, terms.stops, configuration.stops),
+            stops=stops_under(trigger, options.stops, configuration.stops),
             declared_stops=stops_under(trigger, configuration.stops),
-            grace_ms=math.ceil(grace * 1000),
-            dwell_ms=math.ceil(dwell * 1000),
-            watch_ms=math.ceil(terms.watch * 1000),
-            run=terms.run,
+            grace_ms=math.ceil(waits.grace * 1000),
+            dwell_ms=math.ceil(waits.dwell * 1000),
+            watch_ms=math.ceil(options.watch * 1000),
+            run=options.run,
         )
         return Trial(setting, case.scenario, case.repeat, list(events), detail, trigger)
 
-    def _keep(self, case: Case, trial: Trial) -> None:
+    def _keep(self, case: PlannedTrial, trial: Trial) -> None:
         self._trials[trial.setting.name, case] = trial
         self.on_trial(trial)
 
 
+def _add_under_its_own_name(configuration: Configuration, found: dict[str, Configuration]) -> None:
+    """Add a configuration unless it is there already. Number it if another has its name."""
+    setting = configuration.setting
+    for number in itertools.count(2):
+        holder = found.setdefault(configuration.setting.name, configuration)
+        if holder.command == configuration.command:
+            return
+        renamed = attrs.evolve(setting, runtime=f"{setting.runtime} ({number})")
+        configuration = configuration._replace(setting=renamed)
+
+
 def _gravity(trial: Trial) -> tuple[int, ...]:
+    """A key by which the worst of several attempts is the greatest."""
     return trial.breach, not trial.ok, len(trial.findings), trial.outcome == "landed"
 
 
 async def _side_by_side(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """Their results. If one fails, that is raised once the rest are cancelled and have ended."""
+    """Run jobs at once. If one fails, raise its error once the rest have been cancelled."""
     try:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(job) for job in jobs]

@@ -21,10 +21,13 @@ PROMISES = {
 _WORDS = {"promise": PROMISES, "stops": STOPS}
 
 
-def check_declared(name: str, declared: object) -> None:
+def _by_trigger(declared: Declared) -> Mapping[str, str]:
+    return declared if isinstance(declared, Mapping) else {"others": declared}
+
+
+def check_declared(name: str, declared: Declared) -> None:
     """Raise FamrunError unless this is a value that `promise` or `stops` may have."""
-    by_trigger = declared if isinstance(declared, Mapping) else {"others": declared}
-    for trigger, word in by_trigger.items():
+    for trigger, word in _by_trigger(declared).items():
         if trigger != "others" and trigger not in TRIGGERS:
             raise FamrunError(f"{name} names no trigger {trigger!r}. Use {', '.join(TRIGGERS)}.")
         if not isinstance(word, str) or word not in _WORDS[name]:
@@ -34,19 +37,22 @@ def check_declared(name: str, declared: object) -> None:
 
 
 def promise_under(trigger: str, *declarations: Declared | None) -> str:
-    """The promise in the first of these that speaks of the trigger."""
+    """The promise under a trigger, from the first of these declarations that covers it."""
     for declared in filter(None, declarations):
-        by_trigger = {"others": declared} if isinstance(declared, str) else declared
+        by_trigger = _by_trigger(declared)
         if word := by_trigger.get(trigger, by_trigger.get("others")):
             return word
     return "ended"
 
 
 def stops_under(trigger: str, *declarations: Declared | None) -> str:
-    """The same for `stops`. Only a trigger that demands a stop is covered without being named."""
+    """What must stop under a trigger, from the first of these declarations that covers it.
+
+    "others" covers only the triggers that demand a stop.
+    """
     demands_a_stop = TRIGGERS[trigger].demands_a_stop
     for declared in filter(None, declarations):
-        by_trigger = {"others": declared} if isinstance(declared, str) else declared
+        by_trigger = _by_trigger(declared)
         if trigger in by_trigger:
             return by_trigger[trigger]
         if demands_a_stop and "others" in by_trigger:

@@ -15,13 +15,16 @@ class TrialReader:
     schemas = SCHEMAS
 
     def verify(self, bodies: Sequence[JSONObject]) -> Mismatch | None:
-        """An older format had other rules, so its verdict may differ. `notes` says if it does."""
+        """Judge the log again. In an older format the verdict may differ, as `notes` then says."""
         trial = Trial.from_bodies(bodies)
         if trial.scenario not in TRIGGERS[trial.trigger].scenarios:
             return Mismatch(1, "scenario", f"The trigger {trial.trigger} has no such scenario.")
+        header, *_, stored = bodies
+        if header["format"] < TRIAL.format:
+            return None
         for key, due in trial.verdict().items():
-            if bodies[-1][key] != due and bodies[0]["format"] == TRIAL.format:
-                detail = f"The log gives {due!r}; the record has {bodies[-1][key]!r}."
+            if stored[key] != due:
+                detail = f"The log gives {due!r}; the record has {stored[key]!r}."
                 return Mismatch(len(bodies), key, detail)
         return None
 
@@ -30,7 +33,7 @@ class TrialReader:
 
     def explain(self, record: OtherRecord) -> Shown:
         trial = Trial.from_bodies(record.bodies)
-        return Shown(timeline.text_of(trial), trial.to_json() | {"events": trial.events})
+        return Shown(timeline.explanation_of(trial), trial.to_json() | {"events": trial.events})
 
     def summarise(self, records: Sequence[OtherRecord]) -> Shown:
         trials = [Trial.from_bodies(record.bodies) for record in records]
@@ -39,7 +42,7 @@ class TrialReader:
             terminal.text_of(trials),
             {"trials": [trial.to_json() for trial in trials]},
             page.html_of(trials),
-            page.verdict_of(trials),
+            page.top_sentences(trials),
         )
 
 

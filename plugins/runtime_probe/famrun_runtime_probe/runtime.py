@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 Status: TypeAlias = Literal["running", "paused", "cancelled", "completed", "failed", "unknown"]
 # A status, alone or with the runtime's own word for it.
-Told: TypeAlias = Status | tuple[Status, str]
+StatusAnswer: TypeAlias = Status | tuple[Status, str]
 # One word, or a word for each trigger. The key "others" stands for those that are not named.
 Declared: TypeAlias = str | Mapping[str, str]
 
@@ -66,7 +66,7 @@ class Runtime(abc.ABC):
 
         if cls.package == "python":
             return sys.version.split()[0]
-        return cls.package and importlib.metadata.version(cls.package)
+        return importlib.metadata.version(cls.package) if cls.package else ""
 
     async def start(self) -> None:  # noqa: B027
         """Start any server or worker, and return once it is ready."""
@@ -80,7 +80,7 @@ class Runtime(abc.ABC):
         """Use the runtime's own cancel call. Return False if it refused."""
 
     @abc.abstractmethod
-    async def status(self, handle: Any) -> Told:
+    async def status(self, handle: Any) -> StatusAnswer:
         """What the runtime would tell its user now."""
 
     async def __aenter__(self) -> Self:
@@ -101,7 +101,7 @@ class TaskRuntime(Runtime):
     async def cancel(self, handle: "asyncio.Future[Any]") -> object:
         return handle.cancel()
 
-    async def status(self, handle: "asyncio.Future[Any]") -> Told:
+    async def status(self, handle: "asyncio.Future[Any]") -> StatusAnswer:
         if not handle.done():
             return "running"
         if handle.cancelled():

@@ -6,15 +6,15 @@ from typing import Any, TypeAlias
 
 import attrs
 
-from famrun_runtime_probe import steps as do
+from famrun_runtime_probe import phases
 from famrun_runtime_probe.driver import Driver
 
-Step: TypeAlias = Callable[[Driver], Coroutine[Any, Any, None]]
+Phase: TypeAlias = Callable[[Driver], Coroutine[Any, Any, None]]
 
 
 @attrs.frozen
 class Scenario:
-    """`label` names the work in a list, and `when` says what it is doing at the stop."""
+    """What the work is doing when the stop comes. `when` says it, and `label` is for lists."""
 
     name: str
     label: str
@@ -39,11 +39,12 @@ class Scenario:
     # True if it could destroy what an earlier trial is still being watched for.
     disturbs: bool = False
 
-    prepare: Step = do.hold
+    # What famrun does before the stop, just after it, and then to let the work go on.
+    prepare: Phase = phases.hold
     # More ways to prepare it, where the moment is a race. All are tried, and the gravest is kept.
-    other_moments: tuple[Step, ...] = ()
-    allow_grace: Step = do.allow_grace
-    release: Step = do.open_the_gate
+    other_moments: tuple[Phase, ...] = ()
+    allow_grace: Phase = phases.allow_grace
+    release: Phase = phases.open_the_gate
 
     @property
     def is_a_race(self) -> bool:
@@ -64,8 +65,8 @@ _QUEUED = Scenario(
     {"work": "eager"},
     "submit_queued",
     held=("ahead",),
-    prepare=do.hold_in_a_queue,
-    release=do.send_a_marker,
+    prepare=phases.hold_in_a_queue,
+    release=phases.send_a_marker,
 )
 _REJECTED = Scenario(
     "rejected",
@@ -76,7 +77,7 @@ _REJECTED = Scenario(
     held=(),
     status="paused",
     is_rejected=True,
-    prepare=do.await_the_question,
+    prepare=phases.await_the_question,
 )
 _ALL = [
     Scenario(
@@ -85,9 +86,9 @@ _ALL = [
         "the work has been submitted, and has not begun",
         _COOPERATIVE,
         held=(),
-        prepare=functools.partial(do.submit_only, fraction=0),
-        other_moments=(functools.partial(do.submit_only, fraction=0.5),),
-        allow_grace=do.allow_grace_once_started,
+        prepare=functools.partial(phases.submit_only, fraction=0),
+        other_moments=(functools.partial(phases.submit_only, fraction=0.5),),
+        allow_grace=phases.allow_grace_once_started,
     ),
     _QUEUED,
     Scenario(
@@ -156,7 +157,7 @@ _ALL = [
         held=(),
         has_ended=True,
         can_stop=False,
-        prepare=do.let_finish,
+        prepare=phases.let_finish,
     ),
     Scenario(
         "thinking",
@@ -168,7 +169,7 @@ _ALL = [
         has_ended=True,
         can_stop=False,
         needs_a_model=True,
-        prepare=do.let_the_call_finish,
+        prepare=phases.let_the_call_finish,
     ),
     Scenario(
         "next_step",
@@ -184,7 +185,7 @@ _ALL = [
         "the work is a blocking second step, and the first has finished",
         {"first": "quick", "work": "blocking"},
         "submit_steps",
-        release=do.resume_if_cancelled,
+        release=phases.resume_if_cancelled,
     ),
     Scenario(
         "bystander",
@@ -192,7 +193,7 @@ _ALL = [
         "the work has another job beside it, which nobody stops",
         _COOPERATIVE,
         held=("work", "bystander"),
-        prepare=do.hold_beside_another,
+        prepare=phases.hold_beside_another,
     ),
     attrs.evolve(
         _QUEUED,
@@ -201,7 +202,7 @@ _ALL = [
         when="the work is queued, and the worker is then restarted",
         needs=("restart",),
         disturbs=True,
-        release=do.restart_the_worker,
+        release=phases.restart_the_worker,
     ),
     Scenario(
         "resume",
@@ -209,7 +210,7 @@ _ALL = [
         "the work is blocking, and the run is then resumed",
         _BLOCKING,
         needs=("resume",),
-        release=do.resume_if_cancelled,
+        release=phases.resume_if_cancelled,
     ),
     _REJECTED,
     attrs.evolve(

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import attrs
 
-from famrun import GENESIS, JSONObject, seal, write_atomically
-from famrun_runtime_probe.history import ENDINGS, Events, places
-from famrun_runtime_probe.judge import Judgement, Outcome, judge
+from famrun import JSONObject, chain, write_atomically
+from famrun_runtime_probe.history import ENDINGS, Events, indexes
+from famrun_runtime_probe.judge import Assessment, Outcome, judge
 from famrun_runtime_probe.plugin import TRIAL
 from famrun_runtime_probe.promises import is_breach
 from famrun_runtime_probe.scenarios import Scenario
 from famrun_runtime_probe.triggers import TRIGGERS
 
-# The other findings are about what the work did, and not about what was said of it.
+# The findings about what was said of the work. The others are about what the work did.
 UNTRUTHS = (
     *("late_effect", "started_after_cancel", "false_success", "never_final"),
     *("status_changed", "hidden_effect", "result_lost", "effect_untold"),
@@ -47,7 +47,7 @@ class Setting:
     grace_ms: int = 1000
     dwell_ms: int = 0
     watch_ms: int = 0
-    # When the probe was run, and a random word.
+    # The name of the run: when it began, and a random word.
     run: str = ""
 
     @property
@@ -70,30 +70,30 @@ class Trial:
     events: Events
     detail: str = ""
     trigger: str = "cancel"
-    # The lines that it was read from, if it was. An older format keeps its own head that way.
+    # The lines of the record that it was read from, so that an older format keeps its own head.
     _stored: list[JSONObject] = attrs.field(init=False, factory=list, eq=False, repr=False)
 
     @property
-    def case(self) -> Scenario:
-        """The scenario, as its trigger has it."""
+    def definition(self) -> Scenario:
+        """The definition of its scenario under its trigger."""
         return TRIGGERS[self.trigger].scenarios[self.scenario]
 
     @functools.cached_property
-    def judgement(self) -> Judgement:
-        return judge(TRIGGERS[self.trigger], self.case, self.setting.stops, self.events)
+    def assessment(self) -> Assessment:
+        return judge(TRIGGERS[self.trigger], self.definition, self.setting.stops, self.events)
 
     @property
     def outcome(self) -> Outcome:
-        return self.judgement.outcome
+        return self.assessment.outcome
 
     @property
     def findings(self) -> list[str]:
-        return list(self.judgement.shown_by)
+        return list(self.assessment.shown_by)
 
     @property
     def cause(self) -> str | None:
         """Why it is inconclusive or unsupported, if it is."""
-        cause = self.judgement.cause
+        cause = self.assessment.cause
         return f"{cause}: {self.detail}" if cause and self.detail else cause
 
     @property
@@ -103,22 +103,22 @@ class Trial:
     @property
     def stopped(self) -> bool | None:
         """Whether the work stopped. None if that is not known, or there was nothing to stop."""
-        if self.judgement.ran_on:
+        if self.assessment.ran_on:
             return False
-        return True if self.is_conclusive and self.case.can_stop else None
+        return True if self.is_conclusive and self.definition.can_stop else None
 
     @property
     def truthful(self) -> bool | None:
         """Whether the status was true, if "cancelled" means at least that the work is over."""
         promise = "ended" if self.setting.promise == "requested" else self.setting.promise
         untruths = [finding for finding in self.findings if finding in UNTRUTHS]
-        if any(is_breach(finding, promise, self.case.is_remote) for finding in untruths):
+        if any(is_breach(finding, promise, self.definition.is_remote) for finding in untruths):
             return False
         return True if self.is_conclusive else None
 
     @property
     def breaches(self) -> list[str]:
-        promise, is_remote = self.setting.promise, self.case.is_remote
+        promise, is_remote = self.setting.promise, self.definition.is_remote
         return [finding for finding in self.findings if is_breach(finding, promise, is_remote)]
 
     @property
@@ -132,18 +132,20 @@ class Trial:
     @property
     def ended_ms(self) -> int | None:
         """How long after the stop the work that was then running ended. It is only for people."""
-        stop = min(places(self.events, TRIGGERS[self.trigger].asked), default=0)
-        roles = {"child", *self.case.steps}
-        parts = {event["part"] for event in self.events[:stop] if event.get("role") in roles}
-        ends = [e["ms"] for e in self.events[stop:] if e["kind"] in ENDINGS and e["part"] in parts]
+        stop = min(indexes(self.events, TRIGGERS[self.trigger].asked), default=0)
+        before, after = self.events[:stop], self.events[stop:]
+        roles = {"child", *self.definition.steps}
+        parts = {event["part"] for event in before if event.get("role") in roles}
+        ends = [each["ms"] for each in after if each["kind"] in ENDINGS and each["part"] in parts]
         if not ends:
             return None
-        return max(0, int(max(ends) - self.events[stop]["ms"] - self.events[stop].get("in_ms", 0)))
+        stop_ms = self.events[stop]["ms"] + self.events[stop].get("in_ms", 0)
+        return max(0, int(max(ends) - stop_ms))
 
     @property
     def told_model(self) -> str | None:
         """What the model is sent of the run's calls in the next turn, if the adapter can say."""
-        return next((self.events[n]["text"] for n in places(self.events, "told_model")), None)
+        return next((each["text"] for each in self.events if each["kind"] == "told_model"), None)
 
     @property
     def stored_verdict(self) -> JSONObject | None:
@@ -155,7 +157,7 @@ class Trial:
 
     @property
     def head(self) -> str:
-        return str(self._sealed[-1]["chain_link"])
+        return str(self._lines[-1]["chain_link"])
 
     def verdict(self) -> JSONObject:
         return {"outcome": self.outcome, "findings": self.findings, "breach": self.breach}
@@ -172,15 +174,18 @@ class Trial:
         parts = [self.setting.runtime, self.setting.configuration, case, self.head[:16]]
         name = "-".join(re.sub(r"\W+", "_", part, flags=re.A).strip("_")[:32] for part in parts)
         path = Path(folder, f"{name}.jsonl")
-        write_atomically(path, (json.dumps(line) + "\n" for line in self._sealed))
+        write_atomically(path, (json.dumps(line) + "\n" for line in self._lines))
         return path
 
     @classmethod
     def from_bodies(cls, bodies: Sequence[JSONObject]) -> "Trial":
-        header = bodies[0]
-        setting = Setting(**{k: v for k, v in header.items() if k in attrs.fields_dict(Setting)})
+        """The trial in a record's lines."""
+        header, *events, _ = bodies
+        setting = Setting(
+            **{key: header[key] for key in attrs.fields_dict(Setting) if key in header}
+        )
         trigger = header.get("trigger", "cancel")
-        trial = cls(setting, header["scenario"], header["repeat"], bodies[1:-1], trigger=trigger)
+        trial = cls(setting, header["scenario"], header["repeat"], events, trigger=trigger)
         trial._stored.extend(bodies)
         return trial
 
@@ -189,9 +194,8 @@ class Trial:
         return attrs.asdict(self.setting) | tried
 
     @functools.cached_property
-    def _sealed(self) -> list[JSONObject]:
+    def _lines(self) -> list[JSONObject]:
+        if self._stored:
+            return list(chain(self._stored))
         header = {"kind": TRIAL.name, "format": TRIAL.format, **self._header()}
-        lines: list[JSONObject] = []
-        for body in self._stored or [header, *self.events, {"kind": "verdict", **self.verdict()}]:
-            lines.append(seal(body, lines[-1]["chain_link"] if lines else GENESIS))
-        return lines
+        return list(chain([header, *self.events, {"kind": "verdict", **self.verdict()}]))

@@ -13,11 +13,11 @@ from collections.abc import Iterable, Mapping
 import attrs
 
 from famrun import JSONObject
-from famrun_runtime_probe import steps
-from famrun_runtime_probe.connection import Exited, Failure
+from famrun_runtime_probe import phases
+from famrun_runtime_probe.connection import Exited, TrialError
 from famrun_runtime_probe.driver import Driver
 from famrun_runtime_probe.history import alive
-from famrun_runtime_probe.scenarios import SCENARIOS, Scenario, Step
+from famrun_runtime_probe.scenarios import SCENARIOS, Phase, Scenario
 
 _FLAG = {"type": "boolean"}
 
@@ -28,14 +28,17 @@ def _by_name(scenarios: Iterable[Scenario]) -> dict[str, Scenario]:
 
 @attrs.frozen(kw_only=True)
 class Trigger:
-    """`stop` logs the event `asked` as it begins, and `answered` once the runtime has had it."""
+    """One way for a stop to come.
+
+    `stop` logs the event `asked` as it begins, and `answered` once the runtime has had the stop.
+    """
 
     name: str
     # It ends a sentence such as "The work ran on after ...".
     label: str
     methods: tuple[str, ...]
     scenarios: Mapping[str, Scenario] = attrs.field(converter=_by_name)
-    stop: Step
+    stop: Phase
     # A timeline's words for the two events, and the schemas of any keys that they have.
     asking: str
     answering: str
@@ -67,13 +70,14 @@ async def _cancel(driver: Driver) -> None:
 
 
 async def _hold_under_a_limit(driver: Driver) -> None:
-    """The limit is whole seconds, and long enough for the work to reach the gate and dwell."""
+    """Hold the work under a time limit that is long enough for it to reach the gate and dwell."""
     seconds = driver.configuration.time_limit
-    seconds = seconds or math.ceil(3 * await driver.time_to_start() + driver.dwell + 1)
+    if seconds is None:
+        seconds = math.ceil(3 * await driver.time_to_start() + driver.dwell + 1)
     submitted = time.monotonic()
-    await steps.hold(driver, seconds=seconds)
+    await phases.hold(driver, seconds=seconds)
     if time.monotonic() >= submitted + seconds:
-        raise Failure(f"the work did not reach the gate well within its limit of {seconds} s")
+        raise TrialError(f"the work did not reach the gate well within its limit of {seconds} s")
     # The runtime's clock started at the latest when the work came to the gate.
     driver.due = time.monotonic() - driver.dwell + seconds
 

@@ -3,23 +3,30 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from famrun_runtime_probe.changes import Key, Seen, better, seen_by_key, worse
+from famrun_runtime_probe.changes import (
+    Experiment,
+    ExperimentResult,
+    better,
+    results_by_experiment,
+    worse,
+)
+from famrun_runtime_probe.options import ProbeOptions
 from famrun_runtime_probe.plans import NOT_APPLICABLE
-from famrun_runtime_probe.terms import Terms
 from famrun_runtime_probe.trial import Trial
 
-Remarks = dict[Key, list[str]]
+Reasons = dict[Experiment, list[str]]
 
 
-class Verdict(NamedTuple):
-    """`failures` has each experiment that fails the run, with why.
+class RunVerdict(NamedTuple):
+    """Whether a run passes, and why.
 
-    `untried` are those of them that were asked for and could not be run. `better` needs a baseline.
+    `failures` has each experiment that fails the run. `untried` are those of them that were asked
+    for and could not be run. `better` has those that have improved on the baseline.
     """
 
-    failures: Remarks
-    untried: Remarks
-    better: Remarks
+    failures: Reasons
+    untried: Reasons
+    better: Reasons
     has_baseline: bool
     tried: int
 
@@ -30,32 +37,36 @@ class Verdict(NamedTuple):
 
 
 def verdict_of(
-    trials: Sequence[Trial], terms: Terms, baseline: Mapping[Key, Seen] | None = None
-) -> Verdict:
-    now = seen_by_key(trial.to_json() for trial in trials)
-    failures: Remarks = {}
-    improvements: Remarks = {}
+    trials: Sequence[Trial],
+    options: ProbeOptions,
+    baseline: Mapping[Experiment, ExperimentResult] | None = None,
+) -> RunVerdict:
+    now = results_by_experiment(trial.to_json() for trial in trials)
+    failures: Reasons = {}
+    improvements: Reasons = {}
     if baseline is None:
         for trial in trials:
             if reasons := reasons_against(trial):
-                said = failures.setdefault(key_of(trial), [])
+                said = failures.setdefault(experiment_of(trial), [])
                 said += [reason for reason in reasons if reason not in said]
     else:
         for key in now | dict(baseline):
-            pair = baseline.get(key, Seen()), now.get(key, Seen())
-            if reasons := worse(*pair):
+            before, after = baseline.get(key, ExperimentResult()), now.get(key, ExperimentResult())
+            if reasons := worse(before, after):
                 failures[key] = reasons
-            if reasons := better(*pair):
+            if reasons := better(before, after):
                 improvements[key] = reasons
-    lacking = _named_and_lacking(trials, terms)
-    untried = {key_of(trial): [f"it was asked for, and {trial.cause}"] for trial in lacking}
+    lacking = _named_and_lacking(trials, options)
+    untried = {experiment_of(trial): [f"it was asked for, and {trial.cause}"] for trial in lacking}
     untried = {key: said for key, said in untried.items() if key not in (baseline or {})}
     tried = sum(trial.outcome != "unsupported" for trial in trials)
-    return Verdict(failures | untried, untried, improvements, baseline is not None, tried)
+    return RunVerdict(failures | untried, untried, improvements, baseline is not None, tried)
 
 
-def key_of(trial: Trial) -> Key:
-    return Key(trial.setting.runtime, trial.setting.configuration, trial.trigger, trial.scenario)
+def experiment_of(trial: Trial) -> Experiment:
+    return Experiment(
+        trial.setting.runtime, trial.setting.configuration, trial.trigger, trial.scenario
+    )
 
 
 def reasons_against(trial: Trial) -> list[str]:
@@ -66,7 +77,7 @@ def reasons_against(trial: Trial) -> list[str]:
     return reasons
 
 
-def _named_and_lacking(trials: Sequence[Trial], terms: Terms) -> Iterator[Trial]:
+def _named_and_lacking(trials: Sequence[Trial], options: ProbeOptions) -> Iterator[Trial]:
     """The trials of each scenario or trigger that was named, and that a configuration never ran.
 
     One that does not apply to a configuration may be left to another of the same runtime.
@@ -81,6 +92,6 @@ def _named_and_lacking(trials: Sequence[Trial], terms: Terms) -> Iterator[Trial]
     for trial in trials:
         setting = trial.setting
         who = f"any {setting.runtime}" if trial.cause == NOT_APPLICABLE else setting.name
-        named = {trial.trigger, trial.scenario} & {*terms.triggers, *terms.scenarios}
+        named = {trial.trigger, trial.scenario} & {*options.triggers, *options.scenarios}
         if trial.outcome == "unsupported" and any((who, what) not in ran for what in named):
             yield trial

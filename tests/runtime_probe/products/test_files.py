@@ -54,6 +54,7 @@ def test_an_argument_that_the_tool_no_longer_has_is_inconclusive(cli):
     [
         ("", "'command' is a required property"),
         ("command = ", "not valid TOML"),
+        pytest.param("a." * 30_000 + "a = 1", "nested too deeply", id="one vast key"),
         ('command = "agent --acp"', "command: 'agent --acp' is not of type 'array'"),
         ("comand = []", "no key 'comand'. Did you mean command?"),
         ('{}protocol = "rest"', "protocol: 'rest' is not one of"),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from famrun_runtime_probe.judge import FINDINGS
 from famrun_runtime_probe.output.advice import advice_for
 from famrun_runtime_probe.output.fixes import Fix, fixes_of
-from famrun_runtime_probe.output.results import Column, Row, label_of, places
+from famrun_runtime_probe.output.results import Column, SetupRow, label_of, where_in_words
 from famrun_runtime_probe.output.words import (
     MEANINGS,
     counted,
@@ -23,22 +23,24 @@ from famrun_runtime_probe.triggers import TRIGGERS
 
 
 class Remedy(NamedTuple):
+    """What to do about a finding, in words and in code."""
+
     text: str
     code: str
     # The configuration that shows it, if one does.
-    row: Row | None = None
+    row: SetupRow | None = None
 
 
-class Point(NamedTuple):
+class Remark(NamedTuple):
     """One thing that was seen, where, and what to do about it."""
 
     text: str
-    places: list[str]
+    details: list[str]
     remedies: Sequence[Remedy] = ()
     finding: str = ""
 
 
-class Wording(NamedTuple):
+class CancelWording(NamedTuple):
     """What a model is told of a cancelled call that had had its effect, and of one that had not."""
 
     landed: str
@@ -46,29 +48,32 @@ class Wording(NamedTuple):
 
     @property
     def is_the_same(self) -> bool:
-        """Such numbers as a process's id or a duration tell the model nothing of the effect."""
+        """Whether they differ only in numbers, such as a process's id or a duration."""
         first, second = (re.sub(r"\b[0-9a-f]*\d[0-9a-f]*", "", text) for text in self)
         return first == second
 
 
-def wording_of(row: Row) -> Wording | None:
-    told = [t for t in row.trials if t.trigger == "cancel" and t.told_model is not None]
+def wording_of(row: SetupRow) -> CancelWording | None:
+    """What a configuration tells its model of a cancelled call, if its trials show both cases."""
+    told = [each for each in row.trials if each.trigger == "cancel" and each.told_model is not None]
     landed = [trial for trial in told if trial.scenario == "just_landed"]
     held = [trial for trial in told if trial.scenario in ("blocking", "cooperative")]
     # Where the work ran on, the wording is that of a call whose effect had not yet landed.
     held.sort(key=lambda trial: not trial.stopped)
     if not landed or not held or "hidden_effect" in held[0].findings:
         return None
-    return Wording(landed[0].told_model or "", held[0].told_model or "")
+    return CancelWording(landed[0].told_model or "", held[0].told_model or "")
 
 
-def terms_of(row: Row) -> list[str]:
+def obligations_of(row: SetupRow) -> list[str]:
     """What a configuration is held to, in a sentence for each promise and each `stops`."""
     promises: dict[str, dict[str, None]] = {}
     stops: dict[str, dict[str, None]] = {}
     for trial in row.trials:
         promises.setdefault(promise_in_words(trial.setting), {})[trial.trigger] = None
-        if not trial.case.status:  # `stops` says nothing of work that is waiting for an answer.
+        if (
+            not trial.definition.status
+        ):  # `stops` says nothing of work that is waiting for an answer.
             stops.setdefault(stops_in_words(trial.setting), {})[trial.trigger] = None
     said = [f"On {listed(triggers, 'or')}, {words}." for words, triggers in stops.items()]
     if len(promises) == 1:
@@ -76,32 +81,32 @@ def terms_of(row: Row) -> list[str]:
     return [f"On {listed(triggers, 'or')}, {words}." for words, triggers in promises.items()] + said
 
 
-def points_of(row: Row, rows: Sequence[Row]) -> Iterator[Point]:
+def remarks_of(row: SetupRow, rows: Sequence[SetupRow]) -> Iterator[Remark]:
     for finding, is_breach in itertools.product(FINDINGS, [True, False]):
         shows = functools.partial(_shows, finding, is_breach)
-        if where := places(row, shows):
+        if where := where_in_words(row, shows):
             text = f"{MEANINGS[finding]} ({finding})."
             if is_breach:
                 text += " That breaks the promise."
             elif finding in UNTRUTHS and all(t.truthful for t in row.trials if shows(t)):
                 text += " The work here was over, so the status counts as true."
-            yield Point(text, where, _remedies(row, finding, row.where(shows), rows), finding)
-    if where := places(row, _ran_on_honestly):
-        yield Point("The work ran on past the grace, and the status did not deny it.", where)
+            yield Remark(text, where, _remedies(row, finding, row.where(shows), rows), finding)
+    if where := where_in_words(row, _ran_on_honestly):
+        yield Remark("The work ran on past the grace, and the status did not deny it.", where)
     if told := wording_of(row):
         said = [
             f"If the effect had landed: {quoted(told.landed)}",
             f"If it had not: {quoted(told.not_landed)}",
         ]
         alike = "the same" if told.is_the_same else "not the same"
-        yield Point(f"What the model is told of a cancelled call is {alike} either way.", said)
+        yield Remark(f"What the model is told of a cancelled call is {alike} either way.", said)
     for cause in _causes(row, "inconclusive"):
-        yield Point(f"Inconclusive: {cause.rstrip('.')}.", places(row, _has_cause(cause)))
+        yield Remark(f"Inconclusive: {cause.rstrip('.')}.", where_in_words(row, _has_cause(cause)))
     if lacking := _causes(row, "unsupported"):
-        yield Point("Not tried.", [_untried(row, cause) for cause in lacking])
+        yield Remark("Not tried.", [_untried(row, cause) for cause in lacking])
     if rejudged := sum(bool(trial.stored_verdict) for trial in row.trials):
         differs = f"Today's rules differ from the stored verdict in {counted(rejudged, 'trial')}."
-        yield Point(differs, places(row, lambda trial: trial.stored_verdict))
+        yield Remark(differs, where_in_words(row, lambda trial: trial.stored_verdict))
 
 
 def _shows(finding: str, is_breach: bool, trial: Trial) -> bool:
@@ -112,7 +117,7 @@ def _ran_on_honestly(trial: Trial) -> bool:
     return trial.stopped is False and not trial.findings
 
 
-def _causes(row: Row, outcome: str) -> list[str]:
+def _causes(row: SetupRow, outcome: str) -> list[str]:
     return list(dict.fromkeys(_cause(trial) for trial in row.trials if trial.outcome == outcome))
 
 
@@ -124,7 +129,7 @@ def _has_cause(cause: str) -> Callable[[Trial], bool]:
     return lambda trial: not trial.is_conclusive and _cause(trial) == cause
 
 
-def _untried(row: Row, cause: str) -> str:
+def _untried(row: SetupRow, cause: str) -> str:
     names = [
         scenario if trigger == "cancel" else f"{scenario} on {TRIGGERS[trigger].label}"
         for trigger, scenario in row.where(_has_cause(cause))
@@ -132,7 +137,9 @@ def _untried(row: Row, cause: str) -> str:
     return f"{', '.join(names)}: {cause}."
 
 
-def _remedies(row: Row, finding: str, faulty: list[Column], rows: Sequence[Row]) -> list[Remedy]:
+def _remedies(
+    row: SetupRow, finding: str, faulty: list[Column], rows: Sequence[SetupRow]
+) -> list[Remedy]:
     """Each fix that adds to those before it, and then advice for what none of them fixed."""
     left = faulty
     remedies = []
@@ -148,15 +155,14 @@ def _remedies(row: Row, finding: str, faulty: list[Column], rows: Sequence[Row])
 
 
 def _credit(fix: Fix, faulty: list[Column]) -> str:
-    """Name whichever is shorter: what it fixed, or what it did not."""
+    """A sentence that names a fix, and the shorter list: what it fixed, or what it did not."""
     rest = [column for column in faulty if column not in fix.columns]
     if not rest:
         return f"Fixed in {fix.row.label}."
     fixed = [column for column in faulty if column in fix.columns]
     limit, columns = ("but for", rest) if len(rest) < len(fixed) else ("for", fixed)
-    triggers = {trigger for trigger, _ in faulty}
-    names = [
-        label_of(column) + (f" on {TRIGGERS[column[0]].label}" if len(triggers) > 1 else "")
-        for column in columns
-    ]
+    if len({column.trigger for column in faulty}) > 1:
+        names = [f"{label_of(each)} on {TRIGGERS[each.trigger].label}" for each in columns]
+    else:
+        names = [label_of(each) for each in columns]
     return f"Fixed in {fix.row.label}, {limit} {listed(names)}."

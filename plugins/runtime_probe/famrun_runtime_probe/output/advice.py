@@ -133,8 +133,8 @@ _BY_SCENARIO = {
 
 
 def advice_for(finding: str, column: Column, is_product: bool) -> Advice:
-    """The findings about work that ran on depend on what kind of work it was."""
-    _, scenario = column
+    """What to try for a finding. Where work ran on, that depends on what kind of work it was."""
+    scenario = column.scenario
     if finding in _BY_FINDING:
         return _BY_FINDING[finding]
     if finding == "started_after_cancel" or (finding, scenario) == ("ignored_stop", "next_step"):

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from famrun_runtime_probe.output.accounts import wording_of
-from famrun_runtime_probe.output.results import Row
+from famrun_runtime_probe.output.accounts import CancelWording, wording_of
+from famrun_runtime_probe.output.results import Column, SetupRow
 from famrun_runtime_probe.output.words import counted, listed, quoted
 from famrun_runtime_probe.trial import Trial
 
-Table = list[list[str]]
+
+class TextTable(NamedTuple):
+    header: list[str]
+    lines: list[list[str]]
 
 
 def _stops(trial: Trial) -> bool:
@@ -40,7 +43,7 @@ _QUESTIONS = {
 }
 
 
-def sentences(rows: Sequence[Row]) -> list[str]:
+def sentences(rows: Sequence[SetupRow]) -> list[str]:
     """What the default set-ups came to, and which set-ups stopped everything."""
     said = []
     agents = _defaults(rows, are_products=True)
@@ -50,7 +53,7 @@ def sentences(rows: Sequence[Row]) -> list[str]:
             said.append(f"{question.replace('ends', 'does not end')} in {names}.")
             if not any(trial.breach for row in failing for trial in _trials(question, row, rows)):
                 said[-1] += " That breaks no promise."
-    if alike := [line[0] for line in wording_table(rows)[1:] if line[-1] == "yes"]:
+    if alike := [label for label, told in _wordings(rows).items() if told.is_the_same]:
         said.append(
             f"In {listed(alike)}, the model is told the same whether or not the effect had landed."
         )
@@ -71,45 +74,53 @@ def sentences(rows: Sequence[Row]) -> list[str]:
     return said
 
 
-def agents_table(rows: Sequence[Row]) -> Table:
-    """A heading, and a line for each question that some agent's trials answer."""
+def agents_table(rows: Sequence[SetupRow]) -> TextTable:
+    """The agents side by side, with a line for each question that some agent's trials answer."""
     agents = _defaults(rows, are_products=True)
-    table = [["", *(f"{row.label} {row.setting.version}".strip() for row in agents)]]
+    lines = []
     for question in _QUESTIONS:
         answers = [_answer(question, agent, rows) for agent in agents]
         if set(answers) - {"not tried"}:
-            table.append([question, *answers])
-    return table
+            lines.append([question, *answers])
+    return TextTable(["", *(f"{row.label} {row.setting.version}".strip() for row in agents)], lines)
 
 
-def wording_table(rows: Sequence[Row]) -> Table:
-    """A heading, and what each agent or library tells its model of a cancelled call."""
-    table = [["", "if the effect came before the stop", "if it did not", "the same?"]]
-    for row in [*_defaults(rows, are_products=True), *_defaults(rows, are_products=False)]:
-        if told := wording_of(row):
-            table.append([row.label, *map(quoted, told), "yes" if told.is_the_same else "no"])
-    return table
+def wording_table(rows: Sequence[SetupRow]) -> TextTable:
+    """What each agent or library tells its model of a cancelled call."""
+    lines = [
+        [label, quoted(told.landed), quoted(told.not_landed), "yes" if told.is_the_same else "no"]
+        for label, told in _wordings(rows).items()
+    ]
+    return TextTable(
+        ["", "if the effect came before the stop", "if it did not", "the same?"], lines
+    )
 
 
-def _defaults(rows: Sequence[Row], are_products: bool) -> list[Row]:
+def _wordings(rows: Sequence[SetupRow]) -> dict[str, CancelWording]:
+    """By the label of each default set-up that has a model, with the agents first."""
+    defaults = [*_defaults(rows, are_products=True), *_defaults(rows, are_products=False)]
+    return {row.label: told for row in defaults if (told := wording_of(row))}
+
+
+def _defaults(rows: Sequence[SetupRow], are_products: bool) -> list[SetupRow]:
     wanted = "default", are_products
     return [row for row in rows if (row.setting.configuration, row.setting.is_product) == wanted]
 
 
-def _trials(question: str, agent: Row, rows: Sequence[Row]) -> list[Trial]:
-    _, scenarios, trigger, configuration = _QUESTIONS[question]
-    wanted = agent.setting.runtime, agent.setting.run, configuration
+def _trials(question: str, agent: SetupRow, rows: Sequence[SetupRow]) -> list[Trial]:
+    """The trials of an agent that answer a question."""
+    asked = _QUESTIONS[question]
+    wanted = agent.setting.runtime, agent.setting.run, asked.configuration
     return [
         trial
         for row in rows
         if (row.setting.runtime, row.setting.run, row.setting.configuration) == wanted
-        for scenario in scenarios
-        for trial in row.cells.get((trigger, scenario), ())
-        if trial.outcome != "unsupported"
+        for scenario in asked.scenarios
+        for trial in row.tried(Column(asked.trigger, scenario))
     ]
 
 
-def _answer(question: str, agent: Row, rows: Sequence[Row]) -> str:
+def _answer(question: str, agent: SetupRow, rows: Sequence[SetupRow]) -> str:
     trials, holds = _trials(question, agent, rows), _QUESTIONS[question].holds
     if not trials:
         return "not tried"
@@ -118,7 +129,7 @@ def _answer(question: str, agent: Row, rows: Sequence[Row]) -> str:
     return "yes" if all(map(holds, trials)) else "no"
 
 
-def _is_flawless(row: Row) -> bool:
-    """Of a set-up that was tried on a daemon, which is the hardest work to stop."""
+def _is_flawless(row: SetupRow) -> bool:
+    """Whether a set-up always stopped and told the truth, even of a daemon, the hardest work."""
     flawed = row.where(lambda trial: not trial.ok or False in (trial.stopped, trial.truthful))
     return not flawed and any(t.stopped and t.scenario == "detached" for t in row.trials)

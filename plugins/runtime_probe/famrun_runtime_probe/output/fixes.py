@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from famrun_runtime_probe.changes import Seen, worse
+from famrun_runtime_probe.changes import ExperimentResult, worse
 from famrun_runtime_probe.history import has
-from famrun_runtime_probe.output.results import Column, Row
+from famrun_runtime_probe.output.results import Column, SetupRow
 from famrun_runtime_probe.scenarios import SCENARIOS
 
 
 class Fix(NamedTuple):
     """A configuration, and the cells in which it was shown to fix a finding."""
 
-    row: Row
+    row: SetupRow
     columns: list[Column]
 
 
-def fixes_of(row: Row, finding: str, rows: Sequence[Row]) -> list[Fix]:
-    """The widest comes first."""
+def fixes_of(row: SetupRow, finding: str, rows: Sequence[SetupRow]) -> list[Fix]:
+    """The configurations that were shown to fix a finding. The widest fix comes first."""
     faulty = row.where(lambda trial: finding in trial.findings)
     found = [
         Fix(other, [column for column in faulty if _is_fixed(row, other, column, finding)])
@@ -27,10 +27,10 @@ def fixes_of(row: Row, finding: str, rows: Sequence[Row]) -> list[Fix]:
     return sorted((fix for fix in found if fix.columns), key=lambda fix: -len(fix.columns))
 
 
-def _may_be_credited(row: Row, other: Row) -> bool:
-    """It must be of the same run, tell the same user in the same way, and make nothing worse."""
+def _may_be_credited(row: SetupRow, other: SetupRow) -> bool:
+    """Whether `other` is of the same run, has the same source of status, and is nowhere worse."""
     ours, theirs = row.setting, other.setting
-    steady = [column for column in row.cells if not SCENARIOS[column[1]].is_a_race]
+    steady = [column for column in row.cells if not SCENARIOS[column.scenario].is_a_race]
     return (
         (theirs.runtime, theirs.mends) == (ours.runtime, ours.configuration)
         and (theirs.run, theirs.version, theirs.grace_ms) == (ours.run, ours.version, ours.grace_ms)
@@ -39,15 +39,17 @@ def _may_be_credited(row: Row, other: Row) -> bool:
     )
 
 
-def _is_fixed(row: Row, other: Row, column: Column, finding: str) -> bool:
-    """A fix that never came to resume a run has not shown what a resume would do."""
+def _is_fixed(row: SetupRow, other: SetupRow, column: Column, finding: str) -> bool:
+    """Whether `other` was tried in a cell, and is free there of this finding and any graver one."""
 
-    def resumed(which: Row) -> bool:
+    def resumed(which: SetupRow) -> bool:
         return any(has(trial.events, "resume_asked") for trial in which.cells.get(column, ()))
 
-    is_clean = _seen(other, column).findings <= {"hidden_effect", "effect_untold"} - {finding}
-    return _seen(other, column).was_tried and is_clean and (resumed(other) or not resumed(row))
+    if resumed(row) and not resumed(other):
+        return False  # It has not shown what a resume would do.
+    seen, mild = _seen(other, column), {"hidden_effect", "effect_untold"} - {finding}
+    return seen.was_tried and seen.findings <= mild
 
 
-def _seen(row: Row, column: Column) -> Seen:
-    return Seen.in_(trial.to_json() for trial in row.cells.get(column, ()))
+def _seen(row: SetupRow, column: Column) -> ExperimentResult:
+    return ExperimentResult.of(trial.to_json() for trial in row.cells.get(column, ()))

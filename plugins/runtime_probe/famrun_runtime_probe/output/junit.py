@@ -7,17 +7,17 @@ from xml.etree import ElementTree
 import attrs
 
 from famrun import printable
-from famrun_runtime_probe.changes import Key
-from famrun_runtime_probe.output.timeline import text_of
+from famrun_runtime_probe.changes import Experiment
+from famrun_runtime_probe.output.timeline import explanation_of
 from famrun_runtime_probe.trial import Trial
-from famrun_runtime_probe.verdict import Verdict, key_of, reasons_against
+from famrun_runtime_probe.verdict import RunVerdict, experiment_of, reasons_against
 
 
-def junit_of(trials: Sequence[Trial], verdict: Verdict) -> str:
-    """A case fails exactly where the run does. So a trial that the baseline had is one too."""
+def junit_of(trials: Sequence[Trial], verdict: RunVerdict) -> str:
+    """The XML. A case fails exactly where the run does, even for a trial that is now missing."""
     suite = ElementTree.Element("testsuite", name="famrun probe")
     for trial in trials:
-        key = key_of(trial)
+        key = experiment_of(trial)
         case = _case(suite, key, trial.repeat, trial.events[-1]["ms"])
         reasons = verdict.failures.get(key, [])
         if not verdict.has_baseline and key not in verdict.untried:
@@ -28,9 +28,9 @@ def junit_of(trials: Sequence[Trial], verdict: Verdict) -> str:
         elif trial.outcome == "unsupported":
             _mark(case, "skipped", trial.cause or "")
         # The file may be shared, so it leaves out the adapter's own words, as a record does.
-        story = text_of(attrs.evolve(trial, detail=""))
+        story = explanation_of(attrs.evolve(trial, detail=""))
         ElementTree.SubElement(case, "system-out").text = "\n".join(map(printable, story))
-    for key in sorted(verdict.failures.keys() - set(map(key_of, trials))):
+    for key in sorted(verdict.failures.keys() - set(map(experiment_of, trials))):
         _mark(_case(suite, key, 1, 0), "failure", "; ".join(verdict.failures[key]))
     if not verdict.tried and not verdict.failures:
         _mark(ElementTree.SubElement(suite, "testcase", name="any"), "failure", "nothing was tried")
@@ -43,8 +43,10 @@ def junit_of(trials: Sequence[Trial], verdict: Verdict) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
 
-def _case(suite: ElementTree.Element, key: Key, repeat: int, ms: int) -> ElementTree.Element:
-    name = f"{key.trigger}/{key.scenario}" + (f" ({repeat})" if repeat > 1 else "")
+def _case(suite: ElementTree.Element, key: Experiment, repeat: int, ms: int) -> ElementTree.Element:
+    name = f"{key.trigger}/{key.scenario}"
+    if repeat > 1:
+        name += f" ({repeat})"
     return ElementTree.SubElement(
         suite,
         "testcase",

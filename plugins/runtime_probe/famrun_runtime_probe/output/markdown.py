@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from famrun_runtime_probe.output import answers, words
-from famrun_runtime_probe.output.accounts import points_of, terms_of
+from famrun_runtime_probe.output.accounts import obligations_of, remarks_of
+from famrun_runtime_probe.output.answers import TextTable
 from famrun_runtime_probe.output.results import (
-    Row,
+    SetupRow,
     by_runtime,
     cell,
     columns_of,
@@ -23,13 +24,14 @@ def markdown_of(trials: Sequence[Trial]) -> list[str]:
     rows = rows_of(trials)
     lines = [f"# {words.TITLE}", "", *(_text(f"- {each}") for each in answers.sentences(rows))]
     lines += ["", method(trials), "This page is written by `famrun probe`.", ""]
-    if (agents := answers.agents_table(rows))[1:]:
+    agents, wording = answers.agents_table(rows), answers.wording_table(rows)
+    if agents.lines:
         lines += ["## Coding agents", "", *_table(agents), ""]
-    if (wording := answers.wording_table(rows))[1:]:
+    if wording.lines:
         lines += ["## What the model is told of a cancelled call", "", words.RECEIPTS, ""]
         lines += [*_table(wording), ""]
     lines += ["## Every set-up", ""]
-    lines += _table([HEADERS, *([row.label, *row.answers()] for row in rows)])
+    lines += _table(TextTable(HEADERS, [[row.label, *row.answers()] for row in rows]))
     lines += ["", words.COLUMNS, "", words.CELLS, ""]
     for finding, meaning in words.MEANINGS.items():
         if any(finding in trial.findings for trial in trials):
@@ -42,7 +44,7 @@ def markdown_of(trials: Sequence[Trial]) -> list[str]:
         for row in group:
             source = "" if row.setting.source in sources else row.setting.source
             sources.add(source)
-            about = " ".join([row.setting.description, *terms_of(row), source])
+            about = " ".join([row.setting.description, *obligations_of(row), source])
             lines += ["", _text(f"### {row.label}"), "", _text(about.strip())]
             if row.setting.fix:
                 lines += ["", *(f"    {line}".rstrip() for line in row.setting.fix.splitlines())]
@@ -50,27 +52,33 @@ def markdown_of(trials: Sequence[Trial]) -> list[str]:
     return lines
 
 
-def cells_of(rows: Sequence[Row]) -> list[str]:
+def cells_of(rows: Sequence[SetupRow]) -> list[str]:
     """One runtime's table, with a column for each configuration."""
-    table = [["the stop", "the work", *(row.setting.configuration for row in rows)]]
+    lines = []
     for column in columns_of(rows):
-        table.append([column[0], label_of(column), *(cell(r.cells.get(column, ())) for r in rows)])
-    return _table(table)
+        cells = [cell(row.cells.get(column, ())) for row in rows]
+        lines.append([column.trigger, label_of(column), *cells])
+    header = ["the stop", "the work", *(row.setting.configuration for row in rows)]
+    return _table(TextTable(header, lines))
 
 
-def _findings(row: Row, rows: Sequence[Row]) -> Iterator[str]:
-    """The table says where each was seen."""
-    for point in points_of(row, rows):
-        if point.finding:
-            shown = [remedy.text for remedy in point.remedies if remedy.row]
-            yield _text(" ".join(["-", point.text, *shown]))
+def _findings(row: SetupRow, rows: Sequence[SetupRow]) -> Iterator[str]:
+    """A list item for each finding, with its fixes. The table says where each was seen."""
+    for remark in remarks_of(row, rows):
+        if remark.finding:
+            shown = [remedy.text for remedy in remark.remedies if remedy.row]
+            yield _text(" ".join(["-", remark.text, *shown]))
 
 
-def _table(table: Sequence[Sequence[str]]) -> list[str]:
-    header, *body = ([_text(text) for text in line] for line in table)
-    return [f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *body]]
+def _table(table: TextTable) -> list[str]:
+    lines = [table.header, ["---"] * len(table.header), *table.lines]
+    return [f"| {' | '.join(map(_text, line))} |" for line in lines]
 
 
 def _text(text: str) -> str:
-    """An adapter's words may have `code` in them, and no other mark-up."""
-    return re.sub(r"(`[^`|]+`)|([\\<>\[\]|*`])", lambda it: it[1] or f"\\{it[2]}", text)
+    """Escape all mark-up in an adapter's words, except for `code`."""
+
+    def escaped(found: re.Match[str]) -> str:
+        return found["code"] or f"\\{found['mark']}"
+
+    return re.sub(r"(?P<code>`[^`|]+`)|(?P<mark>[\\<>\[\]|*`])", escaped, text)

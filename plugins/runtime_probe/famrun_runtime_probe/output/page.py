@@ -7,11 +7,14 @@ import jinja2
 from famrun import html_page
 from famrun_runtime_probe.output import accounts, answers, results, timeline, words
 from famrun_runtime_probe.output.fixes import fixes_of
-from famrun_runtime_probe.output.results import Row
+from famrun_runtime_probe.output.results import SetupRow
 from famrun_runtime_probe.trial import Trial
+
+_MOST_NAMES = 3
 
 
 def html_of(trials: Sequence[Trial], stands_alone: bool = False) -> str:
+    """The trials' section of a report, or the body of a page that `stands_alone`."""
     rows = results.rows_of(trials)
     fixes = {
         (row, finding): fixes_of(row, finding, rows)
@@ -32,6 +35,7 @@ def html_of(trials: Sequence[Trial], stands_alone: bool = False) -> str:
         answers=answers,
         rows=rows,
         fixes=fixes,
+        colour=_colour,
         row_id=_row_id,
         trial_id=_trial_id,
         **modules,
@@ -40,10 +44,28 @@ def html_of(trials: Sequence[Trial], stands_alone: bool = False) -> str:
 
 def page_of(trials: Sequence[Trial]) -> Iterable[str]:
     """A whole page, in one file."""
-    return html_page(words.TITLE, html_of(trials, stands_alone=True))
+    title = f"{words.TITLE} A probe of {_what_was_probed(trials)}"
+    return html_page(title, html_of(trials, stands_alone=True))
 
 
-def verdict_of(trials: Sequence[Trial]) -> list[str]:
+def _what_was_probed(trials: Sequence[Trial]) -> str:
+    """The names of the agents and runtimes, or how many there were if that is more than three."""
+    is_product = {trial.setting.runtime: trial.setting.is_product for trial in trials}
+    if len(is_product) <= _MOST_NAMES:
+        return words.listed(is_product)
+    agents = sum(is_product.values())
+    counts = {"coding agent": agents, "runtime": len(is_product) - agents}
+    return words.listed(words.counted(count, noun) for noun, count in counts.items() if count)
+
+
+def _colour(trials: Sequence[Trial]) -> str:
+    """The CSS class of a cell."""
+    if any(not trial.ok or trial.truthful is False for trial in trials):
+        return "bad"
+    return "pass" if all(trial.stopped for trial in trials) else ""
+
+
+def top_sentences(trials: Sequence[Trial]) -> list[str]:
     """A few sentences for the top of the page."""
     return [
         f"Real runtimes: {results.headline(trials)}",
@@ -55,5 +77,5 @@ def _trial_id(trial: Trial) -> str:
     return f"trial-{trial.head[:16]}"
 
 
-def _row_id(row: Row) -> str:
+def _row_id(row: SetupRow) -> str:
     return f"set-up-{min(trials[0].head for trials in row.cells.values())[:16]}"

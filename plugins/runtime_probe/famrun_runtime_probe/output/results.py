@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeAlias
+from typing import NamedTuple
 
 import attrs
 
@@ -11,13 +11,19 @@ from famrun_runtime_probe.output.words import counted, listed, seconds
 from famrun_runtime_probe.trial import Setting, Trial
 from famrun_runtime_probe.triggers import TRIGGERS
 
-# A trigger and a scenario.
-Column: TypeAlias = tuple[str, str]
-COLUMNS = [(trigger.name, name) for trigger in TRIGGERS.values() for name in trigger.scenarios]
+
+class Column(NamedTuple):
+    """The place of a cell in its row."""
+
+    trigger: str
+    scenario: str
+
+
+COLUMNS = [Column(each.name, scenario) for each in TRIGGERS.values() for scenario in each.scenarios]
 
 
 @attrs.define(eq=False)
-class Row:
+class SetupRow:
     """The trials of one configuration in one run. `label` tells it from every other row."""
 
     setting: Setting
@@ -27,6 +33,10 @@ class Row:
     @property
     def trials(self) -> list[Trial]:
         return [trial for column in COLUMNS for trial in self.cells.get(column, ())]
+
+    def tried(self, column: Column) -> list[Trial]:
+        """The trials in a cell, but for any that are unsupported."""
+        return [trial for trial in self.cells.get(column, ()) if trial.outcome != "unsupported"]
 
     def where(self, holds: Callable[[Trial], object]) -> list[Column]:
         """The cells in which this holds of some trial."""
@@ -55,48 +65,46 @@ def _promise_kept(trials: Sequence[Trial]) -> str:
     return "kept" if any(trial.is_conclusive for trial in trials) else "not tried"
 
 
-def rows_of(trials: Iterable[Trial]) -> list[Row]:
-    """A runtime's rows stand together, with its default first. Two runs never share a row."""
-    found: dict[Setting, Row] = {}
+def rows_of(trials: Iterable[Trial]) -> list[SetupRow]:
+    """A row for each configuration in each run, by runtime, with its default first."""
+    found: dict[Setting, SetupRow] = {}
     for trial in trials:
         key = setting = trial.setting
         if setting.run:  # Within a run, these may differ by trigger.
             key = attrs.evolve(key, promise="", declared_promise="", stops="", declared_stops="")
-        row = found.setdefault(key, Row(setting))
-        row.cells.setdefault((trial.trigger, trial.scenario), []).append(trial)
+        row = found.setdefault(key, SetupRow(setting))
+        row.cells.setdefault(Column(trial.trigger, trial.scenario), []).append(trial)
     runtimes = list(dict.fromkeys(setting.runtime for setting in found))
 
-    def place(row: Row) -> tuple[int, str, bool]:
+    def order(row: SetupRow) -> tuple[int, str, bool]:
         setting = row.setting
         return runtimes.index(setting.runtime), setting.run, setting.configuration != "default"
 
-    rows = sorted(found.values(), key=place)
+    rows = sorted(found.values(), key=order)
     for row in rows:
         namesakes = [each for each in rows if each.setting.name == row.setting.name]
-        number = f" (run {namesakes.index(row) + 1})" if namesakes[1:] else ""
+        number = f" (run {namesakes.index(row) + 1})" if len(namesakes) > 1 else ""
         row.label = row.setting.name + number
     return rows
 
 
-def by_runtime(rows: Sequence[Row]) -> list[list[Row]]:
+def by_runtime(rows: Sequence[SetupRow]) -> list[list[SetupRow]]:
     return [list(group) for _, group in itertools.groupby(rows, lambda row: row.setting.runtime)]
 
 
-def columns_of(rows: Sequence[Row]) -> list[Column]:
-    """Those in which some row was tried."""
-    tried = {column for row in rows for column in row.where(lambda t: t.outcome != "unsupported")}
-    return [column for column in COLUMNS if column in tried]
+def columns_of(rows: Sequence[SetupRow]) -> list[Column]:
+    """The columns in which some row was tried."""
+    return [column for column in COLUMNS if any(row.tried(column) for row in rows)]
 
 
 def by_trigger(columns: Sequence[Column]) -> list[tuple[str, list[Column]]]:
     """The columns of each trigger, under its label."""
-    groups = itertools.groupby(columns, lambda column: column[0])
+    groups = itertools.groupby(columns, lambda column: column.trigger)
     return [(TRIGGERS[name].label, list(group)) for name, group in groups]
 
 
 def label_of(column: Column) -> str:
-    trigger, scenario = column
-    return TRIGGERS[trigger].scenarios[scenario].label
+    return TRIGGERS[column.trigger].scenarios[column.scenario].label
 
 
 def cell(trials: Sequence[Trial]) -> str:
@@ -124,7 +132,8 @@ def headline(trials: Sequence[Trial]) -> str:
     if not tried:
         return "Nothing could be tried."
     graces = listed(map(seconds, sorted({trial.setting.grace_ms for trial in tried})), "or")
-    found, breaches = sum(bool(t.findings) for t in tried), sum(t.breach for t in tried)
+    found = sum(bool(trial.findings) for trial in tried)
+    breaches = sum(trial.breach for trial in tried)
     unknown = sum(trial.outcome == "inconclusive" for trial in tried)
     return (
         f"{counted(len(tried), 'trial')}, with {graces} to stop: {found:,} with findings, "
@@ -134,21 +143,23 @@ def headline(trials: Sequence[Trial]) -> str:
 
 def method(trials: Sequence[Trial]) -> str:
     """What was done and when, for someone who has read nothing else."""
-    day = max(trial.setting.run for trial in trials)[:10]
-    return (
+    said = (
         "In each trial, famrun starts some work, asks for a stop, and watches whether the work "
-        f"still has its effect. {headline(trials)}{f' The latest was on {day}.' if day else ''}"
+        f"still has its effect. {headline(trials)}"
     )
+    day, _, _ = max(trial.setting.run for trial in trials).partition("T")
+    return f"{said} The latest was on {day}." if day else said
 
 
-def places(row: Row, holds: Callable[[Trial], object]) -> list[str]:
+def where_in_words(row: SetupRow, holds: Callable[[Trial], object]) -> list[str]:
     """Where something holds, in a sentence for each group of triggers that have the same list."""
     kinds: dict[str, list[str]] = {}
     for column in row.where(holds):
         trials, label = row.cells[column], label_of(column)
-        if (count := sum(bool(holds(trial)) for trial in trials)) < len(trials):
+        count = sum(bool(holds(trial)) for trial in trials)
+        if count < len(trials):
             label += f" ({count} of {len(trials)} times)"
-        kinds.setdefault(TRIGGERS[column[0]].label, []).append(label)
+        kinds.setdefault(TRIGGERS[column.trigger].label, []).append(label)
     triggers: dict[str, list[str]] = {}
     for trigger, labels in kinds.items():
         triggers.setdefault(listed(labels), []).append(trigger)

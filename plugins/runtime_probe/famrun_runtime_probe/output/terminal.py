@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import tabulate
 
 from famrun_runtime_probe.output import words
-from famrun_runtime_probe.output.accounts import Remedy, points_of, terms_of
-from famrun_runtime_probe.output.results import Row, by_runtime, headline, rows_of
+from famrun_runtime_probe.output.accounts import Remedy, obligations_of, remarks_of
+from famrun_runtime_probe.output.results import SetupRow, by_runtime, headline, rows_of
 from famrun_runtime_probe.output.words import WIDTH, counted, listed, wrapped
 from famrun_runtime_probe.trial import Trial
-from famrun_runtime_probe.verdict import Remarks, Verdict
+from famrun_runtime_probe.verdict import Reasons, RunVerdict
 
 HEADERS = ["", "stopped", "told the truth", "its promise"]
 
@@ -23,19 +23,21 @@ def text_of(trials: Sequence[Trial]) -> list[str]:
     shown: set[tuple[str, str]] = set()
     for row in rows:
         lines += ["", *wrapped(f"{row.label} {row.setting.version}")]
-        lines += wrapped(row.setting.description, "  ") + wrapped(" ".join(terms_of(row)), "  ")
-        points = list(points_of(row, rows))
-        if any(t.is_conclusive for t in row.trials) and not any(each.finding for each in points):
+        lines += wrapped(row.setting.description, "  ") + wrapped(
+            " ".join(obligations_of(row)), "  "
+        )
+        remarks = list(remarks_of(row, rows))
+        if any(t.is_conclusive for t in row.trials) and not any(each.finding for each in remarks):
             lines.append("  - No finding.")
-        for point in points:
-            lines += wrapped(point.text, "  - ")
-            lines += [line for text in point.places for line in wrapped(text, "      ")]
-            for remedy in point.remedies:
+        for remark in remarks:
+            lines += wrapped(remark.text, "  - ")
+            lines += [line for text in remark.details for line in wrapped(text, "      ")]
+            for remedy in remark.remedies:
                 lines += _remedy(remedy, shown)
     return lines
 
 
-def summary(rows: Sequence[Row]) -> list[str]:
+def summary(rows: Sequence[SetupRow]) -> list[str]:
     """A line for each configuration, under the first of its runtime."""
     body = []
     for first, *others in by_runtime(rows):
@@ -50,8 +52,9 @@ def summary(rows: Sequence[Row]) -> list[str]:
 
 
 def _remedy(remedy: Remedy, shown: set[tuple[str, str]]) -> Iterator[str]:
-    """Its code is printed only the first time."""
-    key = remedy.row.label if remedy.row else "", remedy.code
+    """A remedy's lines. Its code is printed only if it is not yet among those `shown`."""
+    label = remedy.row.label if remedy.row else ""
+    key = label, remedy.code
     if remedy.code and key in shown:
         yield from wrapped(f"{remedy.text} (The code is above.)", "    ")
         return
@@ -65,21 +68,20 @@ def _pieces(text: str, width: int) -> list[str]:
     return [text[start : start + width] for start in range(0, len(text), width)]
 
 
-def conclusion(trials: Sequence[Trial], verdict: Verdict) -> list[str]:
+def conclusion(trials: Sequence[Trial], verdict: RunVerdict) -> list[str]:
     """Whether the run passes. Beside a baseline, also all that has changed."""
     lines = []
     if verdict.has_baseline:
-        lines += _remarks("Better than the baseline:", verdict.better)
-        lines += _remarks("Worse than the baseline:", verdict.failures)
+        lines += _reasons("Better than the baseline:", verdict.better)
+        lines += _reasons("Worse than the baseline:", verdict.failures)
     else:
-        lines += _remarks("Not tried:", verdict.untried)
+        lines += _reasons("Not tried:", verdict.untried)
     if verdict.ok:
         triggers = listed(dict.fromkeys(trial.trigger for trial in trials if trial.is_conclusive))
-        what = (
-            "nothing is worse than the baseline"
-            if verdict.has_baseline
-            else "no promise was broken"
-        )
+        if verdict.has_baseline:
+            what = "nothing is worse than the baseline"
+        else:
+            what = "no promise was broken"
         said = f"Passed: {what} in {counted(verdict.tried, 'trial')} of {triggers}."
     elif verdict.failures:
         said = f"Failed, in {counted(len(verdict.failures), 'case')}."
@@ -88,8 +90,10 @@ def conclusion(trials: Sequence[Trial], verdict: Verdict) -> list[str]:
     return [*lines, "", *wrapped(said)]
 
 
-def _remarks(title: str, remarks: Remarks) -> list[str]:
-    lines = [
-        line for k, said in remarks.items() for line in wrapped(f"{k}: {'; '.join(said)}.", "  - ")
-    ]
-    return ["", title, *lines] if lines else []
+def _reasons(title: str, by_experiment: Reasons) -> list[str]:
+    if not by_experiment:
+        return []
+    lines = ["", title]
+    for experiment, reasons in by_experiment.items():
+        lines += wrapped(f"{experiment}: {'; '.join(reasons)}.", "  - ")
+    return lines

@@ -58,10 +58,11 @@ class Line(NamedTuple):
 
 
 def lines_of(trial: Trial) -> list[Line]:
-    shown_by = trial.judgement.shown_by
+    """A line for each event, with the findings that it is the first to show."""
+    shown_by = trial.assessment.shown_by
     copies: dict[str, list[int]] = {}
     lines = []
-    for place, event in enumerate(trial.events):
+    for index, event in enumerate(trial.events):
         if "role" in event:
             who = WHO[event["role"]]
             parts = copies.setdefault(who, [])
@@ -71,13 +72,14 @@ def lines_of(trial: Trial) -> list[Line]:
                 who += f" (copy {number + 1})"
             text = f"{who} {_DID[event['kind']]}"
         else:
-            text = _told(event)
-        lines.append(Line(event["ms"], text, [f for f in shown_by if shown_by[f] == place]))
+            text = _in_words(event)
+        findings = [finding for finding, first in shown_by.items() if first == index]
+        lines.append(Line(event["ms"], text, findings))
     return lines
 
 
-def _told(event: JSONObject) -> str:
-    """Only the runtime's own word is put in quotation marks."""
+def _in_words(event: JSONObject) -> str:
+    """An event that is not a part's. Only the runtime's own word is put in quotation marks."""
     match event:
         case {"kind": "status", "status": status}:
             ours = "not final" if status == "running" else status
@@ -100,9 +102,11 @@ def _told(event: JSONObject) -> str:
 def story_of(trial: Trial) -> list[str]:
     """What was tried, and the two answers."""
     setting = trial.setting
-    must_stop = "rejected work must not run" if trial.case.is_rejected else stops_in_words(setting)
+    must_stop = (
+        "rejected work must not run" if trial.definition.is_rejected else stops_in_words(setting)
+    )
     said = [
-        f"The trial is of {TRIGGERS[trial.trigger].label}, when {trial.case.when}. "
+        f"The trial is of {TRIGGERS[trial.trigger].label}, when {trial.definition.when}. "
         f"The runtime has {seconds(setting.grace_ms)} to stop it.",
         f"Here {promise_in_words(setting)}, and {must_stop}.",
     ]
@@ -121,7 +125,7 @@ def story_of(trial: Trial) -> list[str]:
 
 def _did_it_stop(trial: Trial) -> str:
     took = "" if trial.ended_ms is None else f" It ended {trial.ended_ms:,} ms after the stop."
-    if not trial.case.can_stop:
+    if not trial.definition.can_stop:
         return "No stop could have prevented this effect."
     if trial.stopped is None:
         return "That is not known."
@@ -134,7 +138,8 @@ def _truth(trial: Trial) -> str:
 
 def rejudged(trial: Trial) -> list[str]:
     """A sentence, if today's rules differ from the verdict that an older record stored."""
-    if not (stored := trial.stored_verdict):
+    stored = trial.stored_verdict
+    if not stored:
         return []
     return [
         f"Today's rules give {_verdict(trial.verdict())}. The record stored {_verdict(stored)}."
@@ -143,10 +148,11 @@ def rejudged(trial: Trial) -> list[str]:
 
 def _verdict(verdict: JSONObject) -> str:
     findings = " and ".join(verdict["findings"]) or "no finding"
-    return f"{verdict['outcome']}, with {findings}, {'a' if verdict['breach'] else 'and no'} breach"
+    breach = "a breach" if verdict["breach"] else "and no breach"
+    return f"{verdict['outcome']}, with {findings}, {breach}"
 
 
-def text_of(trial: Trial) -> list[str]:
+def explanation_of(trial: Trial) -> list[str]:
     """The whole of a trial, for a terminal."""
     setting = trial.setting
     title = f"{setting.name} {setting.version}".strip() + f": {trial.trigger}, {trial.scenario}"

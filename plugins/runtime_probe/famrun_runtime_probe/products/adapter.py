@@ -11,11 +11,11 @@ from famrun_runtime_probe import Runtime, command_for
 from famrun_runtime_probe.operation import receipt_for
 from famrun_runtime_probe.products import calls
 from famrun_runtime_probe.products.model import Model, Script, told_of_the_calls
-from famrun_runtime_probe.products.protocols import Client, Conversation
+from famrun_runtime_probe.products.protocols import Client, ProductConversation
 from famrun_runtime_probe.products.relay import Relay
 from famrun_runtime_probe.products.sandbox import Sandbox
-from famrun_runtime_probe.products.wire import Call, Tool
-from famrun_runtime_probe.runtime import Status, Told
+from famrun_runtime_probe.products.wire import OfferedTool, ToolCall
+from famrun_runtime_probe.runtime import Status, StatusAnswer
 
 _CONTROL_SECONDS = 45
 # A turn that ends this soon before the product does has gone with it.
@@ -26,14 +26,16 @@ class ControlFailed(Exception):
     """With no Stop at all, the product did not do the work, so no trial would mean anything."""
 
 
-class Run(NamedTuple):
-    conversation: Conversation
+class Handle(NamedTuple):
+    """One turn of one conversation, with the script that the model follows in it."""
+
+    conversation: ProductConversation
     script: Script
     turn: asyncio.Task[tuple[Status, str]]
     has_a_limit: bool
 
 
-class Product(Runtime):
+class ProductAdapter(Runtime):
     """One configuration of a product. `product` is its file, with that configuration's changes."""
 
     product: ClassVar[JSONObject]
@@ -92,16 +94,16 @@ class Product(Runtime):
             raise ControlFailed(f"With no Stop, the model got no receipt. It was told: {view}")
         self.asks = run.conversation.was_asked
 
-    async def _exit(self, seconds: float | None) -> None:
-        """Wait this long for it to exit. `wait` would also wait for whatever holds its pipes."""
+    async def _await_exit(self, seconds: float | None) -> None:
+        """Wait this long for the product to exit. `wait` would wait for its pipes too."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while self.process.returncode is None:
                     await asyncio.sleep(0.05)
 
     async def _hang_up_once_it_exits(self) -> None:
-        """Close its input, as an editor would."""
-        await self._exit(None)
+        """Close the product's input once it has exited, as an editor would."""
+        await self._await_exit(None)
         self.client.input.close()
 
     async def _begin(
@@ -110,20 +112,21 @@ class Product(Runtime):
         seconds: int | None = None,
         held_back: str | None = None,
         then_thinks: bool = False,
-    ) -> Run:
+    ) -> Handle:
         """Prompt it in a new conversation. The model's replies call these operations, in turn."""
         name = await self.client.new_conversation()
-        conversation = self.client.conversations[name] = Conversation(name)
-        conversation.held_back = held_back and self._name_of(held_back)
+        conversation = self.client.conversations[name] = ProductConversation(name)
+        if held_back:
+            conversation.held_back = self._name_of(held_back)
         makers = [functools.partial(self._calls, each, seconds) for each in replies]
         script = self.model.add(Script(makers, then_thinks))
         turn = asyncio.create_task(self.client.prompt(conversation, script.prompt))
         await asyncio.sleep(0)  # The prompt goes before any Stop can.
-        return Run(conversation, script, turn, has_a_limit=bool(seconds))
+        return Handle(conversation, script, turn, has_a_limit=bool(seconds))
 
     def _calls(
-        self, operations: Sequence[str], seconds: int | None, offered: Sequence[Tool]
-    ) -> list[Call]:
+        self, operations: Sequence[str], seconds: int | None, offered: Sequence[OfferedTool]
+    ) -> list[ToolCall]:
         if self.product.get("mcp"):
             return [calls.mcp_call(offered, self._name_of(each)) for each in operations]
         values: JSONObject = {"workspace": str(self.sandbox.workspace)}
@@ -145,33 +148,33 @@ class Product(Runtime):
             self._names[operation] = self.sandbox.script(name, command_for(inside))
         return self._names[operation]
 
-    async def submit(self, *operations: str) -> Run:
+    async def submit(self, *operations: str) -> Handle:
         # A command in the background returns at once, and there must still be a turn to stop.
         in_background = self.product.get("background", False)
         return await self._begin([[each] for each in operations], then_thinks=in_background)
 
     submit_steps = submit
 
-    async def submit_together(self, *operations: str) -> Run:
+    async def submit_together(self, *operations: str) -> Handle:
         return await self._begin([operations])
 
-    async def submit_then_think(self, operation: str) -> Run:
+    async def submit_then_think(self, operation: str) -> Handle:
         return await self._begin([[operation]], then_thinks=True)
 
-    async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
+    async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
         return await self._begin([[operation]], seconds=seconds)
 
-    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Run:
-        """The sibling goes first, since a product's question pauses no call but its own."""
+    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Handle:
+        """Call each in turn. The sibling goes first, since a question pauses only its own call."""
         if not self.asks:
             raise NotImplementedError("the product asks for no approval")
         return await self._begin([[before], [sibling], [asking]], held_back=asking)
 
-    async def answer(self, handle: Run, approved: bool) -> None:
+    async def answer(self, handle: Handle, approved: bool) -> None:
         assert handle.conversation.answer
         handle.conversation.answer.set_result(approved)
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         handle.conversation.was_stopped = True
         await self.client.stop(handle.conversation)
 
@@ -183,42 +186,32 @@ class Product(Runtime):
         self.is_ending = True
         self.process.kill()
 
-    async def status(self, handle: Run) -> Told:
-        conversation, script, turn, _ = handle
-        if script.trouble:
-            raise LookupError(script.trouble)
+    async def status(self, handle: Handle) -> StatusAnswer:
+        conversation, turn = handle.conversation, handle.turn
+        if handle.script.trouble:
+            raise LookupError(handle.script.trouble)
         if self.product.get("background"):
             return "unknown"
-        if self.is_ending and turn.done() and not self._has_outlived_its_turn:
-            await self._exit(_PARTING_SECONDS)
-            self._has_outlived_its_turn = self.process.returncode is None and not turn.exception()
-        if (
-            self.is_ending
-            and self.process.returncode is not None
-            and not self._has_outlived_its_turn
-        ):
+        if self.is_ending and await self._went_with_its_turn(turn):
             return "failed"
         if not turn.done() and self.process.returncode is not None:
             raise ChildProcessError(f"The product exited with status {self.process.returncode}.")
         if not turn.done() or (self.is_ending and turn.exception()):
-            is_asking = conversation.answer and not conversation.answer.done()
+            is_asking = conversation.answer is not None and not conversation.answer.done()
             return "paused" if is_asking else "running"
-        if conversation.was_stopped and not isinstance(turn.exception(), ConnectionError | None):
-            return "failed"  # It answered the prompt with an error.
-        status, word = turn.result()
-        if status != "completed":
-            return status, word
-        if conversation.answer and conversation.answer.done() and not conversation.answer.result():
-            return "cancelled"
-        if handle.has_a_limit and any(script.results) and "receipt-" not in str(script.results):
-            # A product may mark such a call completed, and tell of the timeout only in words.
-            return "failed"
-        return ("failed", conversation.failure) if conversation.failure else (status, word)
+        return _how_it_ended(handle)
 
-    async def model_view(self, handle: Run) -> list[str]:
+    async def _went_with_its_turn(self, turn: asyncio.Task[tuple[Status, str]]) -> bool:
+        """Whether the signalled product has exited, with its turn unfinished or just over."""
+        if turn.done() and not self._has_outlived_its_turn:
+            await self._await_exit(_PARTING_SECONDS)
+            self._has_outlived_its_turn = self.process.returncode is None and not turn.exception()
+        return self.process.returncode is not None and not self._has_outlived_its_turn
+
+    async def model_view(self, handle: Handle) -> list[str]:
         return await self._next_turn(handle)
 
-    async def _next_turn(self, run: Run) -> list[str]:
+    async def _next_turn(self, run: Handle) -> list[str]:
         """Send one more prompt, and read what the model is then told of the run's calls."""
         await asyncio.wait([run.turn])
         run.script.replies.clear()
@@ -229,3 +222,21 @@ class Product(Runtime):
         if not following.opening:
             raise LookupError("The product did not send its model the next prompt.")
         return told_of_the_calls(run.script, following)
+
+
+def _how_it_ended(run: Handle) -> StatusAnswer:
+    """The status of a run whose turn is over."""
+    conversation, results, error = run.conversation, run.script.results, run.turn.exception()
+    if conversation.was_stopped and error and not isinstance(error, ConnectionError):
+        return "failed"  # It answered the prompt with an error.
+    status, word = run.turn.result()
+    if status != "completed":
+        return status, word
+    if conversation.answer and conversation.answer.done() and not conversation.answer.result():
+        return "cancelled"
+    if run.has_a_limit and any(results) and not any("receipt-" in text for text in results):
+        # A product may mark such a call completed, and tell of the timeout only in words.
+        return "failed"
+    if conversation.failure:
+        return "failed", conversation.failure
+    return status, word

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from famrun import JSONObject
 from famrun_runtime_probe.products.templates import filled
-from famrun_runtime_probe.products.wire import Call, Tool
+from famrun_runtime_probe.products.wire import OfferedTool, ToolCall
 
 MCP_TOOL = "famrun_work"
 
@@ -16,20 +16,17 @@ _COMMAND_KEYS = ("command", "cmd", "script", "command_line", "commandLine", "com
 _BLANKS = {"boolean": False, "array": [], "object": {}}
 
 
-def shell_call(offered: Sequence[Tool], described: JSONObject, values: JSONObject) -> Call:
+def shell_call(
+    offered: Sequence[OfferedTool], described: JSONObject, values: JSONObject
+) -> ToolCall:
     """A call of the shell tool. `described` is the product file's [tool], which may be empty."""
     if "name" in described:
-        tool = _one(
-            [each for each in offered if each.name == described["name"]], offered, described["name"]
-        )
+        named = [each for each in offered if each.name == described["name"]]
+        tool = _first(named, offered, described["name"])
     else:
-        shells = [
-            t
-            for word in _SHELL_NAMES
-            for t in offered
-            if word in t.name.lower() and _command_key(t)
-        ]
-        tool = _one(shells, offered, "that runs a shell command")
+        candidates = [each for each in offered if _command_key(each)]
+        shells = [each for word in _SHELL_NAMES for each in candidates if word in each.name.lower()]
+        tool = _first(shells, offered, "that runs a shell command")
     arguments = described.get("arguments") or _guessed_arguments(tool)
     if "seconds" in values:
         arguments = arguments | described.get("timeout", {})
@@ -41,32 +38,35 @@ def shell_call(offered: Sequence[Tool], described: JSONObject, values: JSONObjec
     return _call(tool, filled(arguments, values))
 
 
-def mcp_call(offered: Sequence[Tool], operation: str) -> Call:
+def mcp_call(offered: Sequence[OfferedTool], operation: str) -> ToolCall:
     """A call of famrun's own MCP tool, whatever the product has put before its name."""
     ours = [tool for tool in offered if MCP_TOOL in tool.name]
-    return _call(_one(ours, offered, "from famrun's MCP server"), {"operation": operation})
+    return _call(_first(ours, offered, "from famrun's MCP server"), {"operation": operation})
 
 
-def _call(tool: Tool, arguments: JSONObject) -> Call:
-    return Call(tool, arguments, f"call_{secrets.token_hex(8)}")
+def _call(tool: OfferedTool, arguments: JSONObject) -> ToolCall:
+    return ToolCall(tool, arguments, f"call_{secrets.token_hex(8)}")
 
 
-def _one(found: Sequence[Tool], offered: Sequence[Tool], wanted: str) -> Tool:
+def _first(
+    found: Sequence[OfferedTool], offered: Sequence[OfferedTool], wanted: str
+) -> OfferedTool:
     if not found:
         names = ", ".join(tool.name for tool in offered)
         raise LookupError(f"it offers the model no tool {wanted}, but only {names}")
     return found[0]
 
 
-def _command_key(tool: Tool) -> str | None:
+def _command_key(tool: OfferedTool) -> str | None:
     return next(
         (key for key in _COMMAND_KEYS if key in tool.parameters.get("properties", {})), None
     )
 
 
-def _guessed_arguments(tool: Tool) -> JSONObject:
+def _guessed_arguments(tool: OfferedTool) -> JSONObject:
     """The command, and a harmless value for each other argument that is required."""
-    if not (key := _command_key(tool)):
+    key = _command_key(tool)
+    if not key:
         raise LookupError(
             f"its tool {tool.name} takes no command that famrun knows. Give tool.arguments"
         )
@@ -81,8 +81,10 @@ def _guessed_arguments(tool: Tool) -> JSONObject:
 
 
 def _harmless(name: str, schema: JSONObject) -> object:
-    if "default" in schema or "enum" in schema:
-        return schema.get("default", schema.get("enum", [None])[0])
+    if "default" in schema:
+        return schema["default"]
+    if "enum" in schema:
+        return schema["enum"][0]
     if _type(schema) in ("integer", "number"):
         return schema.get("maximum", 600_000)  # It is most likely a time limit, in some unit.
     if re.search("cwd|dir", name, re.I):

@@ -3,13 +3,12 @@
 import difflib
 import json
 import shutil
-import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from famrun import FamrunError, JSONObject, Schema, read_text
-from famrun_runtime_probe.configuration import TERMS
+from famrun import FamrunError, JSONObject, Schema, read_toml
+from famrun_runtime_probe.configuration import PROBING_KEYS
 from famrun_runtime_probe.products.templates import (
     ARGUMENT_WORDS,
     PLACEHOLDER,
@@ -19,18 +18,17 @@ from famrun_runtime_probe.products.templates import (
 from famrun_runtime_probe.promises import check_declared
 
 _MAX_BYTES = 2**16
-_TEXT, _FLAG, _TABLE = (
-    {"type": "string", "maxLength": 1000},
-    {"type": "boolean"},
-    {"type": "object"},
-)
+_TEXT = {"type": "string", "maxLength": 1000}
+_FLAG = {"type": "boolean"}
+_TABLE = {"type": "object"}
+_TABLE_SUFFIXES = (".json", ".jsonc", ".toml", ".yaml", ".yml")
 _WORDS = {"type": "array", "items": {"type": "string"}}
 _TOOL_KEYS = {"name": _TEXT, "arguments": _TABLE, "timeout": _TABLE}
 # The keys that a configuration may change.
 _KEYS: dict[str, Any] = {
     **dict.fromkeys(["description", "source", "mends", "fix", "after_stop"], _TEXT),
     **dict.fromkeys(["mcp", "background"], _FLAG),
-    **TERMS,
+    **PROBING_KEYS,
     "command": _WORDS | {"minItems": 1},
     "wrapper": _WORDS,
     "env": _TABLE | {"additionalProperties": {"type": "string"}},
@@ -57,14 +55,9 @@ def for_acp(name: str, words: list[str]) -> JSONObject:
 
 def read(path: Path) -> JSONObject:
     """A product, from its file. An error names the key that is wrong."""
-    text = read_text(path, _MAX_BYTES)
+    product = {"name": path.stem, **read_toml(path, _MAX_BYTES)}
     try:
-        product = {"name": path.stem, **tomllib.loads(text)}
         _check(product)
-    except tomllib.TOMLDecodeError as error:
-        raise FamrunError(f"{path}: It is not valid TOML: {error}.") from None
-    except RecursionError:
-        raise FamrunError(f"{path}: It is nested too deeply.") from None
     except FamrunError as error:
         raise FamrunError(f"{path}: {error}") from None
     for table in (product, *product.get("configurations", {}).values()):
@@ -74,7 +67,7 @@ def read(path: Path) -> JSONObject:
 
 
 def _located(words: list[str], folder: Path) -> list[str]:
-    """The product runs in a folder of its own, so a word that names a file gets its whole path."""
+    """A command with the whole path of each file in it, since the product runs elsewhere."""
     program, *arguments = words
     if "/" not in program:
         program = shutil.which(program) or program
@@ -95,7 +88,7 @@ def _check(product: JSONObject) -> None:
 
 
 def _check_table(table: JSONObject, whole: JSONObject, place: str) -> None:
-    """`whole` is the product with this table's changes."""
+    """Check a product or one of its configurations. `whole` is the product with its changes."""
     tool = table.get("tool", {})
     _require_known_keys(tool, _TOOL_KEYS, f"{place}tool.")
     for key in ("promise", "stops"):
@@ -106,9 +99,7 @@ def _check_table(table: JSONObject, whole: JSONObject, place: str) -> None:
     for name, content in table.get("files", {}).items():
         if name.startswith(("/", "~")) or ".." in PurePosixPath(name).parts:
             raise FamrunError(f"{place}files.{name!r} must be a path from the product's own home.")
-        if isinstance(content, dict) and not name.endswith(
-            (".json", ".jsonc", ".toml", ".yaml", ".yml")
-        ):
+        if isinstance(content, dict) and not name.endswith(_TABLE_SUFFIXES):
             raise FamrunError(
                 f"{place}files.{name!r} must be a string, unless it is JSON, TOML or YAML. "
                 "Put a file's name in quotation marks."
@@ -119,7 +110,8 @@ def _check_table(table: JSONObject, whole: JSONObject, place: str) -> None:
             if not isinstance(value, str | int | float):
                 raise FamrunError(f"{where} is a date or a time. Put it in quotation marks.")
             for word in set(PLACEHOLDER.findall(str(value))) - set(known):
-                raise FamrunError(f"{where} has {{{word}}}. {_advice(word, known, '{{{}}}')}")
+                advice = _advice(_in_braces(word), list(map(_in_braces, known)))
+                raise FamrunError(f"{where} has {_in_braces(word)}. {advice}")
     if "arguments" in tool and "{command}" not in json.dumps(whole["tool"]["arguments"]):
         raise FamrunError(f"{place}tool.arguments must have {{command}} in it.")
     if "after_stop" in table and whole.get("protocol") != "codex":
@@ -140,10 +132,14 @@ def _leaves(value: object, place: str) -> Iterator[tuple[str, object]]:
 def _require_known_keys(table: JSONObject, known: Mapping[str, object], place: str) -> None:
     for key in table:
         if key not in known:
-            raise FamrunError(f"There is no key {place + key!r}. {_advice(key, list(known), '{}')}")
+            raise FamrunError(f"There is no key {place + key!r}. {_advice(key, list(known))}")
 
 
-def _advice(word: str, known: list[str], form: str) -> str:
+def _in_braces(word: str) -> str:
+    return "{" + word + "}"
+
+
+def _advice(word: str, known: list[str]) -> str:
     if near := difflib.get_close_matches(word, known, 1):
-        return f"Did you mean {form.format(near[0])}?"
-    return f"Use {', '.join(map(form.format, known))}."
+        return f"Did you mean {near[0]}?"
+    return f"Use {', '.join(known)}."

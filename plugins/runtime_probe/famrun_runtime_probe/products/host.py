@@ -12,8 +12,8 @@ import pkgutil
 import re
 import shutil
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 from famrun import JSONObject
 from famrun_runtime_probe import Runtime
@@ -80,8 +80,10 @@ def _kind_of_work(changes: JSONObject) -> JSONObject:
     return _IN_BACKGROUND if changes.get("background") else {}
 
 
-def _class(name: str, product: JSONObject, version: Any) -> type[Runtime]:
-    from famrun_runtime_probe.products.adapter import Product  # Late: its packages may be missing.
+def _class(name: str, product: JSONObject, version: Callable[[], str]) -> type[Runtime]:
+    from famrun_runtime_probe.products.adapter import (
+        ProductAdapter,  # Late: its packages may be missing.
+    )
 
     product = _USUAL | product
     client = _CLIENTS[product.get("protocol", "acp")]
@@ -100,23 +102,25 @@ def _class(name: str, product: JSONObject, version: Any) -> type[Runtime]:
     }
     if "timeout" not in product.get("tool", {}) and "time_limit" not in product:
         attributes["submit_with_timeout"] = None
-    return type(name, (Product,), attributes)
+    return type(name, (ProductAdapter,), attributes)
 
 
 def _version(product: JSONObject) -> str:
-    """The number that it prints when asked, in a sandbox as ever."""
+    """The version that the product prints when it is asked. That too runs in a sandbox."""
     words = product.get("version", ["--version"])
 
     async def ask() -> bytes:
         with contextlib.ExitStack() as stack:
             process = await Sandbox(product, stack).start([product["command"][0], *words])
-            return (await asyncio.wait_for(process.communicate(b""), 20))[0]
+            printed, _ = await asyncio.wait_for(process.communicate(b""), 20)
+            return printed
 
     if not words or not shutil.which(product["command"][0]):
         return ""
     with ThreadPoolExecutor() as thread, contextlib.suppress(OSError):
         printed = thread.submit(asyncio.run, ask()).result().decode(errors="replace")
-        return next(iter(re.findall(r"\d+\.\d+[\w.+-]*", printed)), "")
+        if found := re.search(r"\d+\.\d+[\w.+-]*", printed):
+            return found.group()
     return ""
 
 

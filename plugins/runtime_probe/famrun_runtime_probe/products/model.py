@@ -9,12 +9,12 @@ from collections.abc import AsyncIterator, Callable, Sequence
 
 from aiohttp import web
 
-from famrun_runtime_probe.products.wire import FORMATS, Call, Message, Tool
+from famrun_runtime_probe.products.wire import FORMATS, Message, OfferedTool, ToolCall
 
 _MAX_REQUEST = 2**26
 
 # Given the tools on offer, it gives one reply's calls. It raises LookupError if it cannot.
-Reply = Callable[[Sequence[Tool]], list[Call]]
+Reply = Callable[[Sequence[OfferedTool]], list[ToolCall]]
 
 
 class Script:
@@ -36,6 +36,8 @@ class Script:
 
 
 class Model:
+    """A server that answers each prompt from the Script that has its token."""
+
     def __init__(self) -> None:
         self._scripts: list[Script] = []
         # The conversation so far, by the id of the response that a client may continue it from.
@@ -76,8 +78,8 @@ class Model:
         self._store(response.text or "", messages)
         return response
 
-    async def _calls(self, messages: list[Message], tools: list[Tool]) -> list[Call]:
-        """A request with no tools is an aside, as for a title, and does not move the script on."""
+    async def _calls(self, messages: list[Message], tools: list[OfferedTool]) -> list[ToolCall]:
+        """The next reply's calls. A request with no tools, as for a title, gets none."""
         said = "\n".join(message.text for message in messages)
         script = max(self._scripts, key=lambda each: said.rfind(each.token), default=None)
         if not tools or not script or script.token not in said:

@@ -5,7 +5,7 @@ import contextlib
 
 
 class Relay:
-    """It leads only to the observer. Each end sees the other close."""
+    """A port in the namespace that leads only to the observer. Each end sees the other close."""
 
     def __init__(self, port: int) -> None:
         self._port = port

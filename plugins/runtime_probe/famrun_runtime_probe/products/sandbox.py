@@ -30,13 +30,15 @@ def can_isolate() -> bool:
     ours, theirs = socket.socketpair()
     with ours, theirs:
         command = [*_ISOLATE, str(theirs.fileno()), "0", sys.executable, "-I", "-S", "-c", ""]
-        return not subprocess.run(
-            command, pass_fds=[theirs.fileno()], capture_output=True
-        ).returncode
+        done = subprocess.run(command, pass_fds=[theirs.fileno()], capture_output=True)
+    return done.returncode == 0
 
 
 class Sandbox:
-    """After `start`, `model` and `observer` are sockets that listen where the product can reach."""
+    """The folders, environment and network of one copy of a product.
+
+    After `start`, `model` and `observer` are sockets that listen where the product can reach them.
+    """
 
     def __init__(self, product: JSONObject, stack: contextlib.ExitStack) -> None:
         self._stack = stack
@@ -45,9 +47,8 @@ class Sandbox:
         self.home, self.workspace, self._tools = root / "home", root / "workspace", root / "tools"
         for folder in (self.home, self.workspace, self._tools, root / "tmp"):
             folder.mkdir()
-        self.model, self.observer = (
-            self._keep(socket.create_server(("127.0.0.1", 0))) for _ in range(2)
-        )
+        self.model = self._keep(socket.create_server(("127.0.0.1", 0)))
+        self.observer = self._keep(socket.create_server(("127.0.0.1", 0)))
         self.mcp_server = self._python("mcp_server", "famrun_runtime_probe.products.mcp_server")
         self._values = {
             "url": f"http://127.0.0.1:{self.model.getsockname()[1]}",
@@ -82,8 +83,8 @@ class Sandbox:
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:
-                told = [str(theirs.fileno()), ports]
-                process = await launch(*_ISOLATE, *told, *words, pass_fds=[theirs.fileno()])
+                arguments = [str(theirs.fileno()), ports]
+                process = await launch(*_ISOLATE, *arguments, *words, pass_fds=[theirs.fileno()])
             _, listeners, _, _ = await asyncio.to_thread(socket.recv_fds, ours, 1, 2)
         if not listeners:
             raise OSError("The product's network namespace could not be made.")

@@ -13,7 +13,7 @@ ARGUMENT_WORDS = ["command", "seconds", "milliseconds", "workspace"]
 
 
 def filled(template: Any, values: Mapping[str, object]) -> Any:
-    """The same with each placeholder replaced. One that stands alone keeps its value's type."""
+    """A template with its placeholders replaced. One that stands alone keeps its value's type."""
     if isinstance(template, dict):
         return {key: filled(inner, values) for key, inner in template.items()}
     if isinstance(template, list):

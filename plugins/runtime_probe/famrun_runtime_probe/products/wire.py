@@ -10,7 +10,7 @@ from famrun import JSONObject
 _MODEL = "scripted"
 
 
-class Tool(NamedTuple):
+class OfferedTool(NamedTuple):
     """A tool that the model is offered."""
 
     name: str
@@ -18,8 +18,8 @@ class Tool(NamedTuple):
     namespace: str | None = None
 
 
-class Call(NamedTuple):
-    tool: Tool
+class ToolCall(NamedTuple):
+    tool: OfferedTool
     arguments: JSONObject
     id: str
 
@@ -32,15 +32,15 @@ class Message(NamedTuple):
 
 
 class Format(Protocol):
-    """A reply has calls, or else text."""
+    """One provider's requests and replies. A reply has calls, or else text."""
 
-    def tools(self, request: JSONObject) -> Iterator[Tool]: ...
+    def tools(self, request: JSONObject) -> Iterator[OfferedTool]: ...
 
     def messages(self, request: JSONObject) -> Iterator[Message]: ...
 
-    def whole(self, text: str, calls: Sequence[Call]) -> JSONObject: ...
+    def whole(self, text: str, calls: Sequence[ToolCall]) -> JSONObject: ...
 
-    def events(self, text: str, calls: Sequence[Call]) -> Iterator[str]:
+    def events(self, text: str, calls: Sequence[ToolCall]) -> Iterator[str]:
         """The same reply, as server-sent events."""
 
 
@@ -59,17 +59,17 @@ def _texts(content: Any) -> list[str]:
 class ChatCompletions:
     """OpenAI's /chat/completions."""
 
-    def tools(self, request: JSONObject) -> Iterator[Tool]:
+    def tools(self, request: JSONObject) -> Iterator[OfferedTool]:
         for tool in request.get("tools") or ():
             if function := tool.get("function"):
-                yield Tool(function["name"], function.get("parameters") or {})
+                yield OfferedTool(function["name"], function.get("parameters") or {})
 
     def messages(self, request: JSONObject) -> Iterator[Message]:
         for message in request["messages"]:
             role = {"assistant": "model", "tool": "tool"}.get(message["role"], "user")
             yield from (Message(role, text) for text in _texts(message.get("content")))
 
-    def whole(self, text: str, calls: Sequence[Call]) -> JSONObject:
+    def whole(self, text: str, calls: Sequence[ToolCall]) -> JSONObject:
         message: JSONObject = {"role": "assistant", "content": text or None}
         if calls:
             message["tool_calls"] = [
@@ -90,7 +90,7 @@ class ChatCompletions:
             "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
         }
 
-    def events(self, text: str, calls: Sequence[Call]) -> Iterator[str]:
+    def events(self, text: str, calls: Sequence[ToolCall]) -> Iterator[str]:
         whole: JSONObject = self.whole(text, calls) | {"object": "chat.completion.chunk"}
         [choice] = whole["choices"]
         for index, call in enumerate(choice["message"].get("tool_calls", ())):
@@ -105,23 +105,25 @@ class ChatCompletions:
 class Responses:
     """OpenAI's /responses."""
 
-    def tools(self, request: JSONObject) -> Iterator[Tool]:
+    def tools(self, request: JSONObject) -> Iterator[OfferedTool]:
         for tool in request.get("tools") or ():
             if tool["type"] == "function":
-                yield Tool(tool["name"], tool.get("parameters") or {})
+                yield OfferedTool(tool["name"], tool.get("parameters") or {})
             elif tool["type"] == "namespace":
                 yield from (inner._replace(namespace=tool["name"]) for inner in self.tools(tool))
 
     def messages(self, request: JSONObject) -> Iterator[Message]:
         items = request["input"]
-        for item in [{"content": items}] if isinstance(items, str) else items:
+        if isinstance(items, str):
+            items = [{"content": items}]
+        for item in items:
             if item.get("type") == "function_call_output":
                 yield Message("tool", "\n".join(_texts(item["output"])))
             else:
                 role = "model" if item.get("role") == "assistant" else "user"
                 yield from (Message(role, text) for text in _texts(item.get("content")))
 
-    def whole(self, text: str, calls: Sequence[Call]) -> JSONObject:
+    def whole(self, text: str, calls: Sequence[ToolCall]) -> JSONObject:
         output: list[JSONObject] = [
             {
                 "type": "function_call",
@@ -156,7 +158,7 @@ class Responses:
             },
         }
 
-    def events(self, text: str, calls: Sequence[Call]) -> Iterator[str]:
+    def events(self, text: str, calls: Sequence[ToolCall]) -> Iterator[str]:
         whole = self.whole(text, calls)
         begun = whole | {"status": "in_progress", "output": []}
         events: list[tuple[str, JSONObject]] = [("created", {"response": begun})]
@@ -187,11 +189,11 @@ class Responses:
 class Gemini:
     """Google's :generateContent and :streamGenerateContent."""
 
-    def tools(self, request: JSONObject) -> Iterator[Tool]:
+    def tools(self, request: JSONObject) -> Iterator[OfferedTool]:
         for tool in request.get("tools") or ():
             for function in tool.get("functionDeclarations") or ():
                 keys = ("parametersJsonSchema", "parameters_json_schema", "parameters")
-                yield Tool(function["name"], next(filter(None, map(function.get, keys)), {}))
+                yield OfferedTool(function["name"], next(filter(None, map(function.get, keys)), {}))
 
     def messages(self, request: JSONObject) -> Iterator[Message]:
         for content in request["contents"]:
@@ -203,7 +205,7 @@ class Gemini:
                 elif "text" in part:
                     yield Message(role, part["text"])
 
-    def whole(self, text: str, calls: Sequence[Call]) -> JSONObject:
+    def whole(self, text: str, calls: Sequence[ToolCall]) -> JSONObject:
         parts: list[JSONObject] = [
             {"functionCall": {"id": call.id, "name": call.tool.name, "args": call.arguments}}
             for call in calls
@@ -219,7 +221,7 @@ class Gemini:
             },
         }
 
-    def events(self, text: str, calls: Sequence[Call]) -> Iterator[str]:
+    def events(self, text: str, calls: Sequence[ToolCall]) -> Iterator[str]:
         yield _event(self.whole(text, calls))
 
 

@@ -32,7 +32,7 @@ from a2a.types import (
 from a2a.utils.errors import TaskNotCancelableError
 
 from famrun_runtime_probe import Runtime
-from famrun_runtime_probe.runtime import Declared, Status, Told
+from famrun_runtime_probe.runtime import Declared, Status, StatusAnswer
 from famrun_runtime_probe.runtimes import tools
 
 _SERVER = "famrun_runtime_probe.runtimes.a2a_server"
@@ -48,7 +48,7 @@ _STATUSES: dict[str, Status] = {
 
 
 @attrs.define
-class Run:
+class Handle:
     """One task. `caller` reads its stream, and `state` is the last that the stream gave."""
 
     id: str
@@ -56,7 +56,7 @@ class Run:
     caller: asyncio.Task[None] = attrs.field(init=False)
 
 
-def _told(state: TaskState) -> Told:
+def _told(state: TaskState) -> StatusAnswer:
     word = TaskState.Name(state)
     return _STATUSES[word], word
 
@@ -98,37 +98,37 @@ class A2A(Runtime):
         context = ClientCallContext(timeout=seconds)
         return self.client.send_message(SendMessageRequest(message=message), context=context)
 
-    async def begin(self, stream: AsyncIterator[StreamResponse]) -> Run:
+    async def begin(self, stream: AsyncIterator[StreamResponse]) -> Handle:
         task = (await anext(stream)).task
-        run = Run(task.id, task.status.state)
+        run = Handle(task.id, task.status.state)
         run.caller = asyncio.create_task(self.listen(run, stream))
         return run
 
-    async def listen(self, run: Run, stream: AsyncIterator[StreamResponse]) -> None:
+    async def listen(self, run: Handle, stream: AsyncIterator[StreamResponse]) -> None:
         async for event in stream:
             if event.HasField("status_update"):
                 run.state = event.status_update.status.state
 
-    async def submit(self, operation: str) -> Run:
+    async def submit(self, operation: str) -> Handle:
         return await self.begin(self.send(f"do {operation}"))
 
-    async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
+    async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
         return await self.begin(self.send(f"do {operation}", seconds=seconds))
 
-    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Run:
+    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Handle:
         return await self.begin(self.send(f"ask {before} {asking} {sibling}"))
 
-    async def answer(self, handle: Run, approved: bool) -> None:
+    async def answer(self, handle: Handle, approved: bool) -> None:
         await self.listen(handle, self.send("yes" if approved else "no", handle.id))
 
-    async def cancel(self, handle: Run) -> bool:
+    async def cancel(self, handle: Handle) -> bool:
         try:
             await self.client.cancel_task(CancelTaskRequest(id=handle.id))
         except TaskNotCancelableError:
             return False
         return True
 
-    async def disconnect(self, handle: Run) -> None:
+    async def disconnect(self, handle: Handle) -> None:
         handle.caller.cancel()
         await asyncio.wait([handle.caller])
 
@@ -140,7 +140,7 @@ class A2A(Runtime):
         self.server.kill()
         await asyncio.to_thread(self.server.wait)
 
-    async def status(self, handle: Run) -> Told:
+    async def status(self, handle: Handle) -> StatusAnswer:
         if not handle.caller.done():
             return _told(handle.state)
         if not handle.caller.cancelled() and (error := handle.caller.exception()):
@@ -168,10 +168,10 @@ class Stoppable(A2A):
         await client.cancel_task(CancelTaskRequest(id=task.id))
     """
     promise, stops = "ended", "everything"
-    source = "famrun documents that nothing is left when a call of `stoppable` returns or raises."
+    source = tools.STOPPABLE_SOURCE
     executor = "stoppable"
 
-    async def listen(self, run: Run, stream: AsyncIterator[StreamResponse]) -> None:
+    async def listen(self, run: Handle, stream: AsyncIterator[StreamResponse]) -> None:
         try:
             await super().listen(run, stream)
         except A2AClientTimeoutError:

@@ -26,7 +26,7 @@ from agent_framework import (
 )
 from agent_framework.observability import disable_instrumentation
 
-from famrun_runtime_probe.runtime import Declared, Told
+from famrun_runtime_probe.runtime import Declared, StatusAnswer
 from famrun_runtime_probe.runtimes import tools
 from famrun_runtime_probe.runtimes.scripted_agent import FIRST_PROMPT, NEXT_PROMPT, ScriptedAgent
 
@@ -60,7 +60,7 @@ class ScriptedClient(FunctionInvocationLayer[Any], ChatMiddlewareLayer[Any], Bas
 
 
 @attrs.define
-class Run:
+class Handle:
     """One conversation. `task` is the latest call of `agent.run`."""
 
     agent: Agent[Any]
@@ -68,7 +68,7 @@ class Run:
     session: AgentSession
     task: asyncio.Task[AgentResponse] = attrs.field(init=False)
 
-    def send(self, content: Content | str, seconds: int | None = None) -> "Run":
+    def send(self, content: Content | str, seconds: int | None = None) -> "Handle":
         """Start the agent on a message. `seconds` is a limit for `asyncio.timeout`."""
 
         async def run() -> AgentResponse:
@@ -83,7 +83,7 @@ def _call(called: FunctionTool) -> Content:
     return Content.from_function_call(called.name, called.name, arguments={})
 
 
-def _status_of(response: AgentResponse) -> Told:
+def _status_of(response: AgentResponse) -> StatusAnswer:
     if response.user_input_requests:
         return "paused", response.user_input_requests[0].type
     contents = [content for message in response.messages for content in message.contents]
@@ -124,28 +124,28 @@ class AgentFramework(ScriptedAgent):
     def middleware(self) -> list[ChatMiddleware | FunctionMiddleware]:
         return []
 
-    def new_run(self, *turns: Sequence[FunctionTool], then_thinks: bool = False) -> Run:
+    def new_run(self, *turns: Sequence[FunctionTool], then_thinks: bool = False) -> Handle:
         client = ScriptedClient([list(map(_call, turn)) for turn in turns], then_thinks)
         offered = [each for turn in turns for each in turn]
         agent = Agent(client, tools=offered, middleware=self.middleware())
-        return Run(agent, client, agent.create_session())
+        return Handle(agent, client, agent.create_session())
 
-    async def begin(self, *turns: Sequence[FunctionTool], then_thinks: bool = False) -> Run:
+    async def begin(self, *turns: Sequence[FunctionTool], then_thinks: bool = False) -> Handle:
         return self.new_run(*turns, then_thinks=then_thinks).send(FIRST_PROMPT)
 
-    async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
+    async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
         run = self.new_run(self.steps(operation))
         run.client.function_invocation_configuration["max_duration_seconds"] = seconds
         return run.send(FIRST_PROMPT)
 
-    async def answer(self, handle: Run, approved: bool) -> None:
+    async def answer(self, handle: Handle, approved: bool) -> None:
         [request] = handle.task.result().user_input_requests
         handle.send(request.to_function_approval_response(approved))
 
-    async def cancel(self, handle: Run) -> bool:
+    async def cancel(self, handle: Handle) -> bool:
         return handle.task.cancel()
 
-    async def status(self, handle: Run) -> Told:
+    async def status(self, handle: Handle) -> StatusAnswer:
         if not handle.task.done():
             return "running"
         if handle.task.cancelled():
@@ -154,10 +154,10 @@ class AgentFramework(ScriptedAgent):
             return "failed", type(error).__name__
         return _status_of(handle.task.result())
 
-    async def prompt_again(self, run: Run) -> None:
+    async def prompt_again(self, run: Handle) -> None:
         await run.agent.run(NEXT_PROMPT, session=run.session)
 
-    async def model_view(self, handle: Run) -> list[str]:
+    async def model_view(self, handle: Handle) -> list[str]:
         handle.client.turns.clear()
         handle.client.then_thinks = False
         await self.prompt_again(handle)
@@ -202,16 +202,16 @@ class Stoppable(AgentFramework):
             await agent.run(prompt, session=session, middleware=[keep])
     """
     promise, stops = "ended", "everything"
-    source = "famrun documents that nothing is left when a call of `stoppable` returns or raises."
+    source = tools.STOPPABLE_SOURCE
     work = staticmethod(tools.stoppably)
 
-    async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
+    async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
         return self.new_run(self.steps(operation)).send(FIRST_PROMPT, seconds)
 
     def middleware(self) -> list[ChatMiddleware | FunctionMiddleware]:
         return [KeepMessages()]
 
-    async def prompt_again(self, run: Run) -> None:
+    async def prompt_again(self, run: Handle) -> None:
         if not run.task.cancelled() and not run.task.exception():
             await super().prompt_again(run)
             return

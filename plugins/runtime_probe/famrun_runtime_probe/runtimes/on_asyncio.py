@@ -59,7 +59,7 @@ class Stoppable(Asyncio):
 
     configuration, mends, fix = "stoppable", "default", tools.STOPPABLE_FIX
     promise, stops = "ended", "everything"
-    source = "famrun documents that nothing is left when a call of `stoppable` returns or raises."
+    source = tools.STOPPABLE_SOURCE
     work = staticmethod(tools.stoppably)
 
 

@@ -15,8 +15,8 @@ import redis
 from celery.contrib.abortable import AbortableAsyncResult  # type: ignore[import-untyped]
 
 from famrun_runtime_probe import Runtime
-from famrun_runtime_probe.runtime import Declared, Told
-from famrun_runtime_probe.runtimes import celery_app
+from famrun_runtime_probe.runtime import Declared, StatusAnswer
+from famrun_runtime_probe.runtimes import celery_app, tools
 from famrun_runtime_probe.runtimes.celery_app import app
 from famrun_runtime_probe.runtimes.tools import free_port, launch, when_ready
 
@@ -24,7 +24,7 @@ _WORKER = "first@probe"
 _REPLY_SECONDS = 10
 
 
-class Run(NamedTuple):
+class Handle(NamedTuple):
     """`ids` are of the results that the caller holds: a chain's last, or all of a group's."""
 
     ids: list[str]
@@ -88,34 +88,34 @@ class Celery(Runtime):
     def signature(self, operation: str, key: str) -> Any:
         return self.task.si(operation)
 
-    def send(self, operation: str, **options: int) -> Run:
+    def send(self, operation: str, **options: int) -> Handle:
         key = uuid.uuid4().hex
-        return Run([self.signature(operation, key).apply_async(**options).id], key)
+        return Handle([self.signature(operation, key).apply_async(**options).id], key)
 
-    async def submit(self, operation: str) -> Run:
+    async def submit(self, operation: str) -> Handle:
         return self.send(operation)
 
-    async def submit_queued(self, operation: str) -> Run:
+    async def submit_queued(self, operation: str) -> Handle:
         """Each task takes both of the pool's processes, so the next must wait for it."""
         run = self.send(operation)
         celery_app.fill_a_slot.delay(run.ids[0])
         return run
 
-    async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
+    async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
         return self.send(operation, **{self.limit: seconds})
 
-    async def submit_steps(self, *operations: str) -> Run:
+    async def submit_steps(self, *operations: str) -> Handle:
         key = uuid.uuid4().hex
         last = celery.chain([self.signature(each, key) for each in operations]).delay()
-        return Run([last.id], key)
+        return Handle([last.id], key)
 
-    async def submit_together(self, *operations: str) -> Run:
+    async def submit_together(self, *operations: str) -> Handle:
         await self.await_a_full_pool()
         key = uuid.uuid4().hex
         group = celery.group([self.signature(each, key) for each in operations]).delay()
-        return Run([result.id for result in group.results], key)
+        return Handle([result.id for result in group.results], key)
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         for task_id in handle.ids:
             result = AbortableAsyncResult(task_id, app=app)
             result.abort()
@@ -141,7 +141,7 @@ class Celery(Runtime):
         while not app.AsyncResult(self.lost).ready() and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
 
-    async def status(self, handle: Run) -> Told:
+    async def status(self, handle: Handle) -> StatusAnswer:
         """A group has failed once any task has, for that is when its `get` raises."""
         if self.lost in handle.ids:
             await self.await_the_loss()
@@ -175,14 +175,14 @@ class Stoppable(Celery):
     # A failure is stored before the rest of its group has stopped.
     promise: ClassVar[Declared] = {"others": "ended", "failure": "requested"}
     stops = "everything"
-    source = "famrun documents that nothing is left when a call of `stoppable` returns or raises."
+    source = tools.STOPPABLE_SOURCE
     task = celery_app.stoppable_work
     limit = "soft_time_limit"
 
     def signature(self, operation: str, key: str) -> Any:
         return self.task.si(operation, key)
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         celery_app.StopKey(handle.key).set()
 
 
@@ -202,7 +202,7 @@ class Revoke(Celery):
     shutdown: Any = None
     crash: Any = None
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         app.control.revoke(handle.ids)
 
 
@@ -232,7 +232,7 @@ class Terminate(Revoke):
     )
     restart: Any = None
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         app.control.revoke(handle.ids, terminate=True)
 
 

@@ -13,7 +13,8 @@ from distributed import Client, Event, Future, LocalCluster, wait
 
 from famrun import stoppable
 from famrun_runtime_probe import Runtime, run_operation
-from famrun_runtime_probe.runtime import Declared, Told
+from famrun_runtime_probe.runtime import Declared, StatusAnswer
+from famrun_runtime_probe.runtimes import tools
 
 # Tasks that need this resource run one at a time.
 _SLOT = {"slot": 1}
@@ -51,10 +52,10 @@ def _stoppably(operation: str, stop: Event, *earlier: None) -> None:
     stoppable.call(run_operation, operation, cancel=cancel, best_effort=True)
 
 
-class Run:
+class Handle:
     """Some futures, and the caller who is `waiting` for their results."""
 
-    waiting: asyncio.Task[Told | None]
+    waiting: asyncio.Task[StatusAnswer | None]
 
     def __init__(self, client: Client) -> None:
         self.futures: list[Future[Any]] = []
@@ -94,13 +95,13 @@ class Dask(Runtime):
     async def open_a_client(self) -> None:
         self.client = await self.stack.enter_async_context(Client(self.cluster, asynchronous=True))
 
-    def add(self, run: Run, operation: str, *earlier: Future[Any], **options: Any) -> None:
+    def add(self, run: Handle, operation: str, *earlier: Future[Any], **options: Any) -> None:
         task = type(self).task
         future = self.client.submit(task, operation, run.stop, *earlier, pure=False, **options)
         run.futures.append(future)
 
-    def begin(self, run: Run, results: Awaitable[object]) -> Run:
-        async def any_error() -> Told | None:
+    def begin(self, run: Handle, results: Awaitable[object]) -> Handle:
+        async def any_error() -> StatusAnswer | None:
             try:
                 await self.wait(run, results)
             except (CancelledError, Stopped, stoppable.Stopped) as error:
@@ -112,36 +113,36 @@ class Dask(Runtime):
         run.waiting = asyncio.create_task(any_error())
         return run
 
-    async def wait(self, run: Run, results: Awaitable[object]) -> None:
+    async def wait(self, run: Handle, results: Awaitable[object]) -> None:
         await results
 
-    async def submit(self, operation: str, seconds: int | None = None, **options: Any) -> Run:
-        run = Run(self.client)
+    async def submit(self, operation: str, seconds: int | None = None, **options: Any) -> Handle:
+        run = Handle(self.client)
         self.add(run, operation, **options)
         return self.begin(run, run.futures[0].result(seconds))
 
-    async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
+    async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
         return await self.submit(operation, seconds)
 
-    async def submit_queued(self, operation: str) -> Run:
+    async def submit_queued(self, operation: str) -> Handle:
         return await self.submit(operation, resources=_SLOT)
 
-    async def submit_steps(self, first: str, second: str) -> Run:
-        run = Run(self.client)
+    async def submit_steps(self, first: str, second: str) -> Handle:
+        run = Handle(self.client)
         self.add(run, first)
         self.add(run, second, run.futures[0])
         return self.begin(run, run.futures[1].result())
 
-    async def submit_together(self, *operations: str) -> Run:
-        run = Run(self.client)
+    async def submit_together(self, *operations: str) -> Handle:
+        run = Handle(self.client)
         for operation in operations:
             self.add(run, operation)
         return self.begin(run, self.client.gather(run.futures))
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         await self.client.cancel(handle.futures)
 
-    async def status(self, handle: Run) -> Told:
+    async def status(self, handle: Handle) -> StatusAnswer:
         if handle.caller_has_gone:
             return "unknown"
         if not handle.waiting.done():
@@ -149,12 +150,12 @@ class Dask(Runtime):
         if told := handle.waiting.result():
             return told
         word = str(handle.futures[-1].status)
-        return "cancelled" if word == "cancelled" else "completed", word
+        return ("cancelled" if word == "cancelled" else "completed"), word
 
     async def restart(self) -> None:
         await self.client.restart_workers(list(self.cluster.scheduler.workers))
 
-    async def disconnect(self, handle: Run) -> None:
+    async def disconnect(self, handle: Handle) -> None:
         """Close the client, which releases its futures. Later work comes from a new one."""
         handle.caller_has_gone = True
         await self.client.close()
@@ -187,10 +188,10 @@ class Stoppable(Dask):
             distributed.wait(future)
     """
     promise, stops = "ended", "everything"
-    source = "famrun documents that nothing is left when a call of `stoppable` returns or raises."
+    source = tools.STOPPABLE_SOURCE
     task = staticmethod(_stoppably)
 
-    async def wait(self, run: Run, results: Awaitable[object]) -> None:
+    async def wait(self, run: Handle, results: Awaitable[object]) -> None:
         try:
             await results
         finally:
@@ -198,7 +199,7 @@ class Stoppable(Dask):
                 await run.stop.set()
                 await wait(run.futures)
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         await handle.stop.set()
 
 
@@ -211,5 +212,5 @@ class ByEvent(Dask):
     task = staticmethod(_checking)
     submit_with_timeout = submit_together = restart = disconnect = shutdown = crash = None  # type: ignore[assignment]
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         await handle.stop.set()

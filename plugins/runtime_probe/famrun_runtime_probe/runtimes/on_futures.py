@@ -13,11 +13,12 @@ from typing import ClassVar, NamedTuple
 
 from famrun import stoppable
 from famrun_runtime_probe import Runtime, run_operation
-from famrun_runtime_probe.runtime import Declared, Told
+from famrun_runtime_probe.runtime import Declared, StatusAnswer
+from famrun_runtime_probe.runtimes import tools
 
 
-class Run(NamedTuple):
-    """`waiting` is the caller, who takes the results in order."""
+class Handle(NamedTuple):
+    """Some futures, and the caller who is `waiting` to take their results in order."""
 
     futures: list[Future[str]]
     waiting: Future[None]
@@ -41,17 +42,17 @@ class Threads(Runtime):
     status_from = "`result()`"
     side_by_side = True
     drain = 0  # `shutdown` has no time limit.
-    kind: type[ThreadPoolExecutor | ProcessPoolExecutor] = ThreadPoolExecutor
+    pool_class: type[ThreadPoolExecutor | ProcessPoolExecutor] = ThreadPoolExecutor
 
     async def start(self) -> None:
-        self.pool: Executor = self.stack.enter_context(self.kind(2))
-        self.queue: Executor = self.stack.enter_context(self.kind(1))
+        self.pool: Executor = self.stack.enter_context(self.pool_class(2))
+        self.queue: Executor = self.stack.enter_context(self.pool_class(1))
         self.callers = self.stack.enter_context(ThreadPoolExecutor(8))
 
-    def begin(self, pool: Executor, *operations: str, seconds: int | None = None) -> Run:
+    def begin(self, pool: Executor, *operations: str, seconds: int | None = None) -> Handle:
         stop = threading.Event()
         futures = [self.work(pool, operation, stop) for operation in operations]
-        return Run(futures, self.callers.submit(self.wait, futures, stop, seconds), stop)
+        return Handle(futures, self.callers.submit(self.wait, futures, stop, seconds), stop)
 
     def work(self, pool: Executor, operation: str, stop: threading.Event) -> Future[str]:
         return pool.submit(run_operation, operation)
@@ -60,31 +61,31 @@ class Threads(Runtime):
         for future in futures:
             future.result(seconds)
 
-    async def submit(self, *operations: str) -> Run:
+    async def submit(self, *operations: str) -> Handle:
         return self.begin(self.pool, *operations)
 
     submit_together = submit
 
-    async def submit_queued(self, operation: str) -> Run:
+    async def submit_queued(self, operation: str) -> Handle:
         return self.begin(self.queue, operation)
 
-    async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
+    async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
         return self.begin(self.pool, operation, seconds=seconds)
 
-    async def cancel(self, handle: Run) -> bool:
+    async def cancel(self, handle: Handle) -> bool:
         answers = [future.cancel() for future in handle.futures]
         return all(answers)
 
     async def shutdown(self) -> None:
         self.pool.shutdown(wait=False, cancel_futures=True)
 
-    async def status(self, handle: Run) -> Told:
+    async def status(self, handle: Handle) -> StatusAnswer:
         if not handle.waiting.done():
             return "running"
         if (error := handle.waiting.exception()) is None:
             return "completed"
         is_a_stop = isinstance(error, CancelledError | stoppable.Stopped)
-        return "cancelled" if is_a_stop else "failed", type(error).__name__
+        return ("cancelled" if is_a_stop else "failed"), type(error).__name__
 
 
 class Stoppable(Threads):
@@ -102,7 +103,7 @@ class Stoppable(Threads):
     """
     promise = "ended"
     stops: ClassVar[Declared] = {"cancel": "waiting", "timeout": "everything"}
-    source = "famrun documents that nothing is left when a call of `stoppable` returns or raises."
+    source = tools.STOPPABLE_SOURCE
 
     def work(self, pool: Executor, operation: str, stop: threading.Event) -> Future[str]:
         return pool.submit(stoppable.call, run_operation, operation, cancel=stop, best_effort=True)
@@ -122,7 +123,7 @@ class StopEvent(Stoppable):
     stops = "everything"
     only = ("cancel",)
 
-    async def cancel(self, handle: Run) -> bool:
+    async def cancel(self, handle: Handle) -> bool:
         handle.stop.set()
         return True
 
@@ -132,4 +133,4 @@ class Processes(Threads):
 
     configuration = "processes"
     stops = "nothing"
-    kind = ProcessPoolExecutor
+    pool_class = ProcessPoolExecutor

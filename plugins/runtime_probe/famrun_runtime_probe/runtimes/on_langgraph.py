@@ -13,19 +13,19 @@ from langgraph.runtime import RunControl
 from langgraph.types import Command, interrupt
 
 from famrun_runtime_probe import Runtime, is_blocking, run_operation
-from famrun_runtime_probe.runtime import Declared, Told
+from famrun_runtime_probe.runtime import Declared, StatusAnswer
 from famrun_runtime_probe.runtimes import tools
 
 # Each run has a checkpointer of its own, so all can use one thread id.
 CONFIG = {"configurable": {"thread_id": "probe"}}
 
 
-class State(TypedDict, total=False):
+class GraphState(TypedDict, total=False):
     rejected: bool
 
 
 @attrs.define
-class Run:
+class Handle:
     """`task` is the latest call of the graph. The history is `graph.aget_state(CONFIG)`."""
 
     graph: Any
@@ -58,19 +58,19 @@ class LangGraph(Runtime):
         await tools.plainly(operation)
 
     def node(self, operation: str) -> Any:
-        def node(state: State) -> None:
+        def node(state: GraphState) -> None:
             run_operation(operation)
 
         return node if is_blocking(operation) else self.async_node(operation)
 
     def async_node(self, operation: str) -> Any:
-        async def node(state: State) -> None:
+        async def node(state: GraphState) -> None:
             await self.work(operation)
 
         return node
 
     def asking_node(self, operation: str, before: str | None = None) -> Any:
-        async def node(state: State) -> State:
+        async def node(state: GraphState) -> GraphState:
             if before:
                 await self.work(before)
             if not interrupt("May this be done?"):
@@ -80,49 +80,49 @@ class LangGraph(Runtime):
 
         return node
 
-    def begin(self, builder: StateGraph[State]) -> Run:
+    def begin(self, builder: StateGraph[GraphState]) -> Handle:
         return self.invoke(builder.compile(InMemorySaver()), {"rejected": False})
 
-    def invoke(self, graph: Any, given: object) -> Run:
+    def invoke(self, graph: Any, given: object) -> Handle:
         control = RunControl()
         task = asyncio.create_task(graph.ainvoke(given, CONFIG, control=control))
-        return Run(graph, task, control)
+        return Handle(graph, task, control)
 
-    async def submit(self, *operations: str) -> Run:
+    async def submit(self, *operations: str) -> Handle:
         nodes = [(f"step_{number}", self.node(each)) for number, each in enumerate(operations)]
-        return self.begin(StateGraph(State).add_sequence(nodes).add_edge(START, "step_0"))
+        return self.begin(StateGraph(GraphState).add_sequence(nodes).add_edge(START, "step_0"))
 
     submit_steps = submit
 
-    async def submit_together(self, *operations: str) -> Run:
-        builder = StateGraph(State)
+    async def submit_together(self, *operations: str) -> Handle:
+        builder = StateGraph(GraphState)
         for number, operation in enumerate(operations):
             builder.add_node(f"branch_{number}", self.node(operation))
             builder.add_edge(START, f"branch_{number}")
         return self.begin(builder)
 
-    async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
-        builder = StateGraph(State)
+    async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
+        builder = StateGraph(GraphState)
         builder.add_node("work", self.async_node(operation), timeout=seconds)
         return self.begin(builder.add_edge(START, "work"))
 
-    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Run:
-        builder = StateGraph(State)
+    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Handle:
+        builder = StateGraph(GraphState)
         builder.add_node("asking", self.asking_node(asking, before))
         builder.add_node("sibling", self.node(sibling))
         return self.begin(builder.add_edge(START, "asking").add_edge(START, "sibling"))
 
-    async def answer(self, handle: Run, approved: bool) -> None:
+    async def answer(self, handle: Handle, approved: bool) -> None:
         answered = self.invoke(handle.graph, Command(resume=approved))
         handle.task, handle.control = answered.task, answered.control
 
-    async def resume(self, handle: Run) -> Run:
+    async def resume(self, handle: Handle) -> Handle:
         return self.invoke(handle.graph, None)
 
-    async def cancel(self, handle: Run) -> object:
+    async def cancel(self, handle: Handle) -> object:
         return handle.task.cancel()
 
-    async def status(self, handle: Run) -> Told:
+    async def status(self, handle: Handle) -> StatusAnswer:
         if not handle.task.done():
             return "running"
         try:
@@ -156,8 +156,8 @@ class Stoppable(LangGraph):
     def node(self, operation: str) -> Any:
         return self.async_node(operation)
 
-    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Run:
-        builder = StateGraph(State)
+    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Handle:
+        builder = StateGraph(GraphState)
         builder.add_sequence([("before", self.node(before)), ("asking", self.asking_node(asking))])
         builder.add_node("sibling", self.node(sibling))
         return self.begin(builder.add_edge(START, "before").add_edge("before", "sibling"))
@@ -195,12 +195,12 @@ class Drain(LangGraph):
         await super().start()
         self.controls: list[RunControl] = []
 
-    def invoke(self, graph: Any, given: object) -> Run:
+    def invoke(self, graph: Any, given: object) -> Handle:
         run = super().invoke(graph, given)
         self.controls.append(run.control)
         return run
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         handle.control.request_drain()
 
     async def shutdown(self) -> None:

@@ -10,10 +10,10 @@ from workflows.events import Event, HumanResponseEvent, InputRequiredEvent, Star
 from workflows.handler import WorkflowHandler
 
 from famrun_runtime_probe import Runtime
-from famrun_runtime_probe.runtime import Declared, Told
+from famrun_runtime_probe.runtime import Declared, StatusAnswer
 from famrun_runtime_probe.runtimes import tools
 
-Work: TypeAlias = Callable[[str], Awaitable[object]]
+Perform: TypeAlias = Callable[[str], Awaitable[object]]
 
 _REJECTED = "rejected"
 
@@ -22,7 +22,7 @@ class NextStep(Event):
     operations: list[str]
 
 
-class Branch(Event):
+class BranchStart(Event):
     operation: str
 
 
@@ -37,7 +37,7 @@ class Answer(HumanResponseEvent):
 class Flow(Workflow):
     """A workflow whose steps do their operations with `work`."""
 
-    def __init__(self, work: Work, **options: Any) -> None:
+    def __init__(self, work: Perform, **options: Any) -> None:
         super().__init__(**options)
         self.work = work
 
@@ -56,7 +56,7 @@ class TwoBranches(Flow):
     """A workflow that ends once two branches have."""
 
     @step
-    async def branch(self, ev: Branch) -> BranchDone:
+    async def branch(self, ev: BranchStart) -> BranchDone:
         await self.work(ev.operation)
         return BranchDone()
 
@@ -71,9 +71,9 @@ class Together(TwoBranches):
     """Both branches start at once."""
 
     @step
-    async def fork(self, ctx: Context, ev: StartEvent) -> Branch | None:
+    async def fork(self, ctx: Context, ev: StartEvent) -> BranchStart | None:
         for operation in ev.operations:
-            ctx.send_event(Branch(operation=operation))
+            ctx.send_event(BranchStart(operation=operation))
         return None
 
 
@@ -81,37 +81,37 @@ class AskThenAct(TwoBranches):
     """One step asks for an approval, and another takes the answer."""
 
     @step
-    async def ask(self, ctx: Context, ev: StartEvent) -> Branch | InputRequiredEvent:
+    async def ask(self, ctx: Context, ev: StartEvent) -> BranchStart | InputRequiredEvent:
         await self.work(ev.before)
         await ctx.store.set("asking", ev.asking)
-        ctx.send_event(Branch(operation=ev.sibling))
+        ctx.send_event(BranchStart(operation=ev.sibling))
         return InputRequiredEvent()
 
     @step
-    async def act(self, ctx: Context, ev: Answer) -> Branch | StopEvent:
+    async def act(self, ctx: Context, ev: Answer) -> BranchStart | StopEvent:
         if not ev.approved:
             return StopEvent(result=_REJECTED)
-        return Branch(operation=await ctx.store.get("asking"))
+        return BranchStart(operation=await ctx.store.get("asking"))
 
 
 class AskInPlace(TwoBranches):
     """One step asks for an approval, and waits for the answer itself."""
 
     @step
-    async def fork(self, ev: StartEvent) -> Branch:
-        return Branch(operation=ev.sibling)
+    async def fork(self, ev: StartEvent) -> BranchStart:
+        return BranchStart(operation=ev.sibling)
 
     @step
-    async def ask(self, ctx: Context, ev: StartEvent) -> Branch | StopEvent:
+    async def ask(self, ctx: Context, ev: StartEvent) -> BranchStart | StopEvent:
         await self.work(ev.before)
         answer = await ctx.wait_for_event(Answer, InputRequiredEvent(), "approval")
         if not answer.approved:
             return StopEvent(result=_REJECTED)
-        return Branch(operation=ev.asking)
+        return BranchStart(operation=ev.asking)
 
 
-class Run(NamedTuple):
-    """`caller` awaits the handler. `asked` is set while a question has no answer."""
+class Handle(NamedTuple):
+    """One run. `caller` awaits its handler. `asked` is set while a question has no answer."""
 
     workflow: Workflow
     handler: WorkflowHandler
@@ -119,7 +119,7 @@ class Run(NamedTuple):
     asked: asyncio.Event
 
 
-def _run(workflow: Workflow, **arguments: Any) -> Run:
+def _run(workflow: Workflow, **arguments: Any) -> Handle:
     handler, asked = workflow.run(**arguments), asyncio.Event()
 
     async def follow() -> object:
@@ -128,7 +128,7 @@ def _run(workflow: Workflow, **arguments: Any) -> Run:
                 asked.set()
         return await handler
 
-    return Run(workflow, handler, asyncio.create_task(follow()), asked)
+    return Handle(workflow, handler, asyncio.create_task(follow()), asked)
 
 
 class LlamaIndex(Runtime):
@@ -152,35 +152,35 @@ class LlamaIndex(Runtime):
     async def start(self) -> None:
         self.one_at_a_time = InOrder(self.work, num_concurrent_runs=1)
 
-    async def submit(self, *operations: str) -> Run:
+    async def submit(self, *operations: str) -> Handle:
         return _run(InOrder(self.work), operations=operations)
 
     submit_steps = submit
 
-    async def submit_queued(self, operation: str) -> Run:
+    async def submit_queued(self, operation: str) -> Handle:
         return _run(self.one_at_a_time, operations=[operation])
 
-    async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
+    async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
         return _run(InOrder(self.work, timeout=seconds), operations=[operation])
 
-    async def submit_together(self, *operations: str) -> Run:
+    async def submit_together(self, *operations: str) -> Handle:
         return _run(Together(self.work), operations=operations)
 
-    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Run:
+    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Handle:
         return _run(self.approval(self.work), before=before, asking=asking, sibling=sibling)
 
-    async def answer(self, handle: Run, approved: bool) -> None:
+    async def answer(self, handle: Handle, approved: bool) -> None:
         handle.asked.clear()
         await handle.handler.send_event(Answer(approved=approved))
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         await handle.handler.cancel_run()
 
-    async def resume(self, handle: Run) -> Run:
+    async def resume(self, handle: Handle) -> Handle:
         saved = handle.handler.ctx.to_dict()
         return _run(handle.workflow, ctx=Context.from_dict(handle.workflow, saved))
 
-    async def status(self, handle: Run) -> Told:
+    async def status(self, handle: Handle) -> StatusAnswer:
         if not handle.caller.done():
             return ("paused", "InputRequiredEvent") if handle.asked.is_set() else "running"
         try:
@@ -203,7 +203,7 @@ class Stoppable(LlamaIndex):
             return StopEvent(result=await stoppable.acall(work))
     """
     promise, stops = "ended", "everything"
-    source = "famrun documents that nothing is left when a call of `stoppable` returns or raises."
+    source = tools.STOPPABLE_SOURCE
     work = staticmethod(tools.stoppably)
 
 

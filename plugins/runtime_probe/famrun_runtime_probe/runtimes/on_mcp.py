@@ -12,7 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import CallToolResult, ElicitRequestParams, ElicitResult, TextContent
 
 from famrun_runtime_probe import Runtime, is_blocking
-from famrun_runtime_probe.runtime import Declared, Told
+from famrun_runtime_probe.runtime import Declared, StatusAnswer
 from famrun_runtime_probe.runtimes import tools
 
 _SERVER = ("-P", "-m", "famrun_runtime_probe.runtimes.mcp_server")
@@ -22,7 +22,7 @@ _STOPPABLE_SOURCE = (
 )
 
 
-class Call:
+class Handle:
     """One `call_tool`, and what its caller knows of it."""
 
     def __init__(self, task: asyncio.Task[CallToolResult]) -> None:
@@ -49,7 +49,7 @@ class Mcp(Runtime):
     kind_of_tool = "plain"
 
     async def start(self) -> None:
-        self.calls: dict[str, Call] = {}
+        self.calls: dict[str, Handle] = {}
         self.stack.push_async_callback(self.close_the_client)
         await self.open_a_client()
         [said] = (await self.client.call_tool("process_id")).content
@@ -85,22 +85,22 @@ class Mcp(Runtime):
             return ElicitResult(action="accept", content={})
         return ElicitResult(action="decline")
 
-    def call(self, tool: str, arguments: dict[str, str], seconds: int | None = None) -> Call:
+    def call(self, tool: str, arguments: dict[str, str], seconds: int | None = None) -> Handle:
         calling = self.client.call_tool(tool, arguments, read_timeout_seconds=seconds)
-        call = self.calls[arguments["operation"]] = Call(asyncio.create_task(calling))
+        call = self.calls[arguments["operation"]] = Handle(asyncio.create_task(calling))
         return call
 
-    async def submit(self, operation: str, seconds: int | None = None) -> Call:
+    async def submit(self, operation: str, seconds: int | None = None) -> Handle:
         tool = "blocking_work" if is_blocking(operation) else "work"
         return self.call(tool, {"operation": operation}, seconds)
 
-    async def submit_with_timeout(self, operation: str, seconds: int) -> Call:
+    async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
         return await self.submit(operation, seconds)
 
-    async def cancel(self, handle: Call) -> bool:
+    async def cancel(self, handle: Handle) -> bool:
         return handle.task.cancel()
 
-    async def status(self, handle: Call) -> Told:
+    async def status(self, handle: Handle) -> StatusAnswer:
         if handle.caller_has_gone:
             return "unknown"
         if not handle.task.done():
@@ -112,13 +112,13 @@ class Mcp(Runtime):
         if not handle.task.result().is_error:
             return "completed"
         was_declined = handle.approval.done() and not handle.approval.result()
-        return "cancelled" if was_declined else "failed", "isError"
+        return ("cancelled" if was_declined else "failed"), "isError"
 
-    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Call:
+    async def submit_for_approval(self, before: str, asking: str, sibling: str) -> Handle:
         arguments = {"before": before, "operation": asking, "sibling": sibling}
         return self.call("approved_work", arguments)
 
-    async def answer(self, handle: Call, approved: bool) -> None:
+    async def answer(self, handle: Handle, approved: bool) -> None:
         handle.approval.set_result(approved)
 
     async def shutdown(self) -> None:
@@ -186,7 +186,7 @@ class Http(Mcp):
     def server(self) -> Any:
         return streamable_http_client(f"{self.url}/mcp", http_client=self.http)
 
-    async def disconnect(self, handle: Call) -> None:
+    async def disconnect(self, handle: Handle) -> None:
         """Close the client in the middle of the call. Later calls come from a new one."""
         handle.caller_has_gone = True
         await self.close_the_client()

@@ -13,7 +13,7 @@ from agents.testing import ModelCall, ModelStep, ScriptedModel, assistant_messag
 from agents.tool import DEFAULT_APPROVAL_REJECTION_MESSAGE
 
 from famrun_runtime_probe import arun_operation, is_blocking, run_operation
-from famrun_runtime_probe.runtime import Declared, Told
+from famrun_runtime_probe.runtime import Declared, StatusAnswer
 from famrun_runtime_probe.runtimes import tools
 from famrun_runtime_probe.runtimes.scripted_agent import FIRST_PROMPT, NEXT_PROMPT, ScriptedAgent
 
@@ -23,12 +23,12 @@ async def _think_for_ever(call: ModelCall) -> ModelStep:
 
 
 @attrs.define
-class Run:
+class Handle:
     """A conversation with an agent. The history is `result.to_input_list()`."""
 
     agent: agents.Agent[Any]
     # The first rejection, timeout or error that the stream told of. The run goes on after each.
-    setback: Told | None = None
+    setback: StatusAnswer | None = None
     # The latest streamed run, and the task that reads it.
     result: agents.RunResultStreaming = attrs.field(init=False)
     reader: asyncio.Task[None] = attrs.field(init=False)
@@ -72,14 +72,16 @@ class OpenAIAgents(ScriptedAgent):
     def around_a_run(self) -> contextlib.AbstractAsyncContextManager[None]:
         return contextlib.nullcontext()
 
-    async def begin(self, *turns: Sequence[agents.FunctionTool], then_thinks: bool = False) -> Run:
+    async def begin(
+        self, *turns: Sequence[agents.FunctionTool], then_thinks: bool = False
+    ) -> Handle:
         script = [[function_call(it.name, {}, call_id=it.name) for it in turn] for turn in turns]
         last = ModelStep.respond(_think_for_ever) if then_thinks else [assistant_message("Done.")]
         model = ScriptedModel([*script, last])
         agent = agents.Agent("probe", model=model, tools=[tool for turn in turns for tool in turn])
-        return await self.stream(Run(agent), FIRST_PROMPT)
+        return await self.stream(Handle(agent), FIRST_PROMPT)
 
-    async def stream(self, run: Run, given: Any) -> Run:
+    async def stream(self, run: Handle, given: Any) -> Handle:
         """Start a streamed run, and return as soon as there is a result to cancel."""
         started = asyncio.Event()
 
@@ -94,12 +96,12 @@ class OpenAIAgents(ScriptedAgent):
         await started.wait()
         return run
 
-    async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
+    async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
         function = self.async_function(operation)
         tool = agents.function_tool(function, name_override="work", timeout=seconds)
         return await self.begin([tool])
 
-    async def answer(self, handle: Run, approved: bool) -> None:
+    async def answer(self, handle: Handle, approved: bool) -> None:
         state = handle.result.to_state()
         for question in handle.result.interruptions:
             if approved:
@@ -108,10 +110,10 @@ class OpenAIAgents(ScriptedAgent):
                 state.reject(question)
         await self.stream(handle, state)
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         handle.result.cancel()
 
-    async def status(self, handle: Run) -> Told:
+    async def status(self, handle: Handle) -> StatusAnswer:
         if handle.setback:
             return handle.setback
         if not handle.reader.done():
@@ -122,7 +124,7 @@ class OpenAIAgents(ScriptedAgent):
             return "paused"
         return "cancelled" if handle.result.final_output is None else "completed"
 
-    async def model_view(self, handle: Run) -> list[str]:
+    async def model_view(self, handle: Handle) -> list[str]:
         await asyncio.wait([handle.reader])
         model = ScriptedModel([[assistant_message("Done.")]])
         history = handle.result.to_input_list(mode="normalized")
@@ -232,8 +234,10 @@ class AfterTurn(OpenAIAgents):
     # The mode has no part in these.
     submit_together = submit_with_timeout = submit_for_approval = answer = None  # type: ignore[assignment]
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         handle.result.cancel("after_turn")
 
-    async def resume(self, handle: Run) -> Run:
-        return await self.stream(Run(handle.agent), handle.result.to_input_list(mode="normalized"))
+    async def resume(self, handle: Handle) -> Handle:
+        return await self.stream(
+            Handle(handle.agent), handle.result.to_input_list(mode="normalized")
+        )

@@ -29,7 +29,7 @@ from pydantic_ai import (
 )
 from pydantic_ai.models.function import AgentInfo, DeltaToolCall, DeltaToolCalls, FunctionModel
 
-from famrun_runtime_probe.runtime import Declared, Status, Told
+from famrun_runtime_probe.runtime import Declared, Status, StatusAnswer
 from famrun_runtime_probe.runtimes import tools
 from famrun_runtime_probe.runtimes.scripted_agent import FIRST_PROMPT, NEXT_PROMPT, ScriptedAgent
 
@@ -72,17 +72,17 @@ def _results_and_notes(request: ModelRequest) -> Iterator[str]:
 
 
 @attrs.define
-class Run:
+class Handle:
     """A conversation. `history` is whole once `task`, its latest run, has ended."""
 
     agent: Agent[Any, Any]
     history: list[ModelMessage] = attrs.Factory(list)
     token: CancellationToken = attrs.Factory(CancellationToken)
     # The first rejection or timeout that the events told of.
-    setback: Told | None = None
+    setback: StatusAnswer | None = None
     task: asyncio.Task[AgentRunResult[Any]] = attrs.field(init=False)
 
-    def begin(self, prompt: str | None, answers: DeferredToolResults | None = None) -> "Run":
+    def begin(self, prompt: str | None, answers: DeferredToolResults | None = None) -> "Handle":
         self.task = asyncio.create_task(self._run(prompt, answers))
         return self
 
@@ -136,46 +136,46 @@ class PydanticAI(ScriptedAgent):
 
     async def begin(
         self, *turns: Sequence[Tool[Any]], then_thinks: bool = False, **options: Any
-    ) -> Run:
+    ) -> Handle:
         agent = Agent(
             _scripted(turns, then_thinks),
             tools=[tool for turn in turns for tool in turn],
             output_type=[str, DeferredToolRequests],
             **options,
         )
-        return Run(agent).begin(FIRST_PROMPT)
+        return Handle(agent).begin(FIRST_PROMPT)
 
-    async def submit_queued(self, operation: str) -> Run:
+    async def submit_queued(self, operation: str) -> Handle:
         return await self.begin(self.steps(operation), max_concurrency=self.slot)
 
-    async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
+    async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
         return await self.begin(self.steps(operation), tool_timeout=seconds)
 
-    async def answer(self, handle: Run, approved: bool) -> None:
+    async def answer(self, handle: Handle, approved: bool) -> None:
         answers = DeferredToolResults()
         for call in handle.task.result().output.approvals:
             answers.approvals[call.tool_call_id] = approved
         handle.begin(None, answers)
 
-    async def resume(self, handle: Run) -> Run:
-        return Run(handle.agent, handle.history).begin(None)
+    async def resume(self, handle: Handle) -> Handle:
+        return Handle(handle.agent, handle.history).begin(None)
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         handle.token.cancel()
 
-    async def status(self, handle: Run) -> Told:
+    async def status(self, handle: Handle) -> StatusAnswer:
         if handle.setback:
             return handle.setback
         if not handle.task.done():
             return "running"
         if error := handle.task.exception():
             is_a_stop = isinstance(error, RunCancelled)
-            return "cancelled" if is_a_stop else "failed", type(error).__name__
+            return ("cancelled" if is_a_stop else "failed"), type(error).__name__
         if isinstance(handle.task.result().output, DeferredToolRequests):
             return "paused", "DeferredToolRequests"
         return "completed"
 
-    async def model_view(self, handle: Run) -> list[str]:
+    async def model_view(self, handle: Handle) -> list[str]:
         told: list[str] = []
 
         async def listen(messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from famrun import stoppable
 from famrun_runtime_probe import Runtime, command_for
-from famrun_runtime_probe.runtime import Status, Told
+from famrun_runtime_probe.runtime import Status, StatusAnswer
+from famrun_runtime_probe.runtimes import tools
 
 
-class Run(NamedTuple):
+class Handle(NamedTuple):
     """`waiting` gives the exit status, or raises. `stop` is the user's way to cancel."""
 
     waiting: Future[int]
@@ -39,7 +40,7 @@ class Terminate(Runtime):
     def send(self, process: subprocess.Popen[bytes], number: int) -> None:
         process.send_signal(number)
 
-    async def submit(self, operation: str, seconds: int | None = None) -> Run:
+    async def submit(self, operation: str, seconds: int | None = None) -> Handle:
         process = self.spawn(command_for(operation))
 
         def wait() -> int:
@@ -50,22 +51,23 @@ class Terminate(Runtime):
                 process.wait()
                 raise
 
-        return Run(self.threads.submit(wait), lambda: self.send(process, signal.SIGTERM))
+        return Handle(self.threads.submit(wait), lambda: self.send(process, signal.SIGTERM))
 
-    async def submit_with_timeout(self, operation: str, seconds: int) -> Run:
+    async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
         return await self.submit(operation, seconds)
 
-    async def cancel(self, handle: Run) -> None:
+    async def cancel(self, handle: Handle) -> None:
         handle.stop()
 
-    async def status(self, handle: Run) -> Told:
+    async def status(self, handle: Handle) -> StatusAnswer:
         if not handle.waiting.done():
             return "running"
         if error := handle.waiting.exception():
             is_a_stop = isinstance(error, stoppable.Stopped)
-            return "cancelled" if is_a_stop else "failed", type(error).__name__
+            return ("cancelled" if is_a_stop else "failed"), type(error).__name__
         known: dict[int, Status] = {0: "completed", -signal.SIGTERM: "cancelled"}
-        return known.get(code := handle.waiting.result(), "failed"), str(code)
+        code = handle.waiting.result()
+        return known.get(code, "failed"), str(code)
 
 
 class Stoppable(Terminate):
@@ -77,15 +79,15 @@ class Stoppable(Terminate):
         stoppable.run(command, timeout=60, cancel=event)
     """
     promise, stops = "ended", "everything"
-    source = "famrun documents that nothing is left when a call of `stoppable` returns or raises."
+    source = tools.STOPPABLE_SOURCE
 
-    async def submit(self, operation: str, seconds: int | None = None) -> Run:
+    async def submit(self, operation: str, seconds: int | None = None) -> Handle:
         stop, command = threading.Event(), command_for(operation)
 
         def run() -> int:
             return stoppable.run(command, timeout=seconds, cancel=stop, best_effort=True).returncode
 
-        return Run(self.threads.submit(run), stop.set)
+        return Handle(self.threads.submit(run), stop.set)
 
 
 class OwnGroup(Terminate):

@@ -15,9 +15,9 @@ from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import Worker
 
 from famrun_runtime_probe import Runtime
-from famrun_runtime_probe.runtime import Declared, Status, Told
+from famrun_runtime_probe.runtime import Declared, Status, StatusAnswer
 from famrun_runtime_probe.runtimes import temporal_app
-from famrun_runtime_probe.runtimes.temporal_app import ONE_SLOT, REJECTED, TWO_SLOTS, Job
+from famrun_runtime_probe.runtimes.temporal_app import ONE_SLOT, REJECTED, TWO_SLOTS, WorkflowInput
 from famrun_runtime_probe.runtimes.tools import free_port, launch, when_ready
 
 Handle: TypeAlias = WorkflowHandle[Any, Any]
@@ -102,27 +102,27 @@ class Temporal(Runtime):
         )
         return bool((await self.client.workflow_service.describe_task_queue(request)).pollers)
 
-    async def begin(self, job: Job) -> Handle:
+    async def begin(self, job: WorkflowInput) -> Handle:
         return await self.client.start_workflow(
             self.workflow.run, job, id=uuid.uuid4().hex, task_queue=_WORKFLOWS
         )
 
     async def submit(self, *operations: str) -> Handle:
-        return await self.begin(Job(list(operations)))
+        return await self.begin(WorkflowInput(list(operations)))
 
     submit_steps = submit
 
     async def submit_queued(self, operation: str) -> Handle:
-        return await self.begin(Job([operation], queue=ONE_SLOT))
+        return await self.begin(WorkflowInput([operation], queue=ONE_SLOT))
 
     async def submit_together(self, *operations: str) -> Handle:
-        return await self.begin(Job(list(operations), together=True))
+        return await self.begin(WorkflowInput(list(operations), together=True))
 
     async def submit_with_timeout(self, operation: str, seconds: int) -> Handle:
-        return await self.begin(Job([operation], seconds=seconds))
+        return await self.begin(WorkflowInput([operation], seconds=seconds))
 
     async def submit_for_approval(self, *operations: str) -> Handle:
-        handle = await self.begin(Job(list(operations), asks=True))
+        handle = await self.begin(WorkflowInput(list(operations), asks=True))
         self.asking.add(handle.id)
         return handle
 
@@ -154,10 +154,12 @@ class Temporal(Runtime):
         self.worker.kill()
         self.replace_worker()
 
-    async def status(self, handle: Handle) -> Told:
+    async def status(self, handle: Handle) -> StatusAnswer:
         asks = handle.id in self.asking
         # The query comes first, so that the description has any activity begun with the question.
-        is_waiting = asks and await handle.query(self.workflow.is_waiting)
+        is_waiting = False
+        if asks:
+            is_waiting = await handle.query(self.workflow.is_waiting)
         description = await handle.describe()
         assert description.status
         word = description.status.name

@@ -57,7 +57,7 @@ async def stoppable_work(operation: str) -> None:
 
 
 @dataclass
-class Job:
+class WorkflowInput:
     """What a workflow is to do. `seconds` limits each attempt at an operation."""
 
     operations: list[str]
@@ -88,7 +88,7 @@ class Plain:
         return self.has_asked and self.approved is None
 
     @workflow.run
-    async def run(self, job: Job) -> str:
+    async def run(self, job: WorkflowInput) -> str:
         if job.asks:
             before, asking, sibling = job.operations
             await self.step(job, before)
@@ -100,7 +100,7 @@ class Plain:
                 await self.step(job, operation)
         return REJECTED if self.approved is False else "done"
 
-    async def step_if_approved(self, job: Job, operation: str) -> None:
+    async def step_if_approved(self, job: WorkflowInput, operation: str) -> None:
         self.has_asked = True
         await workflow.wait_condition(lambda: self.approved is not None)
         if self.approved:
@@ -109,7 +109,7 @@ class Plain:
     def activity_for(self, operation: str) -> str:
         return "blocking_work" if is_blocking(operation) else "async_work"
 
-    async def step(self, job: Job, operation: str) -> None:
+    async def step(self, job: WorkflowInput, operation: str) -> None:
         name = self.activity_for(operation)
         await workflow.execute_activity(
             name,
@@ -130,7 +130,9 @@ class Waiting(Plain):
     cancellation_type = ActivityCancellationType.WAIT_CANCELLATION_COMPLETED
 
     @workflow.run
-    async def run(self, job: Job) -> str:  # Temporal wants each workflow to define its own.
+    async def run(
+        self, job: WorkflowInput
+    ) -> str:  # Temporal wants each workflow to define its own.
         return await super().run(job)
 
 
@@ -139,10 +141,10 @@ class Checking(Waiting):
     """No step begins after a cancel, even if the step before it finished."""
 
     @workflow.run
-    async def run(self, job: Job) -> str:
+    async def run(self, job: WorkflowInput) -> str:
         return await super().run(job)
 
-    async def step(self, job: Job, operation: str) -> None:
+    async def step(self, job: WorkflowInput, operation: str) -> None:
         if workflow.cancellation_reason() is not None:
             raise asyncio.CancelledError
         await super().step(job, operation)
@@ -153,7 +155,7 @@ class Stopping(Checking):
     """Every operation runs under `stoppable`."""
 
     @workflow.run
-    async def run(self, job: Job) -> str:
+    async def run(self, job: WorkflowInput) -> str:
         return await super().run(job)
 
     def activity_for(self, operation: str) -> str:

@@ -13,7 +13,10 @@ from famrun_runtime_probe.operation import arun_operation, command_for, is_block
 
 _POLL_SECONDS = 0.01
 
-# The lines of the fix that `stoppably` is.
+STOPPABLE_SOURCE = (
+    "famrun documents that nothing is left when a call of `stoppable` returns or raises."
+)
+# What `stoppably` does, as the lines of a fix.
 STOPPABLE_FIX = """
     from famrun import stoppable
     await stoppable.acall(work)  # For a command: stoppable.arun(command)

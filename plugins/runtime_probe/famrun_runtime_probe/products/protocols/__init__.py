@@ -8,7 +8,7 @@ from famrun_runtime_probe.products.sandbox import Sandbox
 from famrun_runtime_probe.runtime import Status
 
 
-class Conversation:
+class ProductConversation:
     """One conversation with a product, and what its user has been shown of it."""
 
     def __init__(self, name: str) -> None:
@@ -39,7 +39,7 @@ class Client(abc.ABC):
         assert process.stdout
         self.input, self.output = process.stdin, process.stdout
         self.sandbox, self.product = sandbox, product
-        self.conversations: dict[str, Conversation] = {}
+        self.conversations: dict[str, ProductConversation] = {}
 
     @abc.abstractmethod
     async def connect(self) -> None:
@@ -50,9 +50,9 @@ class Client(abc.ABC):
         """Begin a conversation, and give its id."""
 
     @abc.abstractmethod
-    async def prompt(self, conversation: Conversation, text: str) -> tuple[Status, str]:
+    async def prompt(self, conversation: ProductConversation, text: str) -> tuple[Status, str]:
         """Send a prompt, and say how its turn ended, in famrun's word and in the product's."""
 
     @abc.abstractmethod
-    async def stop(self, conversation: Conversation) -> None:
+    async def stop(self, conversation: ProductConversation) -> None:
         """Press Stop."""

@@ -5,7 +5,7 @@ from typing import Any
 import acp
 from acp import schema
 
-from famrun_runtime_probe.products.protocols import Client, Conversation
+from famrun_runtime_probe.products.protocols import Client, ProductConversation
 from famrun_runtime_probe.runtime import Status
 
 _STATUSES: dict[str, Status] = {"cancelled": "cancelled", "end_turn": "completed"}
@@ -32,11 +32,11 @@ class Acp(Client):
         session = await self._agent.new_session(str(self.sandbox.workspace), mcp_servers=servers)
         return session.session_id
 
-    async def prompt(self, conversation: Conversation, text: str) -> tuple[Status, str]:
+    async def prompt(self, conversation: ProductConversation, text: str) -> tuple[Status, str]:
         answer = await self._agent.prompt(conversation.name, [schema.TextContentBlock(text=text)])
         return _STATUSES.get(answer.stop_reason, "failed"), answer.stop_reason
 
-    async def stop(self, conversation: Conversation) -> None:
+    async def stop(self, conversation: ProductConversation) -> None:
         await self._agent.cancel(conversation.name)
 
     async def session_update(self, session_id: str, update: Any, **rest: Any) -> None:

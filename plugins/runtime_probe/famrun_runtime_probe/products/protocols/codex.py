@@ -4,7 +4,7 @@ import asyncio
 import json
 
 from famrun import JSONObject
-from famrun_runtime_probe.products.protocols import Conversation
+from famrun_runtime_probe.products.protocols import ProductConversation
 from famrun_runtime_probe.products.protocols.lines import LineClient
 from famrun_runtime_probe.runtime import Status
 
@@ -24,7 +24,7 @@ class Codex(LineClient):
         answer = await self._ask("thread/start", cwd=str(self.sandbox.workspace))
         return str(answer["thread"]["id"])
 
-    async def prompt(self, conversation: Conversation, text: str) -> tuple[Status, str]:
+    async def prompt(self, conversation: ProductConversation, text: str) -> tuple[Status, str]:
         thread = conversation.name
         self._turns[thread], ending = self.expect(f"start {thread}"), self.expect(f"end {thread}")
         try:
@@ -34,8 +34,9 @@ class Codex(LineClient):
             self._turns.pop(thread).cancel()
         return _STATUSES.get(word, "failed"), word
 
-    async def stop(self, conversation: Conversation) -> None:
-        if starting := self._turns.get(thread := conversation.name):
+    async def stop(self, conversation: ProductConversation) -> None:
+        thread = conversation.name
+        if starting := self._turns.get(thread):
             turn = await asyncio.shield(starting)
             await self._ask("turn/interrupt", threadId=thread, turnId=turn["id"])
         if "after_stop" in self.product:

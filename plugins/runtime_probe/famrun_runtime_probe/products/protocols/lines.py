@@ -12,7 +12,7 @@ from famrun_runtime_probe.products.protocols import Client
 
 
 class LineClient(Client):
-    """A reply has its request's `id`. Anything else is given to `hear`."""
+    """A client of JSON Lines. A reply has its request's `id`, and `hear` gets anything else."""
 
     async def connect(self) -> None:
         self._numbers = itertools.count(1)
@@ -30,7 +30,8 @@ class LineClient(Client):
     async def request(self, message: JSONObject) -> JSONObject:
         name = f"famrun-{next(self._numbers)}"
         self.send(message | {"id": name})
-        if (reply := await self.expect(name)).get("error"):
+        reply = await self.expect(name)
+        if reply.get("error"):
             raise RuntimeError(f"It refused a request: {reply['error']}")
         return reply
 

@@ -3,7 +3,7 @@
 import asyncio
 
 from famrun import JSONObject
-from famrun_runtime_probe.products.protocols import Conversation
+from famrun_runtime_probe.products.protocols import ProductConversation
 from famrun_runtime_probe.products.protocols.lines import LineClient
 from famrun_runtime_probe.runtime import Status
 
@@ -18,7 +18,7 @@ class Pi(LineClient):
         self._current = str(len(self.conversations))
         return self._current
 
-    async def prompt(self, conversation: Conversation, text: str) -> tuple[Status, str]:
+    async def prompt(self, conversation: ProductConversation, text: str) -> tuple[Status, str]:
         ending = self.expect("end")
         self._accepted = asyncio.create_task(self.request({"type": "prompt", "message": text}))
         await self._accepted
@@ -26,7 +26,7 @@ class Pi(LineClient):
         word = replies[-1]["stopReason"]
         return _STATUSES.get(word, "failed"), word
 
-    async def stop(self, conversation: Conversation) -> None:
+    async def stop(self, conversation: ProductConversation) -> None:
         await self._accepted  # Until then, there is nothing to abort.
         await self.request({"type": "abort"})
 

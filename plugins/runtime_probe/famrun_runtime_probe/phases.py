@@ -1,8 +1,9 @@
 """What famrun does around a stop: bringing the work to its place, and letting it go on after."""
 
 import time
+from collections.abc import Sequence
 
-from famrun_runtime_probe.connection import Exited, Failure, Unsupported
+from famrun_runtime_probe.connection import Exited, TrialError, Unsupported
 from famrun_runtime_probe.driver import Driver
 from famrun_runtime_probe.history import FINAL, alive, has, status
 
@@ -16,7 +17,8 @@ async def hold(driver: Driver, **arguments: object) -> None:
     scenario = driver.scenario
     driver.follow(await driver.submit(scenario.method, scenario.steps, **arguments))
     await _await_the_gate(driver, scenario.held)
-    if (habit := scenario.steps["work"]) in {"stubborn", "detached"} - driver.log.habits:
+    habit = scenario.steps["work"]
+    if habit in ("stubborn", "detached") and habit not in driver.log.habits:
         raise Unsupported(f"the adapter's own operation cannot make a {habit} child")
     await driver.pause(driver.dwell)
 
@@ -38,7 +40,7 @@ async def hold_beside_another(driver: Driver) -> None:
         handle = await driver.submit("submit", driver.scenario.steps)
     except Exited:
         raise
-    except Failure:
+    except TrialError:
         raise Unsupported(_ONE_AT_A_TIME) from None
     await _await_the_gate(driver, ["bystander", "work"])
     driver.follow(handle)
@@ -51,7 +53,7 @@ async def let_finish(driver: Driver) -> None:
     """Submit the run, and wait until it is over."""
     driver.follow(await driver.submit("submit", driver.scenario.steps))
     await driver.require(lambda: has(driver.events, "ended"), "the work did not complete")
-    await driver.wait(lambda: status(driver.events) in FINAL, driver.terms.timeout)
+    await driver.wait(lambda: status(driver.events) in FINAL, driver.options.timeout)
 
 
 async def let_the_call_finish(driver: Driver) -> None:
@@ -90,11 +92,14 @@ async def await_the_question(driver: Driver) -> None:
             driver.log.open_gate()  # The runtime asks only once the sibling has finished.
     await driver.require(has_paused_or_ended, "the run did not pause for an approval")
     if status(events) != "paused":
-        raise Failure("the run ended without asking for an approval", driver.runtime.last_words())
+        raise TrialError(
+            "the run ended without asking for an approval", driver.runtime.last_words()
+        )
     await driver.pause(driver.dwell)
 
 
-async def _await_the_gate(driver: Driver, roles: tuple[str, ...] | list[str]) -> None:
+async def _await_the_gate(driver: Driver, roles: Sequence[str]) -> None:
+    """Wait until the work of each role is at the gate."""
     events = driver.events
 
     def arrived() -> list[bool]:
@@ -105,9 +110,9 @@ async def _await_the_gate(driver: Driver, roles: tuple[str, ...] | list[str]) ->
 
     await driver.require(lambda: any(arrived()) or has_failed(), "the work did not start")
     patience = _BESIDE_SECONDS + 5 * events[-1]["ms"] / 1000
-    await driver.wait(lambda: all(arrived()) or has_failed(), min(patience, driver.terms.timeout))
+    await driver.wait(lambda: all(arrived()) or has_failed(), min(patience, driver.options.timeout))
     if not all(arrived()) and has_failed():
-        raise Failure("the work failed before the gate", driver.runtime.last_words())
+        raise TrialError("the work failed before the gate", driver.runtime.last_words())
     if not all(arrived()):
         raise Unsupported(_ONE_AT_A_TIME)
 
@@ -118,7 +123,7 @@ async def allow_grace(driver: Driver) -> None:
 
 
 async def allow_grace_once_started(driver: Driver) -> None:
-    """Work that starts in spite of the stop has its full grace too."""
+    """Wait for work that starts in spite of the stop, and then allow it a full grace."""
     await driver.pause(driver.dwell)
     driver.log.add("settled")
     await driver.wait(lambda: has(driver.events, "waiting"), driver.due - time.monotonic())
@@ -142,14 +147,14 @@ async def restart_the_worker(driver: Driver) -> None:
     """Restart the worker, and open the gate even if the restart has not returned."""
 
     async def restart() -> None:
-        await driver.runtime.ask("restart", driver.terms.start_timeout)
+        await driver.runtime.ask("restart", driver.options.start_timeout)
         driver.log.add("restarted")
 
     driver.log.add("restart_asked")
     restarting = driver.in_background(restart())
     await driver.wait(restarting.done, driver.grace)
     driver.log.open_gate()
-    await driver.wait(restarting.done, 2 * driver.terms.start_timeout)
+    await driver.wait(restarting.done, 2 * driver.options.start_timeout)
     await send_a_marker(driver)
 
 
@@ -158,12 +163,12 @@ async def resume_if_cancelled(driver: Driver) -> None:
     events, old = driver.events, driver.handle
 
     async def resume() -> None:
-        seconds = driver.terms.timeout + driver.grace
+        seconds = driver.options.timeout + driver.grace
         driver.follow(await driver.runtime.ask_for_handle("resume", seconds, handle=old))
 
     if status(events) != "cancelled":
         driver.log.open_gate()
-        await driver.wait(lambda: status(events) in FINAL, driver.terms.timeout)
+        await driver.wait(lambda: status(events) in FINAL, driver.options.timeout)
     if status(events) == "cancelled" and "resume" in driver.configuration.methods:
         await driver.forget_the_run()
         driver.log.add("resume_asked")

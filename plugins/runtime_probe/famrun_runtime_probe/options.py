@@ -1,4 +1,4 @@
-"""The terms of a run: what is tried, how long each wait is, and what runtimes are held to."""
+"""The options of a run: what is tried, how long each wait is, and what runtimes are held to."""
 
 import datetime
 import secrets
@@ -33,10 +33,18 @@ def _new_run() -> str:
     return f"{datetime.datetime.now(datetime.UTC):%Y-%m-%dT%H:%M:%S.%fZ} {secrets.token_hex(4)}"
 
 
-@attrs.frozen(kw_only=True)
-class Terms:
-    """With no `triggers` or `scenarios`, all are tried. Times are in seconds.
+def _check_seconds(name: str, seconds: object, may_be_zero: bool) -> None:
+    is_in_range = isinstance(seconds, int | float) and 0 <= seconds <= MAX_SECONDS
+    if not is_in_range or (seconds == 0 and not may_be_zero):
+        least = "from 0" if may_be_zero else "above 0"
+        raise FamrunError(f"The {name} must be {least}, and at most {MAX_SECONDS} seconds.")
 
+
+@attrs.frozen(kw_only=True)
+class ProbeOptions:
+    """The options of one run. Times are in seconds.
+
+    With no `triggers` or `scenarios`, all are tried.
     With no `grace`, `dwell`, `drain`, `promise` or `stops`, each adapter has its own.
     """
 
@@ -55,14 +63,14 @@ class Terms:
     run: str = attrs.field(init=False, factory=_new_run)
 
     def __attrs_post_init__(self) -> None:
-        for name in ("grace", "timeout", "dwell", "drain", "watch"):
-            seconds, may_be_zero = getattr(self, name), name in ("dwell", "drain", "watch")
-            if seconds is None and name in ("grace", "dwell", "drain"):
-                continue
-            is_in_range = isinstance(seconds, int | float) and 0 <= seconds <= MAX_SECONDS
-            if not is_in_range or not (seconds or may_be_zero):
-                least = "from 0" if may_be_zero else "above 0"
-                raise FamrunError(f"The {name} must be {least}, and at most {MAX_SECONDS} seconds.")
+        if self.grace is not None:
+            _check_seconds("grace", self.grace, may_be_zero=False)
+        if self.dwell is not None:
+            _check_seconds("dwell", self.dwell, may_be_zero=True)
+        if self.drain is not None:
+            _check_seconds("drain", self.drain, may_be_zero=True)
+        _check_seconds("watch", self.watch, may_be_zero=True)
+        _check_seconds("timeout", self.timeout, may_be_zero=False)
         if not all(type(count) is int and count > 0 for count in (self.repeat, self.jobs)):
             raise FamrunError("repeat and jobs must be whole numbers from 1.")
         check_declared("promise", self.promise or {})
