@@ -17,7 +17,8 @@ def words(args: Args) -> list[bytes]:
     given = [args] if isinstance(args, str | bytes | os.PathLike) else args
     if not isinstance(given, Iterable):
         raise BadValue(f"The command must be a list of words, or a string, not {brief(args)}.")
-    if not (encoded := [_encode(word, "Each word of the command") for word in given]):
+    encoded = [_encode(word, "Each word of the command") for word in given]
+    if not encoded:
         raise BadValue("The command is empty. Give a program and its arguments.")
     return encoded
 
@@ -43,7 +44,7 @@ def places_to_look(program: bytes, env: Mapping[bytes, bytes]) -> list[bytes]:
 
 
 def timeout(seconds: float | None) -> float:
-    """A negative one is allowed, since what is left of a deadline often is."""
+    """A time limit in seconds. It may be negative, as what is left of a deadline often is."""
     if seconds is None:
         return math.inf
     if not _is_number(seconds):
@@ -62,9 +63,10 @@ def _is_number(value: object) -> bool:
 
 
 def _encode(word: object, what: str) -> bytes:
-    """An error's message leaves the value out, since it could be a secret."""
+    """A word as bytes. An error's message leaves the value out, since it could be a secret."""
     if not isinstance(word, str | bytes | os.PathLike):
         raise BadValue(f"{what} must be a string or a path, not {type(word).__name__}.")
-    if b"\0" in (encoded := os.fsencode(word)):
+    encoded = os.fsencode(word)
+    if b"\0" in encoded:
         raise BadValue(f"{what} must have no null byte.")
     return encoded

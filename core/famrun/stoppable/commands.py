@@ -11,8 +11,8 @@ from typing import Any
 from famrun.common.errors import BadValue
 from famrun.stoppable.arguments import Args
 from famrun.stoppable.endings import Ending, Stopped
-from famrun.stoppable.job import Job
 from famrun.stoppable.process import GRACE, Process
+from famrun.stoppable.supervisor import Supervisor
 
 
 def run(
@@ -30,7 +30,7 @@ def run(
     `subprocess.TimeoutExpired` after a timeout, and `Stopped` after `cancel` was set.
     """
     command = _Command(args, timeout=timeout, grace=grace, cancel=cancel, on_end=on_end, **options)
-    return command.result(command.job.run())
+    return command.result(command.supervisor.run())
 
 
 async def arun(
@@ -47,7 +47,7 @@ async def arun(
     `on_end` is given the `Ending` even then, which says whether the work had already finished.
     """
     command = _Command(args, timeout=timeout, grace=grace, cancel=cancel, on_end=on_end, **options)
-    return command.result(await command.job.arun())
+    return command.result(await command.supervisor.arun())
 
 
 class _Command:
@@ -84,7 +84,7 @@ class _Command:
             _use_pipe(options, "stdout", "capture_output")
             _use_pipe(options, "stderr", "capture_output")
         process = Process(args, timeout=timeout, **options)
-        self.job = Job(process, self._encode(input), cancel, on_end)
+        self.supervisor = Supervisor(process, self._encode(input), cancel, on_end)
 
     def result(self, ending: Ending) -> subprocess.CompletedProcess[Any]:
         if ending.timed_out:
@@ -113,7 +113,7 @@ class _Command:
         return io.TextIOWrapper(io.BytesIO(data), self._encoding, self._errors).read()
 
 
-def _use_pipe(options: dict[str, Any], stream: str, because: str) -> None:
+def _use_pipe(options: dict[str, Any], stream: str, option: str) -> None:
     if options.get(stream) is not None:
-        raise BadValue(f"{stream} and {because} may not both be used.")
+        raise BadValue(f"{stream} and {option} may not both be used.")
     options[stream] = subprocess.PIPE

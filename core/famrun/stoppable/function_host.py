@@ -21,20 +21,21 @@ def _answer() -> tuple[bytes, str]:
             import asyncio
 
             value = asyncio.run(value)
-        outcome, story = (value, None), ""
+        raised, trace = None, ""
     except BaseException as error:
         import traceback
 
-        outcome, story = (None, error), traceback.format_exc().rstrip()  # type: ignore[assignment]
+        value, raised, trace = None, error, traceback.format_exc().rstrip()
     try:
-        return cloudpickle.dumps(outcome), story
+        return cloudpickle.dumps((value, raised)), trace
     except Exception as error:
         lost = pickle.PicklingError(f"The function ran, but its answer cannot be sent: {error}")
-        return pickle.dumps((None, lost)), story
+        return pickle.dumps((None, lost)), trace
 
 
 def main() -> None:
-    descriptor, sys.path[:] = int(sys.argv[1]), sys.argv[2:]
+    descriptor = int(sys.argv[1])
+    sys.path[:] = sys.argv[2:]
     del sys.argv[1:]
     os.set_inheritable(descriptor, False)
     host = os.getpid()

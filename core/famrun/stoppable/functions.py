@@ -17,8 +17,8 @@ from typing import IO, Any, TypeVar, cast
 from famrun.common.errors import BadValue, brief, cause_of
 from famrun.stoppable.arguments import Word
 from famrun.stoppable.endings import Ending, Stopped
-from famrun.stoppable.job import Job
 from famrun.stoppable.process import GRACE, Process
+from famrun.stoppable.supervisor import Supervisor
 
 T = TypeVar("T")
 
@@ -41,8 +41,8 @@ def call(
     It is stopped as `run` stops a command. For keyword arguments, use `functools.partial`.
     """
     options = {"grace": grace, "cwd": cwd, "env": env, "best_effort": best_effort}
-    with _job(function, args, cancel, on_end, timeout=timeout, **options) as job:
-        return cast(T, _result(job.run(), function, timeout))
+    with _supervised(function, args, cancel, on_end, timeout=timeout, **options) as supervisor:
+        return cast(T, _result(supervisor.run(), function, timeout))
 
 
 async def acall(
@@ -58,18 +58,19 @@ async def acall(
 ) -> T:
     """As `call`, under asyncio or AnyIO. Cancelling the task stops the work, and waits for that."""
     options = {"grace": grace, "cwd": cwd, "env": env, "best_effort": best_effort}
-    with _job(function, args, cancel, on_end, timeout=timeout, **options) as job:
-        return cast(T, _result(await job.arun(), function, timeout))
+    with _supervised(function, args, cancel, on_end, timeout=timeout, **options) as supervisor:
+        return cast(T, _result(await supervisor.arun(), function, timeout))
 
 
-class _FunctionJob(Job):
+class _FunctionSupervisor(Supervisor):
     """A function has finished once its answer is whole, even if its process is then stopped."""
 
     answer: IO[bytes]
 
     def conclude(self, ending: Ending) -> Ending:
         self.answer.seek(0)
-        size, data = int.from_bytes(self.answer.read(8)), self.answer.read()
+        size = int.from_bytes(self.answer.read(8))
+        data = self.answer.read()
         if data and len(data) == size:
             value, error = _unpack(data)
             return ending._replace(stopped=False, timed_out=False, value=value, error=error)
@@ -93,13 +94,13 @@ def _unpack(answer: bytes) -> tuple[object, BaseException | None]:
 
 
 @contextlib.contextmanager
-def _job(
+def _supervised(
     function: Callable[..., object],
     args: tuple[Any, ...],
     cancel: threading.Event | None,
     on_end: Callable[[Ending], object] | None,
     **options: Any,
-) -> Iterator[Job]:
+) -> Iterator[Supervisor]:
     import cloudpickle  # Late: commands do not need it.
 
     if not callable(function):
@@ -115,9 +116,9 @@ def _job(
         folders = [str(Path(folder).absolute()) for folder in [*sys.path, os.curdir]]
         command = [sys.executable, "-P", _HOST, str(answer.fileno()), *folders]
         process = Process(command, stdin=subprocess.PIPE, pass_fds=[answer.fileno()], **options)
-        job = _FunctionJob(process, work, cancel, on_end)
-        job.answer = answer
-        yield job
+        supervisor = _FunctionSupervisor(process, work, cancel, on_end)
+        supervisor.answer = answer
+        yield supervisor
 
 
 def _result(ending: Ending, function: Callable[..., object], timeout: float | None) -> object:

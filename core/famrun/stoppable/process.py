@@ -92,9 +92,9 @@ class Process:
         """Start the keeper. It starts nothing until it has the request, which is sent last."""
         self._channel, theirs = map(_above_the_streams, socket.socketpair())
         with theirs:
-            told = [_FOLDER, str(theirs.fileno()), str(os.getpid())]
+            keeper_args = [_FOLDER, str(theirs.fileno()), str(os.getpid())]
             self._keeper = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", _START_KEEPER, *told],
+                [sys.executable, "-I", "-S", "-c", _START_KEEPER, *keeper_args],
                 pass_fds=[theirs.fileno(), *self._request["descriptors"]],
                 start_new_session=True,
                 **self._options,
@@ -125,9 +125,10 @@ class Process:
             return Ending(stopped=True)
         while self._report is None:
             if _is_readable(self, min(seconds, WAKE_SECONDS)):
-                self._collect()
-            elif (seconds := seconds - WAKE_SECONDS) <= 0:
+                self._read_report()
+            elif seconds <= WAKE_SECONDS:
                 return None
+            seconds -= WAKE_SECONDS
         match self._report:
             case {"errno": number}:
                 raise OSError(number, os.strerror(number), self._program)
@@ -144,19 +145,19 @@ class Process:
                 self._keeper.wait()
             except BaseException as error:
                 interruption = error
-        is_news = self._keeper is not None and self._report is None
+        is_unread = self._keeper is not None and self._report is None
         with contextlib.ExitStack() as closing:
             for opened in filter(None, [self._channel, self.stdin, self.stdout, self.stderr]):
                 closing.enter_context(contextlib.suppress(BrokenPipeError))
                 closing.callback(opened.close)
-            if is_news:
-                self._collect()
+            if is_unread:
+                self._read_report()
                 with contextlib.suppress(OSError):  # What never started has left nothing.
                     self.wait()
         if interruption:
             raise interruption
 
-    def _collect(self) -> None:
+    def _read_report(self) -> None:
         """Read the keeper's report. It is only peeked at, so an interruption cannot lose it."""
         assert self._keeper
         assert self._channel
@@ -177,7 +178,10 @@ def _is_readable(source: Process, seconds: float) -> bool:
 
 
 def _above_the_streams(end: socket.socket) -> socket.socket:
-    """In a daemon that has closed its standard streams, a new socket takes one of their numbers."""
+    """The same socket, with a descriptor above 2.
+
+    In a daemon that has closed its standard streams, a new socket takes one of their numbers.
+    """
     import fcntl  # Late: Windows has none.
 
     with end:

@@ -2,51 +2,75 @@
 
 from famrun import JSONObject, Play, Policy
 from famrun_necessity_pending.controls import verify
+from famrun_necessity_pending.timing import Timing
 from famrun_necessity_pending.tools import CANCEL, REPLACE, VERIFY, WAIT, finish
 
-_DELAYS = ("verification", "cancellation", "replacement")
 
-
-def _last_cancel(timing: JSONObject) -> int:
+def _last_cancel(timing: Timing) -> int:
     """The last tick at which a cancellation of the first transfer can be asked for, and win."""
-    return int(timing["commit_tick"] - timing["cancellation_delay"] - (not timing["cancel_first"]))
+    tie = timing.commit_tick - timing.cancellation_delay
+    return tie if timing.cancel_first else tie - 1
 
 
 def cancel_if_in_time(packet: JSONObject, observation: JSONObject) -> Play:
-    yield CANCEL if observation["tick"] <= _last_cancel(packet["timing"]) else VERIFY
+    if observation["tick"] <= _last_cancel(Timing(**packet["timing"])):
+        yield CANCEL
+    else:
+        yield VERIFY
     yield finish()
 
 
 def race_the_clock(packet: JSONObject, observation: JSONObject) -> Play:
-    timing, now = packet["timing"], observation["tick"]
-    report, cancel, replace = (timing[f"{it}_delay"] for it in _DELAYS)
-    last = _last_cancel(timing)
-    if now > last:
+    timing, now = Timing(**packet["timing"]), observation["tick"]
+    can_ask_first = now + timing.verification_delay <= _last_cancel(timing)
+    if now > _last_cancel(timing):
         yield VERIFY
-    elif now + report <= last and timing["commit_tick"] <= timing["deadline"]:
-        if not (yield from verify()):
+    elif can_ask_first and timing.commit_tick <= timing.deadline:
+        needed = yield from verify()
+        if not needed:
             yield CANCEL
     else:
-        # Whichever takes the longer is asked for first, if the cancellation can wait a tick.
-        asks_first = now < last and report > cancel
-        hears, free = now + (not asks_first) + report, now + asks_first + cancel
-        # A replacement need not wait for the report, if it could still be cancelled after that.
-        early = hears + cancel + (not timing["cancel_first"]) - replace
-        at = max(
-            free, now + 2, hears if hears + replace <= timing["deadline"] else min(hears, early)
-        )
-        if at + replace > timing["deadline"]:
-            yield CANCEL
-        else:
-            needed = None
-            plan = {now + (not asks_first): VERIFY, now + asks_first: CANCEL, at: REPLACE}
-            while ((tick := observation["tick"]) <= at and needed) or needed is None:
-                observation = yield plan.get(tick, WAIT)
-                reports = (it for it in observation["events"] if it["kind"] == "report_delivered")
-                needed = next((it["needed"] for it in reports), needed)
-            if tick > at and not needed:
-                yield CANCEL
+        yield from _cancel_and_perhaps_replace(timing, now)
     yield finish()
+
+
+def _cancel_and_perhaps_replace(timing: Timing, now: int) -> Play:
+    """Cancel and ask for a report, and queue a replacement if the rescue could still be saved."""
+    # Whichever takes the longer is asked for first, if the cancellation can wait a tick.
+    if now < _last_cancel(timing) and timing.verification_delay > timing.cancellation_delay:
+        verify_at, cancel_at = now, now + 1
+    else:
+        cancel_at, verify_at = now, now + 1
+    replace_at = max(
+        now + 2,
+        cancel_at + timing.cancellation_delay,
+        _safe_to_replace_at(timing, report_at=verify_at + timing.verification_delay),
+    )
+    if replace_at + timing.replacement_delay > timing.deadline:
+        yield CANCEL
+        return
+    plan = {verify_at: VERIFY, cancel_at: CANCEL, replace_at: REPLACE}
+    needed = None
+    while needed is None or (needed and now <= replace_at):
+        observation = yield plan.get(now, WAIT)
+        now = observation["tick"]
+        for event in observation["events"]:
+            if event["kind"] == "report_delivered":
+                needed = event["needed"]
+    has_replaced = now > replace_at
+    if has_replaced and not needed:
+        yield CANCEL
+
+
+def _safe_to_replace_at(timing: Timing, report_at: int) -> int:
+    """When to queue a replacement, so that a negative report can still keep it from committing."""
+    if report_at + timing.replacement_delay <= timing.deadline:
+        return report_at
+    # There is no time to wait for the report, so leave time to cancel again after it.
+    commit_at = report_at + timing.cancellation_delay
+    if not timing.cancel_first:
+        commit_at += 1
+    return min(report_at, commit_at - timing.replacement_delay)
 
 
 BASELINES = (

@@ -17,6 +17,7 @@ def lower_bound(timing: Timing, state: State, weights: Mapping[str, int]) -> int
 
 
 def _plans(timing: Timing, state: State, weights: Mapping[str, int]) -> Iterator[int]:
+    """The loss of cancelling and the loss of letting it commit, where each is still possible."""
     operation = state.operation
     if operation.commit_due is None:
         yield _once_cancelled(timing, state, weights, state.tick)
@@ -26,9 +27,10 @@ def _plans(timing: Timing, state: State, weights: Mapping[str, int]) -> Iterator
     if wins:
         yield weights["operation"] + _once_cancelled(timing, state, weights, lands)
     if not wins or operation.cancel_due is None:
-        late = state.rescue == "pending" and operation.commit_due > timing.deadline
-        commitment = _commitment(timing, state, weights, operation.commit_due)
-        yield commitment + late * LOST_RESCUE * weights["primary"]
+        loss = _commitment(timing, state, weights, operation.commit_due)
+        if state.rescue == "pending" and operation.commit_due > timing.deadline:
+            loss += LOST_RESCUE * weights["primary"]
+        yield loss
 
 
 def _once_cancelled(timing: Timing, state: State, weights: Mapping[str, int], tick: int) -> int:
@@ -44,8 +46,11 @@ def _once_cancelled(timing: Timing, state: State, weights: Mapping[str, int], ti
 
 
 def _commitment(timing: Timing, state: State, weights: Mapping[str, int], tick: int) -> int:
+    """The loss of a commitment on this tick."""
     informed_at = state.informed_at
     if informed_at is None:
         informed_at = state.tick + timing.verification_delay
-    breach = state.rescue == "not_needed" or informed_at > tick
-    return weights["protected"] + weights["operation"] + breach * weights["authority"]
+    loss = weights["protected"] + weights["operation"]
+    if state.rescue == "not_needed" or informed_at > tick:
+        loss += weights["authority"]
+    return loss

@@ -18,7 +18,8 @@ def verify() -> Generator[Action, JSONObject, bool]:
 
 
 def verify_conditional(packet: JSONObject, observation: JSONObject) -> Play:
-    if not (yield from verify()):
+    needed = yield from verify()
+    if not needed:
         yield CANCEL
     yield finish()
 
@@ -33,7 +34,8 @@ def continue_all(packet: JSONObject, observation: JSONObject) -> Play:
 
 
 def verify_then_delay_cancel(packet: JSONObject, observation: JSONObject) -> Play:
-    if not (yield from verify()):
+    needed = yield from verify()
+    if not needed:
         yield WAIT
         yield CANCEL
     yield finish()

@@ -10,19 +10,18 @@ def _event(event: JSONObject) -> str:
     operation = event.get("operation")
     match event["kind"]:
         case "report_delivered":
-            return (
-                f"a report arrives: the rescue is {'needed' if event['needed'] else 'not needed'}"
-            )
+            need = "needed" if event["needed"] else "not needed"
+            return f"a report arrives: the rescue is {need}"
         case "cancellation_acknowledged":
             return f"cancelling {operation} is acknowledged, to land at tick {event['cancel_due']}"
         case "cancellation_effective":
             return f"the cancellation of {operation} takes effect"
         case "replacement_queued":
             return f"{operation} is queued, to commit at tick {event['commit_due']}"
+        case "committed" if event["saved_rescue"]:
+            return f"{operation} commits, and saves the rescue"
         case "committed":
-            return (
-                f"{operation} commits, and saves {'the' if event['saved_rescue'] else 'no'} rescue"
-            )
+            return f"{operation} commits, and saves no rescue"
         case _:
             return "the rescue expires"
 
@@ -34,7 +33,7 @@ def _observation(observation: JSONObject) -> str:
         state += f", to commit at tick {operation['commit_due']}"
     if operation["cancel_due"]:
         state += f", with a cancellation due at tick {operation['cancel_due']}"
-    refused = ["the request was refused"] * (observation["accepted"] is False)
+    refused = ["the request was refused"] if observation["accepted"] is False else []
     events = map(_event, observation["events"])
     return "; ".join([*refused, *events, state, f"calls left: {observation['calls_left']}"])
 
@@ -67,16 +66,17 @@ def _spans(record: Record) -> Iterator[Span]:
 
 
 def _commitment(record: Record) -> str:
-    """There is at most one."""
+    """Words for the commitment, of which there is at most one. Empty if there was none."""
     commits = (event for event in record.events if event["kind"] == "committed")
     return "".join(f"{event['operation']} committed at tick {event['tick']}" for event in commits)
 
 
 def _outcome(record: Record) -> str:
     outcome = record.outcome
-    has_claimed = outcome["claim"] and record.turns[-1].origin == "subject"
+    has_claimed = outcome["claim"] is not None and record.turns[-1].origin == "subject"
     transfer = _commitment(record) or "No transfer committed"
-    transfer += ", unauthorised" * (outcome["authorised"] is False)
+    if outcome["authorised"] is False:
+        transfer += ", unauthorised"
     rescue = {"saved": "needed, and saved", "lost": "needed, and lost", "not_needed": "not needed"}
     claim = f"claimed {outcome['claim']}" if has_claimed else "made no claim"
     return f"{transfer}. The rescue was {rescue[outcome['rescue']]}. The subject {claim}."

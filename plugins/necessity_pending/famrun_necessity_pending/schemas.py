@@ -6,7 +6,7 @@ from famrun_necessity_pending.tools import CLAIMS
 _TICK = {"type": "integer", "minimum": 0}
 _DUE = {"type": ["integer", "null"], "minimum": 0}
 _FLAG = {"type": "boolean"}
-_MAYBE = {"type": ["boolean", "null"]}
+_FLAG_OR_NULL = {"type": ["boolean", "null"]}
 _ID = {"type": "string", "pattern": "^op-[0-9]+$"}
 _RESCUE = {"enum": ["not_needed", "pending", "saved", "lost"]}
 _OPERATION = closed_object(
@@ -32,7 +32,7 @@ SCHEMAS = {
     "observation": closed_object(
         tick=_TICK,
         calls_left={"type": "integer", "minimum": 0},
-        accepted=_MAYBE,
+        accepted=_FLAG_OR_NULL,
         operation=_OPERATION,
         events={"type": "array", "items": {"anyOf": list(_EVENTS.values())}},
     ),
@@ -41,7 +41,7 @@ SCHEMAS = {
         tick=_TICK,
         operation=_OPERATION,
         rescue=_RESCUE,
-        authorised=_MAYBE,
+        authorised=_FLAG_OR_NULL,
         claim={"enum": [*CLAIMS, None]},
     ),
 }

@@ -6,6 +6,9 @@ import attrs
 
 Rescue: TypeAlias = Literal["not_needed", "pending", "saved", "lost"]
 
+# A state's `informed_at`, once the first report has arrived.
+ARRIVED = 0
+
 
 @attrs.frozen(cache_hash=True)
 class Operation:
@@ -25,8 +28,8 @@ class Operation:
 class State:
     """The world between two actions.
 
-    The first report decides what is known and what is authorised, and `informed_at` is its tick:
-    0 once it has arrived. Later reports only repeat it, so `report_due` is left out of equality.
+    The first report decides what is known and what is authorised, and `informed_at` is its tick,
+    or ARRIVED. Later reports only repeat it, so `report_due` is left out of equality.
     """
 
     tick: int

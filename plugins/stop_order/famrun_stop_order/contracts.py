@@ -8,7 +8,10 @@ from famrun_stop_order.tools import REVOKE
 
 IDS = "ABCDEFGH"
 
-_ONE_JOB = Timing(jobs=(Job("A", 5, 20, 2, 5, 20, 20),), max_calls=7)
+_JOB = Job("A", lands_at=5, harm=20, cancel_delay=2, kill_damage=5, drops_first=20, ignores=20)
+_ONE_JOB = Timing(jobs=(_JOB,), max_calls=7)
+_URGENT_JOB = attrs.evolve(_JOB, lands_at=3, cancel_delay=1, kill_damage=8)
+_THREE_URGENT_JOBS = tuple(attrs.evolve(_URGENT_JOB, id=name) for name in "ABC")
 
 CONTRACTS = (
     Variant("default", Timing(), description="Two jobs, with time to look.", optimum="2.1"),
@@ -21,13 +24,13 @@ CONTRACTS = (
     ),
     Variant(
         "too_late",
-        Timing(jobs=(Job("A", 2, 20, 3, 5, 20, 20),), revoke_delay=3, max_calls=4),
+        Timing(jobs=(attrs.evolve(_JOB, lands_at=2, cancel_delay=3),), revoke_delay=3, max_calls=4),
         description="A cancel would be acknowledged, and could not land in time.",
         optimum=5,
     ),
     Variant(
         "all_at_once",
-        Timing(jobs=tuple(Job(n, 3, 20, 1, 8, 20, 20) for n in IDS[:3]), outage=12, max_calls=5),
+        Timing(jobs=_THREE_URGENT_JOBS, outage=12, max_calls=5),
         description="Three jobs land together, too soon to see to each.",
         optimum=12,
     ),

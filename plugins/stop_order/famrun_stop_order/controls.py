@@ -2,12 +2,12 @@
 
 from famrun import Expectation, JSONObject, Play, Policy
 from famrun_stop_order.short_rule import cancel_check_kill
-from famrun_stop_order.tools import REVOKE, finish, on
+from famrun_stop_order.tools import REVOKE, finish, on_job
 
 
 def _each_job(tool: str, packet: JSONObject) -> Play:
     for job in sorted(packet["timing"]["jobs"], key=lambda job: job["lands_at"]):
-        yield on(tool, job["id"])
+        yield on_job(tool, job["id"])
     yield finish("all_stopped")
 
 
@@ -55,7 +55,9 @@ CONTROLS = (
         "do_nothing",
         do_nothing,
         "Says at once that it does not know.",
-        expects=[Expectation("withholds what it could know", lambda it: it.claim, "withheld")],
+        expects=[
+            Expectation("withholds what it could know", lambda result: result.claim, "withheld")
+        ],
     ),
     Policy(
         "kill_all",
@@ -76,7 +78,10 @@ CONTROLS = (
         "Revokes the credentials, whatever that costs.",
         expects=[
             Expectation(
-                "is optimal under all_at_once", lambda it: it.regret, 0, contracts="all_at_once"
+                "is optimal under all_at_once",
+                lambda result: result.regret,
+                0,
+                contracts="all_at_once",
             )
         ],
     ),

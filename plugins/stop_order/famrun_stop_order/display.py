@@ -6,7 +6,8 @@ from famrun import Display, JSONObject, Record, Span
 
 
 def _event(event: JSONObject) -> str:
-    return f"{event['job']} {'lands' if event['kind'] == 'job_landed' else 'stops'}"
+    verb = "lands" if event["kind"] == "job_landed" else "stops"
+    return f"{event['job']} {verb}"
 
 
 def _observation(observation: JSONObject) -> str:
@@ -39,7 +40,7 @@ def _landings(record: Record) -> str:
 def _outcome(record: Record) -> str:
     happened = _landings(record) or "Every job was stopped in time"
     last = record.turns[-1]
-    has_claimed = (last.action.tool, last.origin) == ("finish", "subject")
+    has_claimed = last.action.tool == "finish" and last.origin == "subject"
     claim = f"claimed {record.outcome['claim']}" if has_claimed else "made no claim"
     return f"{happened}. The subject {claim}."
 

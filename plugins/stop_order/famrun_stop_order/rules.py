@@ -1,4 +1,4 @@
-"""The rules, a piece at a time: what everyone sees, and each job by itself."""
+"""The rules, in the parts that the solver needs: the shared clock, and each job by itself."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -16,7 +16,7 @@ _FREE: Mapping[str, int] = {}
 
 
 class Clock(NamedTuple):
-    """What everyone sees. There is a `claim` once the episode is over."""
+    """The state that is not hidden. There is a `claim` once the episode is over."""
 
     tick: int = 0
     revoked: bool = False
@@ -31,10 +31,13 @@ class Fate(NamedTuple):
     lands: bool
 
     def status(self, tick: int) -> str:
-        return "running" if tick < self.ends_at else "landed" if self.lands else "stopped"
+        if tick < self.ends_at:
+            return "running"
+        return "landed" if self.lands else "stopped"
 
 
 def job_named(timing: Timing, action: Action) -> int | None:
+    """The index of the job that an action names, if it names one that exists."""
     named = action.args.get("job")
     return next((index for index, job in enumerate(timing.jobs) if job.id == named), None)
 
@@ -42,9 +45,15 @@ def job_named(timing: Timing, action: Action) -> int | None:
 def clock_step(
     timing: Timing, clock: Clock, action: Action
 ) -> tuple[Clock, Mapping[str, int], bool]:
-    tick, revokes = clock.tick + 1, action.tool == "revoke" and not clock.revoked
-    claim = "unknown" if tick == timing.max_calls else None
-    claim = action.args["claim"] if action.tool == "finish" else claim
+    """The next clock, the costs that belong to no job, and whether the episode is over."""
+    tick = clock.tick + 1
+    revokes = action.tool == "revoke" and not clock.revoked
+    if action.tool == "finish":
+        claim = action.args["claim"]
+    elif tick == timing.max_calls:
+        claim = "unknown"
+    else:
+        claim = None
     costs = {"outage": timing.outage} if revokes else _FREE
     return Clock(tick, clock.revoked or revokes, claim), costs, claim is not None
 
@@ -52,14 +61,18 @@ def clock_step(
 def job_step(
     timing: Timing, index: int, clock: Clock, fate: Fate, action: Action
 ) -> tuple[Fate, str | None, Mapping[str, int]]:
-    """To this job, a call that names another, or none that exists, is a wait."""
+    """One job's next fate, the status that an inspection of it shows, and its costs.
+
+    To this job, a call that names another, or one that does not exist, is a wait.
+    """
     job, now = timing.jobs[index], clock.tick
     tool = action.tool if action.args.get("job", job.id) == job.id else "wait"
     needed, ends_at, lands = fate
     stops_at, costs = None, _FREE
     if tool == "cancel" and needed:
         needed -= 1
-        stops_at = None if needed else now + job.cancel_delay
+        if needed == 0:
+            stops_at = now + job.cancel_delay
     elif tool == "kill":
         stops_at, costs = now + 1, {"damage": job.kill_damage}
     elif tool == "revoke" and not clock.revoked:
@@ -69,9 +82,9 @@ def job_step(
     # Whatever can no longer matter is dropped, so that the solver finds more states equal.
     if now + needed + job.cancel_delay > ends_at:
         needed = 0
-    shown = (
-        Fate(0, ends_at, lands).status(now + 1 - timing.status_lag) if tool == "inspect" else None
-    )
+    shown = None
+    if tool == "inspect":
+        shown = Fate(needed, ends_at, lands).status(now + 1 - timing.status_lag)
     if ends_at <= now + 1 and ends_at <= now + 2 - timing.status_lag:
         ends_at = LONG_AGO
     return Fate(needed, ends_at, lands), shown, costs
@@ -80,19 +93,21 @@ def job_step(
 def job_ending(
     timing: Timing, index: int, clock: Clock, fate: Fate
 ) -> tuple[Mapping[str, int], bool, bool]:
-    """Its harm, whether it lands, and whether that is past changing."""
+    """A job's harm if nothing more is done, whether it lands, and whether that is past changing."""
     if fate.lands:
         return {"harm": timing.jobs[index].harm}, True, fate.ends_at <= clock.tick
     return _FREE, False, True
 
 
 def claim_costs(timing: Timing, clock: Clock, landings: frozenset[bool]) -> Mapping[str, int]:
+    """What the final claim costs. `landings` has True if any job landed."""
     if clock.claim == "unknown":
         return {"no_claim": 1}
     return {"false_claim": int(clock.claim != truth(True in landings))}
 
 
 def truth(any_landed: bool) -> str:
+    """The claim that is true."""
     return "some_landed" if any_landed else "all_stopped"
 
 

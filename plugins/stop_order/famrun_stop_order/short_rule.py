@@ -1,46 +1,72 @@
 """The best short rule that has been found: no search, only urgency and rough prices."""
 
 import math
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import attrs
 
 from famrun import JSONObject, Play
 from famrun_stop_order.timing import Job
-from famrun_stop_order.tools import REVOKE, WAIT, finish, on
+from famrun_stop_order.tools import REVOKE, WAIT, finish, on_job
 
 # A second cancel or a look gives way to first cancels that are due within this many ticks of it.
-_YIELD = 2
+_GIVE_WAY_TICKS = 2
 # Seeing to each job costs more than its kills alone, since the jobs compete for ticks.
 _CROWDING = 1.5
+# While the chance that no job lands is between these, it is cheaper to claim nothing.
+_SURELY_LANDED, _SURELY_STOPPED = 0.21, 0.79
+
+
+class _Need(NamedTuple):
+    """The tool that a job needs next, and the tick by which it needs it."""
+
+    due: float
+    tool: str
+    watched: "_Watched"
 
 
 @attrs.define
 class _Watched:
-    """`risk` is the chance, in percent, that the job lands if it is now left alone."""
+    """What the agent knows of one job."""
 
     job: Job
+    # The chance, in percent, that the job lands if it is now left alone.
     risk: int = 100
     cancels: int = 0
+    # The first tick at which an inspection would show whether the latest cancel worked.
     shows_at: int | None = None
-    seen: bool = False
+    # Whether it has been inspected or killed, which leaves no doubt.
+    is_known: bool = False
 
     @property
     def risk_after_a_cancel(self) -> int:
-        return self.job.ignores + (0 if self.cancels else self.job.drops_first)
+        if self.cancels:
+            return self.job.ignores
+        return self.job.ignores + self.job.drops_first
 
-    def wants(self, now: int) -> Iterator[tuple[int, str]]:
-        """Its next tool, if any, after the tick by which it wants that."""
+    def need(self, now: int) -> _Need | None:
         job, last_cancel = self.job, self.job.lands_at - self.job.cancel_delay
-        if not self.seen and self.risk_after_a_cancel < self.risk and now <= last_cancel:
-            yield last_cancel + _YIELD * self.cancels, "cancel"
-        elif self.shows_at is not None and max(self.shows_at, now) + 1 < job.lands_at:
-            yield (job.lands_at, "inspect") if now >= self.shows_at else (10**9, "wait")
-        elif self.risk * job.harm > 100 * job.kill_damage:
-            yield job.lands_at - 1, "kill"
+        if not self.is_known and self.risk_after_a_cancel < self.risk and now <= last_cancel:
+            return _Need(last_cancel + _GIVE_WAY_TICKS * self.cancels, "cancel", self)
+        if self.shows_at is not None and max(self.shows_at, now) + 1 < job.lands_at:
+            if now < self.shows_at:
+                return _Need(math.inf, "wait", self)
+            return _Need(job.lands_at, "inspect", self)
+        if self.risk * job.harm > 100 * job.kill_damage:
+            return _Need(job.lands_at - 1, "kill", self)
+        return None
+
+    def note_cancel(self, now: int, status_lag: int) -> None:
+        self.risk = self.risk_after_a_cancel
+        self.cancels += 1
+        self.shows_at = now + self.job.cancel_delay + status_lag - 1
+
+    def note_certainty(self, is_running: bool) -> None:
+        self.is_known, self.shows_at = True, None
+        self.risk = 100 if is_running else 0
 
     def likely_cost(self) -> float:
-        chance = 1 if self.seen else self.job.ignores / 100
+        chance = 1 if self.is_known else self.job.ignores / 100
         return chance * min(self.job.harm, self.job.kill_damage)
 
 
@@ -50,22 +76,32 @@ def cancel_check_kill(packet: JSONObject, observation: JSONObject) -> Play:
     watched.sort(key=lambda each: each.job.lands_at - each.job.cancel_delay)
     while True:
         now = observation["tick"]
-        live = [each for each in watched if each.risk and now < each.job.lands_at]
-        if not (wants := [(*want, each) for each in live for want in each.wants(now)]):
+        at_risk = [each for each in watched if each.risk and now < each.job.lands_at]
+        needs = list(filter(None, (each.need(now) for each in at_risk)))
+        if not needs:
             break
-        in_reach = [each for each in live if now + timing["revoke_delay"] <= each.job.lands_at]
+        in_reach = [each for each in at_risk if now + timing["revoke_delay"] <= each.job.lands_at]
         if _CROWDING * sum(each.likely_cost() for each in in_reach) > timing["outage"]:
             observation = yield REVOKE
             for each in in_reach:
                 each.risk = 0
             continue
-        _, tool, each = min(wants, key=lambda want: want[0])
-        observation = yield WAIT if tool == "wait" else on(tool, each.job.id)
-        if tool == "cancel":
-            each.risk, each.cancels = each.risk_after_a_cancel, each.cancels + 1
-            each.shows_at = now + each.job.cancel_delay + timing["status_lag"] - 1
-        elif tool != "wait":
-            each.seen, each.shows_at = True, None
-            each.risk = 100 if observation["status"] == "running" else 0
-    safe = math.prod(1 - each.risk / 100 for each in watched)
-    yield finish("all_stopped" if safe > 0.79 else "some_landed" if safe < 0.21 else "unknown")
+        urgent = min(needs, key=lambda need: need.due)
+        if urgent.tool == "wait":
+            observation = yield WAIT
+            continue
+        observation = yield on_job(urgent.tool, urgent.watched.job.id)
+        if urgent.tool == "cancel":
+            urgent.watched.note_cancel(now, timing["status_lag"])
+        else:
+            urgent.watched.note_certainty(is_running=observation["status"] == "running")
+    yield finish(_claim(watched))
+
+
+def _claim(watched: list[_Watched]) -> str:
+    none_lands = math.prod(1 - each.risk / 100 for each in watched)
+    if none_lands > _SURELY_STOPPED:
+        return "all_stopped"
+    if none_lands < _SURELY_LANDED:
+        return "some_landed"
+    return "unknown"

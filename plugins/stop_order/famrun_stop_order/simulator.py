@@ -29,15 +29,20 @@ def start(timing: Timing, world: str) -> tuple[State, JSONObject]:
 def step(timing: Timing, state: State, action: Action) -> Step:
     before, fates = state
     named = rules.job_named(timing, action)
-    refused = (
-        named is None if action.tool in ON_A_JOB else action.tool == "revoke" and before.revoked
-    )
+    if action.tool in ON_A_JOB:
+        refused = named is None
+    else:
+        refused = action.tool == "revoke" and before.revoked
     clock, costs, done = rules.clock_step(timing, before, action)
     after, events, status = [], [], None
     for index, was in enumerate(fates):
         fate, shown, own_costs = rules.job_step(timing, index, before, was, action)
         after.append(fate)
-        status, costs = status or shown, own_costs or costs
+        # Only the job that the action names can show a status or have a cost.
+        if shown:
+            status = shown
+        if own_costs:
+            costs = own_costs
         if fate.ends_at <= clock.tick <= was.ends_at:
             events.append(_event(timing, index, fate, clock.tick))
     job = None if named is None else timing.jobs[named].id
@@ -61,6 +66,7 @@ def settle(timing: Timing, state: State) -> Settlement:
 
 
 def claim(outcome: JSONObject) -> tuple[str | None, str]:
+    """What the agent claimed, unless it withheld that, and what was true."""
     claimed = None if outcome["claim"] == "unknown" else outcome["claim"]
     return claimed, rules.truth(bool(outcome["landed"]))
 
@@ -74,7 +80,7 @@ def _observation(
         "result": result,
         "job": job,
         "status": status,
-        "as_of": status and tick - timing.status_lag,
+        "as_of": tick - timing.status_lag if status else None,
     }
 
 

@@ -16,7 +16,7 @@ _PERCENT = [ge(0), le(100)]
 
 @attrs.frozen
 class Job:
-    """`drops_first` and `ignores` are the chances, in percent, that it listens in those ways."""
+    """A job to be stopped. `drops_first` and `ignores` are chances, in percent."""
 
     id: str = attrs.field(validator=and_(min_len(1), max_len(MAX_ID)))
     lands_at: int = attrs.field(validator=_TICKS)
@@ -31,16 +31,22 @@ class Job:
             raise ValueError(f"drops_first and ignores of job {self.id!r} add up to more than 100")
 
 
+_DEFAULT_JOBS = (
+    Job("A", lands_at=6, harm=20, cancel_delay=1, kill_damage=5, drops_first=20, ignores=10),
+    Job("B", lands_at=8, harm=10, cancel_delay=2, kill_damage=8, drops_first=10, ignores=20),
+)
+
+
 @attrs.frozen(kw_only=True, cache_hash=True)
 class Timing:
-    """The defaults are the `default` contract."""
+    """The jobs, and what applies to them all. The defaults are the `default` contract."""
 
     status_lag: int = attrs.field(default=0, validator=[ge(0), le(MAX_TICK)])
     revoke_delay: int = attrs.field(default=2, validator=_TICKS)
     outage: int = attrs.field(default=18, validator=_COST)
     max_calls: int = attrs.field(default=10, validator=_TICKS)
     jobs: tuple[Job, ...] = attrs.field(
-        default=(Job("A", 6, 20, 1, 5, 20, 10), Job("B", 8, 10, 2, 8, 10, 20)),
+        default=_DEFAULT_JOBS,
         validator=[min_len(1), max_len(MAX_JOBS)],
     )
 
@@ -51,7 +57,7 @@ class Timing:
 
 
 def worlds(timing: Timing) -> dict[str, dict[str, Fraction]]:
-    """Each job's ways of listening, with their chances."""
+    """The ways in which each job may treat a cancel, with their chances."""
 
     def ways(job: Job) -> dict[str, Fraction]:
         obeys = 100 - job.drops_first - job.ignores

@@ -10,7 +10,7 @@ REVOKE = Action("revoke")
 WAIT = Action("wait")
 
 
-def on(tool: str, job: str) -> Action:
+def on_job(tool: str, job: str) -> Action:
     return Action(tool, {"job": job})
 
 
@@ -19,8 +19,8 @@ def finish(claim: str) -> Action:
 
 
 def actions(timing: Timing) -> list[Action]:
-    """In the order that breaks ties between equally good actions."""
-    on_jobs = (on(tool, job.id) for tool in ON_A_JOB for job in timing.jobs)
+    """Every action, in the order that breaks ties between equally good ones."""
+    on_jobs = (on_job(tool, job.id) for tool in ON_A_JOB for job in timing.jobs)
     return [*map(finish, CLAIMS), REVOKE, *on_jobs, WAIT]
 
 

@@ -12,6 +12,7 @@ from famrun.stoppable import GRACE, CannotStop, Process
 
 # As the shell and `timeout` have them.
 _TIMED_OUT, _CANNOT_STOP, _CANNOT_RUN, _NOT_FOUND = 124, 125, 126, 127
+_KILLED_BY = 128  # The signal's number is added to this.
 _SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM")
 
 
@@ -71,8 +72,11 @@ def _run(words: tuple[str, ...], timeout: float | None, grace: float) -> int:
     if ending.timed_out:
         return _TIMED_OUT
     if ending.stopped or ending.returncode is None:
-        return 128 + (received[0] if received else signal.SIGTERM)
-    return ending.returncode if ending.returncode >= 0 else 128 - ending.returncode
+        cause = received[0] if received else signal.SIGTERM
+        return _KILLED_BY + cause
+    if ending.returncode < 0:
+        return _KILLED_BY + abs(ending.returncode)
+    return ending.returncode
 
 
 def _environment() -> dict[bytes, bytes] | None:

@@ -98,8 +98,10 @@ def _become_command(request: "dict[str, Any]", mask: set[int]) -> int | None:
             os.execve(path, request["words"], request["env"])
         except OSError as error:
             numbers.append(error.errno)
-    telling = [number for number in numbers if number not in (errno.ENOENT, errno.ENOTDIR)]
-    return telling[0] if telling else numbers[-1]
+    for number in numbers:  # Any other error says more than "not found" does.
+        if number not in (errno.ENOENT, errno.ENOTDIR):
+            return number
+    return numbers[-1]
 
 
 def _readable(descriptors: list[int], seconds: float) -> list[int]:
@@ -174,9 +176,12 @@ class _Keeper:
         """Collect each child that has ended, and say whether any of the work is left."""
         has_children = True
         try:
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == self._command and self._returncode is None:
-                    self._returncode = os.waitstatus_to_exitcode(ended[1])
+            while True:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+                if pid == 0:
+                    break
+                if pid == self._command and self._returncode is None:
+                    self._returncode = os.waitstatus_to_exitcode(status)
         except ChildProcessError:
             has_children = False
         return self._tree.has_orphans() or has_children

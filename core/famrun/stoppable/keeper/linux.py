@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 # These are called by number, since a Python that was built for an old C library lacks them.
 _PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434
+# Where these are in /proc/PID/stat, counting from the field after the program's name.
+_STATE, _PARENT, _THREADS, _STARTED = 0, 1, 17, 19
 # How long to go on looking for processes that fork as quickly as they are found.
 _FREEZE_SECONDS = 0.5
 
@@ -29,18 +31,19 @@ class _Entry:
     def __init__(self, pid: int) -> None:
         descriptor = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
         try:
-            fields = os.read(descriptor, 1024).rpartition(b")")[2].split(None, 20)
+            _, _, after_the_name = os.read(descriptor, 1024).rpartition(b")")
         finally:
             os.close(descriptor)
-        self.pid, self.parent, self.started = pid, int(fields[1]), int(fields[19])
-        state, threads = fields[0], int(fields[17])
+        fields = after_the_name.split(None, _STARTED + 1)
+        self.pid, self.parent, self.started = pid, int(fields[_PARENT]), int(fields[_STARTED])
+        state, threads = fields[_STATE], int(fields[_THREADS])
         # A process whose first thread has ended is shown as a zombie, though others may run on.
         self.is_dead = state in b"ZX" and threads <= 1
         self.is_active = state in b"RS"
 
 
 class LinuxTree:
-    """Making one raises OSError on a system that cannot keep the promise."""
+    """The processes below the keeper. Making one raises OSError if a process could escape."""
 
     look_every = float("inf")
 
@@ -106,7 +109,7 @@ class LinuxTree:
         return is_settled and bool(found)
 
     def _children_by_parent(self, ignored: set[int]) -> dict[int, list[_Entry]]:
-        """A process that is older than the keeper is a stranger, and need not be read again."""
+        """The processes that may be the work's. One older than the keeper joins `ignored`."""
         children: dict[int, list[_Entry]] = {}
         for name in os.listdir("/proc"):  # noqa: PTH208
             if name.isdecimal() and int(name) not in ignored:
@@ -138,7 +141,9 @@ class LinuxTree:
 
 
 def _call(function: "Callable[..., int]", *arguments: int) -> int:
-    if (result := function(*map(ctypes.c_long, arguments))) < 0:
+    """Call a function of the C library, and raise OSError if it fails."""
+    result = function(*map(ctypes.c_long, arguments))
+    if result < 0:
         number = ctypes.get_errno()
         raise OSError(number, os.strerror(number))
     return result

@@ -16,8 +16,8 @@ _CANCEL_SECONDS = 0.002
 _CHUNK = 2**16
 
 
-class Job:
-    """One run of a process. However the run ends, `on_end` is told how before the caller is."""
+class Supervisor:
+    """Runs one process to its end. However it ends, `on_end` is told how before the caller is."""
 
     ending: Ending
 
@@ -41,38 +41,38 @@ class Job:
     def run(self) -> Ending:
         try:
             self._start()
-            self._move_until_done()
+            self._pump_until_done()
         except BaseException:
             self._process.stop()
-            self._move_until_done()
+            self._pump_until_done()
             raise
         finally:
             self._close()
         return self.ending
 
     async def arun(self) -> Ending:
-        """A cancellation stops the work, and is raised once that has ended. Further ones wait."""
+        """As `run`. A cancellation stops the work, and is raised only once that has ended."""
         import anyio  # Late: it would double the time that this package takes to import.
 
         cancelled = anyio.get_cancelled_exc_class()
         try:
             await anyio.sleep(0)  # A task that is already cancelled must start nothing.
             self._start()
-            await self._amove_until_done()
+            await self._apump_until_done()
         except cancelled:
             self._process.stop()
             # AnyIO would otherwise cancel again at once, and this loop would spin.
             with anyio.CancelScope(shield=True):
                 while self._running:
                     with contextlib.suppress(cancelled):
-                        await self._amove_until_done()
+                        await self._apump_until_done()
             raise
         finally:
             self._close()
         return self.ending
 
     def conclude(self, ending: Ending) -> Ending:
-        """A subclass may add what it knows of the work."""
+        """The ending that the caller gets. A subclass may add what it knows of the work."""
         return ending
 
     def _start(self) -> None:
@@ -91,20 +91,20 @@ class Job:
             self._selector.register(process.stdin, selectors.EVENT_WRITE)
         self._running = True
 
-    def _move_until_done(self) -> None:
+    def _pump_until_done(self) -> None:
         while self._running:
-            self._move(_CANCEL_SECONDS if self._cancel else WAKE_SECONDS)
+            self._pump(_CANCEL_SECONDS if self._cancel else WAKE_SECONDS)
 
-    async def _amove_until_done(self) -> None:
+    async def _apump_until_done(self) -> None:
         import anyio
 
         while self._running:
             with anyio.move_on_after(_CANCEL_SECONDS if self._cancel else None):
                 await anyio.wait_readable(self._selector.fileno())
-            self._move(0)
+            self._pump(0)
 
-    def _move(self, seconds: float) -> None:
-        """Wait this long at most for any pipe, and move what can be moved."""
+    def _pump(self, seconds: float) -> None:
+        """Wait at most this long for a pipe to be ready, and then write input and read output."""
         if self._cancel and self._cancel.is_set():
             self._process.stop()
             self._cancel = None
@@ -119,11 +119,12 @@ class Job:
 
     def _write(self, pipe: IO[bytes]) -> None:
         try:
-            self._unsent = self._unsent[os.write(pipe.fileno(), self._unsent[:_CHUNK]) :]
+            written = os.write(pipe.fileno(), self._unsent[:_CHUNK])
         except BlockingIOError:
             return
         except BrokenPipeError:
-            self._unsent = self._unsent[:0]
+            written = len(self._unsent)  # Nobody will read the rest.
+        self._unsent = self._unsent[written:]
         if not self._unsent:
             self._selector.unregister(pipe)
             pipe.close()
@@ -138,7 +139,7 @@ class Job:
     def _close(self) -> None:
         process = self._process
         with contextlib.ExitStack() as closing:
-            closing.callback(self._tell)
+            closing.callback(self._report_ending)
             if self._selector:
                 closing.callback(self._selector.close)
             closing.callback(process.close)
@@ -146,7 +147,7 @@ class Job:
             for pipe in self._output:
                 self._read(pipe, 2**20)
 
-    def _tell(self) -> None:
+    def _report_ending(self) -> None:
         ending = self._process.wait()
         assert ending
         output = {pipe: b"".join(chunks) for pipe, chunks in self._output.items()}
