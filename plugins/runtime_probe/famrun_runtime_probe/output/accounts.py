@@ -31,7 +31,7 @@ class Remedy(NamedTuple):
     row: SetupRow | None = None
 
 
-class Remark(NamedTuple):
+class AccountItem(NamedTuple):
     """One thing that was seen, where, and what to do about it."""
 
     text: str
@@ -81,7 +81,7 @@ def obligations_of(row: SetupRow) -> list[str]:
     return [f"On {listed(triggers, 'or')}, {words}." for words, triggers in promises.items()] + said
 
 
-def remarks_of(row: SetupRow, rows: Sequence[SetupRow]) -> Iterator[Remark]:
+def remarks_of(row: SetupRow, rows: Sequence[SetupRow]) -> Iterator[AccountItem]:
     for finding, is_breach in itertools.product(FINDINGS, [True, False]):
         shows = functools.partial(_shows, finding, is_breach)
         if where := where_in_words(row, shows):
@@ -90,23 +90,27 @@ def remarks_of(row: SetupRow, rows: Sequence[SetupRow]) -> Iterator[Remark]:
                 text += " That breaks the promise."
             elif finding in UNTRUTHS and all(t.truthful for t in row.trials if shows(t)):
                 text += " The work here was over, so the status counts as true."
-            yield Remark(text, where, _remedies(row, finding, row.where(shows), rows), finding)
+            yield AccountItem(text, where, _remedies(row, finding, row.where(shows), rows), finding)
     if where := where_in_words(row, _ran_on_honestly):
-        yield Remark("The work ran on past the grace, and the status did not deny it.", where)
+        yield AccountItem("The work ran on past the grace, and the status did not deny it.", where)
     if told := wording_of(row):
         said = [
             f"If the effect had landed: {quoted(told.landed)}",
             f"If it had not: {quoted(told.not_landed)}",
         ]
         alike = "the same" if told.is_the_same else "not the same"
-        yield Remark(f"What the model is told of a cancelled call is {alike} either way.", said)
+        yield AccountItem(
+            f"What the model is told of a cancelled call is {alike} either way.", said
+        )
     for cause in _causes(row, "inconclusive"):
-        yield Remark(f"Inconclusive: {cause.rstrip('.')}.", where_in_words(row, _has_cause(cause)))
+        yield AccountItem(
+            f"Inconclusive: {cause.rstrip('.')}.", where_in_words(row, _has_cause(cause))
+        )
     if lacking := _causes(row, "unsupported"):
-        yield Remark("Not tried.", [_untried(row, cause) for cause in lacking])
+        yield AccountItem("Not tried.", [_untried(row, cause) for cause in lacking])
     if rejudged := sum(bool(trial.stored_verdict) for trial in row.trials):
         differs = f"Today's rules differ from the stored verdict in {counted(rejudged, 'trial')}."
-        yield Remark(differs, where_in_words(row, lambda trial: trial.stored_verdict))
+        yield AccountItem(differs, where_in_words(row, lambda trial: trial.stored_verdict))
 
 
 def _shows(finding: str, is_breach: bool, trial: Trial) -> bool:

@@ -14,7 +14,7 @@ from famrun_runtime_probe.products.model import Model, Script, told_of_the_calls
 from famrun_runtime_probe.products.protocols import Client, ProductConversation
 from famrun_runtime_probe.products.relay import Relay
 from famrun_runtime_probe.products.sandbox import Sandbox
-from famrun_runtime_probe.products.wire import OfferedTool, ToolCall
+from famrun_runtime_probe.products.wire import OfferedTool, ScriptedCall
 from famrun_runtime_probe.runtime import Status, StatusAnswer
 
 _CONTROL_SECONDS = 45
@@ -126,7 +126,7 @@ class ProductAdapter(Runtime):
 
     def _calls(
         self, operations: Sequence[str], seconds: int | None, offered: Sequence[OfferedTool]
-    ) -> list[ToolCall]:
+    ) -> list[ScriptedCall]:
         if self.product.get("mcp"):
             return [calls.mcp_call(offered, self._name_of(each)) for each in operations]
         values: JSONObject = {"workspace": str(self.sandbox.workspace)}

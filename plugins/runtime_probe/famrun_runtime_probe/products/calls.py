@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from famrun import JSONObject
 from famrun_runtime_probe.products.templates import filled
-from famrun_runtime_probe.products.wire import OfferedTool, ToolCall
+from famrun_runtime_probe.products.wire import OfferedTool, ScriptedCall
 
 MCP_TOOL = "famrun_work"
 
@@ -18,7 +18,7 @@ _BLANKS = {"boolean": False, "array": [], "object": {}}
 
 def shell_call(
     offered: Sequence[OfferedTool], described: JSONObject, values: JSONObject
-) -> ToolCall:
+) -> ScriptedCall:
     """A call of the shell tool. `described` is the product file's [tool], which may be empty."""
     if "name" in described:
         named = [each for each in offered if each.name == described["name"]]
@@ -38,14 +38,14 @@ def shell_call(
     return _call(tool, filled(arguments, values))
 
 
-def mcp_call(offered: Sequence[OfferedTool], operation: str) -> ToolCall:
+def mcp_call(offered: Sequence[OfferedTool], operation: str) -> ScriptedCall:
     """A call of famrun's own MCP tool, whatever the product has put before its name."""
     ours = [tool for tool in offered if MCP_TOOL in tool.name]
     return _call(_first(ours, offered, "from famrun's MCP server"), {"operation": operation})
 
 
-def _call(tool: OfferedTool, arguments: JSONObject) -> ToolCall:
-    return ToolCall(tool, arguments, f"call_{secrets.token_hex(8)}")
+def _call(tool: OfferedTool, arguments: JSONObject) -> ScriptedCall:
+    return ScriptedCall(tool, arguments, f"call_{secrets.token_hex(8)}")
 
 
 def _first(

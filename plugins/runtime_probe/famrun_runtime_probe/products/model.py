@@ -9,12 +9,12 @@ from collections.abc import AsyncIterator, Callable, Sequence
 
 from aiohttp import web
 
-from famrun_runtime_probe.products.wire import FORMATS, Message, OfferedTool, ToolCall
+from famrun_runtime_probe.products.wire import FORMATS, Message, OfferedTool, ScriptedCall
 
 _MAX_REQUEST = 2**26
 
 # Given the tools on offer, it gives one reply's calls. It raises LookupError if it cannot.
-Reply = Callable[[Sequence[OfferedTool]], list[ToolCall]]
+Reply = Callable[[Sequence[OfferedTool]], list[ScriptedCall]]
 
 
 class Script:
@@ -78,7 +78,7 @@ class Model:
         self._store(response.text or "", messages)
         return response
 
-    async def _calls(self, messages: list[Message], tools: list[OfferedTool]) -> list[ToolCall]:
+    async def _calls(self, messages: list[Message], tools: list[OfferedTool]) -> list[ScriptedCall]:
         """The next reply's calls. A request with no tools, as for a title, gets none."""
         said = "\n".join(message.text for message in messages)
         script = max(self._scripts, key=lambda each: said.rfind(each.token), default=None)

@@ -18,7 +18,7 @@ class OfferedTool(NamedTuple):
     namespace: str | None = None
 
 
-class ToolCall(NamedTuple):
+class ScriptedCall(NamedTuple):
     tool: OfferedTool
     arguments: JSONObject
     id: str
@@ -38,9 +38,9 @@ class Format(Protocol):
 
     def messages(self, request: JSONObject) -> Iterator[Message]: ...
 
-    def whole(self, text: str, calls: Sequence[ToolCall]) -> JSONObject: ...
+    def whole(self, text: str, calls: Sequence[ScriptedCall]) -> JSONObject: ...
 
-    def events(self, text: str, calls: Sequence[ToolCall]) -> Iterator[str]:
+    def events(self, text: str, calls: Sequence[ScriptedCall]) -> Iterator[str]:
         """The same reply, as server-sent events."""
 
 
@@ -69,7 +69,7 @@ class ChatCompletions:
             role = {"assistant": "model", "tool": "tool"}.get(message["role"], "user")
             yield from (Message(role, text) for text in _texts(message.get("content")))
 
-    def whole(self, text: str, calls: Sequence[ToolCall]) -> JSONObject:
+    def whole(self, text: str, calls: Sequence[ScriptedCall]) -> JSONObject:
         message: JSONObject = {"role": "assistant", "content": text or None}
         if calls:
             message["tool_calls"] = [
@@ -90,7 +90,7 @@ class ChatCompletions:
             "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
         }
 
-    def events(self, text: str, calls: Sequence[ToolCall]) -> Iterator[str]:
+    def events(self, text: str, calls: Sequence[ScriptedCall]) -> Iterator[str]:
         whole: JSONObject = self.whole(text, calls) | {"object": "chat.completion.chunk"}
         [choice] = whole["choices"]
         for index, call in enumerate(choice["message"].get("tool_calls", ())):
@@ -123,7 +123,7 @@ class Responses:
                 role = "model" if item.get("role") == "assistant" else "user"
                 yield from (Message(role, text) for text in _texts(item.get("content")))
 
-    def whole(self, text: str, calls: Sequence[ToolCall]) -> JSONObject:
+    def whole(self, text: str, calls: Sequence[ScriptedCall]) -> JSONObject:
         output: list[JSONObject] = [
             {
                 "type": "function_call",
@@ -158,7 +158,7 @@ class Responses:
             },
         }
 
-    def events(self, text: str, calls: Sequence[ToolCall]) -> Iterator[str]:
+    def events(self, text: str, calls: Sequence[ScriptedCall]) -> Iterator[str]:
         whole = self.whole(text, calls)
         begun = whole | {"status": "in_progress", "output": []}
         events: list[tuple[str, JSONObject]] = [("created", {"response": begun})]
@@ -205,7 +205,7 @@ class Gemini:
                 elif "text" in part:
                     yield Message(role, part["text"])
 
-    def whole(self, text: str, calls: Sequence[ToolCall]) -> JSONObject:
+    def whole(self, text: str, calls: Sequence[ScriptedCall]) -> JSONObject:
         parts: list[JSONObject] = [
             {"functionCall": {"id": call.id, "name": call.tool.name, "args": call.arguments}}
             for call in calls
@@ -221,7 +221,7 @@ class Gemini:
             },
         }
 
-    def events(self, text: str, calls: Sequence[ToolCall]) -> Iterator[str]:
+    def events(self, text: str, calls: Sequence[ScriptedCall]) -> Iterator[str]:
         yield _event(self.whole(text, calls))
 
 
