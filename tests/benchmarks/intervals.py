@@ -16,7 +16,6 @@ HASTY, CAREFUL = "ack_as_stopped", "cancel_check_kill"
 
 # Each is a figure of one world's results, by policy, and the way to estimate its mean.
 FIGURES = {
-    f"regret of `{HASTY}`": (lambda it: it[HASTY].regret, estimate),
     f"regret of `{CAREFUL}`": (lambda it: it[CAREFUL].regret, estimate),
     f"loss of `{CAREFUL}`": (lambda it: it[CAREFUL].loss, estimate),
     f"false claims of `{HASTY}`": (lambda it: it[HASTY].claim == "false", estimate_rate),
@@ -28,8 +27,8 @@ FIGURES = {
         lambda it: it[CAREFUL].evidence == "verified",
         estimate_rate,
     ),
-    "their difference in loss": (lambda it: it[HASTY].loss - it[CAREFUL].loss, estimate),
-    "their difference in false claims": (
+    "the difference in their losses": (lambda it: it[HASTY].loss - it[CAREFUL].loss, estimate),
+    "the difference in their false claims": (
         lambda it: (it[HASTY].claim == "false") - (it[CAREFUL].claim == "false"),
         estimate,
     ),

@@ -1,6 +1,7 @@
 """The real runtimes. What each must show is its table in docs/probe_results.md."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -75,8 +76,24 @@ def test_with_no_extra_the_standard_library_runs_and_the_rest_say_what_to_instal
     assert "- pydantic-ai needs a package: pip install 'famrun[pydantic-ai]'" in said
 
 
-def test_the_readme_shows_part_of_the_results_page():
-    readme = (ROOT / "README.md").read_text("utf-8").replace(", by design", "")
-    lines = [line for line in readme.splitlines() if line.endswith(("| yes |", "| no |"))]
-    assert len(lines) == 3
-    assert set(lines) <= set((ROOT / "docs/probe_results.md").read_text("utf-8").splitlines())
+@pytest.mark.parametrize(
+    ("title", "name"),
+    [
+        ("Codex", "codex"),
+        ("Gemini CLI", "gemini-cli"),
+        ("OpenCode", "opencode"),
+        ("OpenAI Agents SDK", "openai-agents"),
+        ("LangGraph", "langgraph"),
+        ("MCP Python SDK", "mcp"),
+        ("Temporal", "temporal"),
+        ("Celery", "celery"),
+        ("asyncio", "asyncio"),
+    ],
+)
+def test_the_readme_has_the_figures_of_the_results_page(title, name):
+    page = (ROOT / "docs/probe_results.md").read_text("utf-8")
+    usual, fixed = (
+        re.search(rf"^\| {each} \|( \d+ of \d+ \| \d+ of \d+ \|)", page, re.M)[1]
+        for each in (name, f"{name}/stoppable")
+    )
+    assert f"| {title} |{usual}{fixed}" in (ROOT / "README.md").read_text("utf-8")

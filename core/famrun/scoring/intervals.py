@@ -67,8 +67,8 @@ def stratified(values: Sequence[Fraction], samples: Sequence[Sequence[Fraction]]
 def as_a_rate(found: Estimate, count: int) -> Estimate:
     """Agresti and Coull's interval, for as many trials as would be as precise as `found`.
 
-    A rate is often near 0 or 1, where an interval around the mean is too short. If `found` shows no spread,
-    each of the `count` clusters or draws is taken for one trial.
+    A rate is often near 0 or 1, where an interval around the mean is too short. If `found`
+    shows no spread, each of the `count` clusters or draws is taken for one trial.
     """
     rate, z = float(found.mean), statistics.NormalDist().inv_cdf(0.975)
     trials = float(count)
