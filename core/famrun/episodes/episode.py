@@ -58,17 +58,7 @@ class Episode:
             raise FamrunError("The subject's name is empty. Give it one.")
         if type(repeat) is not int or repeat < 1:
             raise FamrunError(f"repeat must be a whole number from 1, not {repeat!r}.")
-        if draw or (plan and plan.is_drawn(contract.prior)):
-            if not plan or draw not in plan.draw_numbers(contract.prior):
-                raise FamrunError("The plan has no such draw.")
-            if not plan.secret and world != drawn_world(contract, plan.seed, draw):
-                raise FamrunError("The world is not the one that the plan's draw gives.")
-        elif (
-            plan
-            and plan.worlds
-            and not (world in plan.worlds and set(plan.worlds) <= contract.prior.keys())
-        ):
-            raise FamrunError("The plan's worlds must be the family's, and include the episode's.")
+        _require_in_plan(plan, contract, world, draw)
         self.family = family
         self.contract = contract
         self._state, observation = family.start(contract.timing, world)
@@ -77,26 +67,26 @@ class Episode:
         self._record: Record | None = None
         self.observation: JSONObject = strict_json.copy(observation)
         self.done = False
-        self.bodies: list[JSONObject] = [
-            {
-                **_common_header(family, contract, arm, plan),
-                "world": world,
-                "subject": strict_json.valid_unicode(subject),
-                "repeat": repeat,
-                **({"run": strict_json.valid_unicode(run)} if require(run, str, "run") else {}),
-                **({"draw": draw} if draw else {}),
-                "observation": observation,
-            }
-        ]
+        header = _common_header(family, contract, arm, plan) | {
+            "world": world,
+            "subject": strict_json.valid_unicode(subject),
+            "repeat": repeat,
+            "observation": observation,
+        }
+        if require(run, str, "run"):
+            header["run"] = strict_json.valid_unicode(run)
+        if draw:
+            header["draw"] = draw
+        self.bodies: list[JSONObject] = [header]
         self.seen = observation  # As the family gave it.
         self.framing = find_framing(family, framing)
         self.wording = wording_of(self.framing, contract, arm) if self.framing else None
         self._looked_up: tuple[str, ...] = ()
-        self._in_a_row = 0
+        self._look_ups_in_a_row = 0
         self._has_unread_result = False
         if self.wording:
             shown = self.wording.opening(observation)
-            self.bodies[0] |= {"framing": self.wording.framing.to_json(), "shown": shown}
+            header |= {"framing": self.wording.framing.to_json(), "shown": shown}
             self.observation = {"text": shown["observation"]}
 
     @functools.cached_property
@@ -130,11 +120,11 @@ class Episode:
         if not self.wording:
             return self._call(action)
         if action.tool not in self.wording.look_ups:
-            self._in_a_row = 0
+            self._look_ups_in_a_row = 0
             return self._call(self.wording.framing.meant(action))
-        if self._in_a_row == MAX_LOOK_UPS:
+        if self._look_ups_in_a_row == MAX_LOOK_UPS:
             return self._refuse(sent, "That is too many look-ups in a row. Do something else.")
-        self._in_a_row += 1
+        self._look_ups_in_a_row += 1
         self._looked_up += (action.tool,)
         self.observation = {"text": self.wording.look_ups[action.tool]}
         return self.observation
@@ -174,8 +164,10 @@ class Episode:
             text = self.wording.observation(step.observation, action, step.done)
             if origin == "invalid_call":
                 text = f"{self.wording.error(notes['cause'])}\n{text}".strip()
-            line |= {"shown": text} if origin in ("subject", "invalid_call") else {}
-            line |= {"looked_up": list(self._looked_up)} if self._looked_up else {}
+            if origin in ("subject", "invalid_call"):
+                line["shown"] = text
+            if self._looked_up:
+                line["looked_up"] = list(self._looked_up)
             observation, self._looked_up = {"text": text}, ()
         self._state, self.done = step.state, step.done
         self.seen, self.observation = step.observation, observation
@@ -218,7 +210,19 @@ class Episode:
         self._costs.update(costs)
 
 
+def _require_in_plan(plan: RunPlan | None, contract: Contract, world: str, draw: int) -> None:
+    if draw or (plan and plan.is_drawn(contract.prior)):
+        if not plan or draw not in plan.draw_numbers(contract.prior):
+            raise FamrunError("The plan has no such draw.")
+        if not plan.secret and world != drawn_world(contract, plan.seed, draw):
+            raise FamrunError("The world is not the one that the plan's draw gives.")
+    elif plan and plan.worlds:
+        if world not in plan.worlds or not set(plan.worlds) <= contract.prior.keys():
+            raise FamrunError("The plan's worlds must be the family's, and include the episode's.")
+
+
 def quick_copy(packet: JSONObject) -> JSONObject:
+    """A deep copy, which `marshal` makes far faster than `copy` does."""
     return dict(marshal.loads(marshal.dumps(packet)))
 
 

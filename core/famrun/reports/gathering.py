@@ -39,7 +39,7 @@ class Row(NamedTuple):
 
 @attrs.define
 class Report:
-    """What was found. A record that fails replay is among the `faults`, and counts nowhere."""
+    """What some stored records hold. One that fails replay is only among the `faults`."""
 
     tally: Tally = attrs.Factory(Tally)
     faults: list[tuple[str, Fault]] = attrs.Factory(list)
@@ -49,14 +49,16 @@ class Report:
     _rows: dict[EpisodeKey, Row] = attrs.Factory(dict)
 
     def rows(self) -> dict[EpisodeKey, Row]:
-        """In an order that does not depend on that of the files."""
+        """The episodes that count, in an order that does not depend on that of the files."""
 
         def order(key: EpisodeKey) -> tuple[object, ...]:
             return key.who.order, self._rows[key].contract, key.order
 
-        called = self.tally.namer()
-        rows = ((key, self._rows[key]) for key in sorted(self.tally.episodes(), key=order))
-        return {k: it._replace(contract=called(k.who, k.problem, it.contract)) for k, it in rows}
+        called, rows = self.tally.namer(), {}
+        for key in sorted(self.tally.episodes(), key=order):
+            row = self._rows[key]
+            rows[key] = row._replace(contract=called(key.who, key.problem, row.contract))
+        return rows
 
     def add(self, catalog: Catalog, result: Stored, describe: Describe | None) -> None:
         if isinstance(result, OtherRecord):
@@ -78,13 +80,15 @@ class Report:
             self.verifiers.update(result.verdict.verifiers)
             self.no_regret.update(filter(None, [result.no_regret]))
         assert key is not None
-        described = describe and describe(catalog.family(key.who.family), result)
+        described = describe(catalog.family(key.who.family), result) if describe else None
         self._keep(key, Row(head, mishap, contract.name, described))
 
     def others_shown(self, catalog: Catalog) -> list[Shown]:
         """What each plugin makes of the records of its own kind."""
-        kinds = grouped(map(self.others.__getitem__, sorted(self.others)), lambda each: each.kind)
-        return [reader_of(catalog.record_kinds[k]).summarise(kinds[k]) for k in sorted(kinds)]
+        in_order = [self.others[head] for head in sorted(self.others)]
+        kinds = grouped(in_order, lambda each: each.kind)
+        readers = {kind: reader_of(catalog.record_kinds[kind]) for kind in sorted(kinds)}
+        return [reader.summarise(kinds[kind]) for kind, reader in readers.items()]
 
     def merge(self, other: "Report") -> None:
         self.tally.merge(other.tally)
@@ -97,7 +101,9 @@ class Report:
 
     def _keep(self, key: EpisodeKey, row: Row) -> None:
         """Of an episode's copies, the same one is shown whichever came first."""
-        self._rows[key] = min(self._rows.get(key, row), row, key=lambda each: each[:3])
+        self._rows[key] = min(
+            self._rows.get(key, row), row, key=lambda it: (it.head, it.mishap, it.contract)
+        )
 
 
 def gather(

@@ -138,13 +138,15 @@ def _section(
                 "contracts": {key.problem: row.contract for key, row in own},
             }
         )
-    fixed = [] if summaries[0].suite else summaries
-    # In the order of the plan, and then any that were not scored in every world.
-    contracts = {problem: called for each in fixed for problem, called in each.problems.items()}
-    contracts |= {
-        p: called for each in subjects[: len(fixed)] for p, called in each["contracts"].items()
-    }
-    optima = {it.problem: it.optimum for each in fixed for it in each.contracts}
+    # Fixed contracts are listed: in the order of the plan, and then any that are incomplete.
+    contracts: dict[str, str] = {}
+    if not summaries[0].suite:
+        for names_by_problem in [
+            *(it.problems for it in summaries),
+            *(it["contracts"] for it in subjects),
+        ]:
+            contracts |= names_by_problem
+    optima = {it.problem: it.optimum for each in summaries for it in each.contracts}
     return {
         "name": name,
         "family": family,

@@ -67,7 +67,7 @@ def caveats(summary: Summary) -> str:
 def played_apart(summaries: Sequence[Summary]) -> bool:
     """Whether some that are of one family and level met different contracts or draws."""
     scored = [each for each in summaries if each.problems]
-    alike = grouped(scored, lambda each: (each.family, (each.suite and each.suite.level) or 0))
+    alike = grouped(scored, lambda each: (each.family, each.suite.level if each.suite else 0))
     return len({each.basis for each in scored}) > len(alike)
 
 
@@ -235,10 +235,11 @@ def summary_json(summary: Summary) -> JSONObject:
 def comparison_json(comparison: Comparison) -> JSONObject:
     """The paired difference in regret, and beneath it those in loss and in false claims."""
     first, second = comparison.first, comparison.second
+    suite = first.suite.to_json() if first.suite else None
     return {
         "family": first.family,
-        "suite": first.suite and first.suite.to_json(),
-        "level": first.suite.level or None if first.suite else None,
+        "suite": suite,
+        "level": suite.get("level") if suite else None,
         "first": {key: getattr(first, key) for key in _WHO},
         "second": {key: getattr(second, key) for key in _WHO},
         "contracts": comparison.contracts,

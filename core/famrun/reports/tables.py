@@ -24,19 +24,19 @@ _GROUPS = ("timing", "weight", "prior", "cost", "criterion")
 def episode_rows(family: LoadedFamily, result: Result | Unscored) -> list[JSONObject]:
     """One row. That of an unscored episode has no figures."""
     planned = _planned(result)
-    contract, suite = planned.contract, planned.contract.suite
+    contract = planned.contract
+    suite = contract.suite.to_json() if contract.suite else {}
     row = _place(planned) | {
-        "suite": suite and suite.size,
-        "seed": suite and suite.seed,
-        "level": (suite and suite.level) or None,
-        "split": (suite and suite.split) or None,
+        "suite": suite.get("size"),
+        **{key: suite.get(key) for key in ("seed", "level", "split")},
         "pair": contract.pair,
         "status": result.status,
         "share": None,
     }
     for key, value in timing_values(contract.timing).items():
         row[f"timing.{key}"] = value
-        row |= {f"timing.{key}.count": len(value)} if isinstance(value, list) else {}
+        if isinstance(value, list):
+            row[f"timing.{key}.count"] = len(value)
     row |= _group("weight", contract.weights) | _group("prior", listed_prior(contract.prior))
     if isinstance(result, Unscored):
         return [row]

@@ -34,7 +34,12 @@ class _Solved:
     """A contract, with its optimum and best first action."""
 
     contract: Contract
-    outcome: tuple[Fraction, str]
+    optimum: Fraction
+    first_action: str
+
+    @property
+    def outcome(self) -> tuple[Fraction, str]:
+        return self.optimum, self.first_action
 
 
 class RangeDraw:
@@ -81,11 +86,12 @@ class RangeDraw:
             for pair in fresh:
                 waiting[tuple(solved.outcome for solved in pair)].append(pair)
             kinds = [kind for kind, pairs in waiting.items() if pairs]
-            if not kinds or (fruitless := fruitless + 1) > _PATIENCE:
+            fruitless += 1
+            if not kinds or fruitless > _PATIENCE:
+                reached = f": the draw ended at {len(self._taken):,}" if self._taken else ""
                 raise TooFewContracts(
                     f"The ranges of {self._family.name} cannot supply a suite of {size:,}"
-                    + (f": the draw ended at {len(self._taken):,}" if self._taken else "")
-                    + ". Ask for fewer, fix fewer timings, or use the split `all`."
+                    f"{reached}. Ask for fewer, fix fewer timings, or use the split `all`."
                     + self._refusal
                 )
             rarest = min(kinds, key=lambda kind: sorted(outcomes[each] for each in kind))
@@ -104,21 +110,23 @@ class RangeDraw:
     def _might_supply(self, size: int) -> bool:
         """Rule a size out from a sample, since the draw takes long to find that it has run dry."""
         needed = size / math.prod(map(len, self._ranges.values()))
+        if not _WORTH_SAMPLING < needed <= 1:
+            return needed <= 1
         sampler, paired = random.Random(0), 0
-        for count in range(1, _PATIENCE if _WORTH_SAMPLING < needed <= 1 else 0):
+        for count in range(1, _PATIENCE):
             paired += self._has_a_partner(
                 {key: int(sampler.random() * len(values)) for key, values in self._ranges.items()}
             )
             # By Hoeffding's bound, the share is further off than this once in 65 million times.
             if abs(paired / count - needed) > 3 / math.sqrt(count):
                 return paired / count > needed
-        return needed <= 1
+        return True
 
     def _has_a_partner(self, places: dict[str, int]) -> bool:
         one = self._at(places)
         steps = ((key, places[key] + step) for key in self._movable for step in (-1, 1))
         near = (self._at(places | {k: at}) for k, at in steps if 0 <= at < len(self._ranges[k]))
-        return one is not None and any(each and each.outcome[0] != one.outcome[0] for each in near)
+        return one is not None and any(each and each.optimum != one.optimum for each in near)
 
     def _candidates(self) -> Iterator[Sequence[_Solved]]:
         """A few unused pairs, one step apart in one timing, whose optima differ."""
@@ -128,11 +136,12 @@ class RangeDraw:
             key = self._pick(self._movable)
             index = self._pick(range(len(self._ranges[key]) - 1))
             one, other = (self._at(places | {key: index + n}) for n in (0, 1))
-            if not one or not other or one.outcome[0] == other.outcome[0]:
+            if not one or not other or one.optimum == other.optimum:
                 continue
             if self._taken.isdisjoint([one.contract, other.contract]):
                 yield one, other
-                if (found := found + 1) == _CANDIDATES_PER_PAIR:
+                found += 1
+                if found == _CANDIDATES_PER_PAIR:
                     return
 
     def _at(self, places: dict[str, int]) -> _Solved | None:
@@ -157,7 +166,7 @@ class RangeDraw:
         if solver.regret(solver.start, self._family.stop) == 0:
             return None
         best = next(solver.best_actions(solver.start))
-        return _Solved(contract, (solver.value(solver.start), str(best)))
+        return _Solved(contract, solver.value(solver.start), str(best))
 
     def _optimal_controls(self, solved: _Solved) -> list[str]:
         family, worlds = self._family, solved.contract.prior

@@ -78,12 +78,12 @@ class ByParts(Solver):
     def key(self, position: _Position) -> Hashable:
         return position[0], *(tuple(ways.items()) for ways in position[1])
 
-    def sights(self, position: _Position, action: Action) -> list[Branch]:
+    def branches(self, position: _Position, action: Action) -> list[Branch]:
         """The observations and outcomes are the family's own, each from one world that has it."""
         timing, touched = self.contract.timing, self._parts.touches(self.contract.timing, action)
         _, after, steps = self._steps(position, action)
         index, parts = touched or 0, [{way: it[0] for way, it in each.items()} for each in steps]
-        sights = []
+        branches = []
         for seen in dict.fromkeys(step[1] for step in steps[index].values()):
             parts[index] = {way: it[0] for way, it in steps[index].items() if it[1] == seen}
             pairs = zip(position[1], parts, strict=True)
@@ -97,8 +97,8 @@ class ByParts(Solver):
                 self.family.settle(timing, (after.state, k)).outcome for k in kinds.values()
             ]
             observation = self.family.step(timing, one, action).observation
-            sights.append(Branch(observation, after.done, (after, tuple(parts)), outcomes))
-        return sights
+            branches.append(Branch(observation, after.done, (after, tuple(parts)), outcomes))
+        return branches
 
     def preferred(self, position: _Position) -> Action:
         """An action that does just what the idle step does would only confuse a reader."""

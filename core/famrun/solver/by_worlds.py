@@ -12,6 +12,8 @@ from famrun.spec.family import Family
 
 
 class ByWorlds(Solver):
+    """A position is each world that is still possible, with its state."""
+
     def __init__(self, family: Family, contract: Contract, budget: int) -> None:
         super().__init__(family, contract, budget)
         self._bound = family.scoring.lower_bound
@@ -30,7 +32,7 @@ class ByWorlds(Solver):
         mass = self._mass(position)
         return {world: Fraction(self._masses[world], mass) for world, _ in position}
 
-    def sights(self, position: Position, action: Action) -> list[Branch]:
+    def branches(self, position: Position, action: Action) -> list[Branch]:
         groups = look_alikes(self.family, self.contract.timing, position, action)
         return [Branch(it.observation, it.done, it.position, it.outcomes) for it in groups]
 
@@ -81,8 +83,10 @@ class ByWorlds(Solver):
             [(world, before)], timing = position, self.contract.timing
             state, _, _, costs, done = self.family.step(timing, before, action)
             loss = self.weigh(costs) if costs else 0
-            loss += self.weigh(self.family.settle(timing, state).costs) if done else 0
-            return self._masses[world] * loss, () if done else [(1, self._node(((world, state),)))]
+            if done:
+                loss += self.weigh(self.family.settle(timing, state).costs)
+                return self._masses[world] * loss, ()
+            return self._masses[world] * loss, [(1, self._node(((world, state),)))]
         loss, nodes = 0, []
         for branch in look_alikes(self.family, self.contract.timing, position, action):
             for world, costs in branch.costs:

@@ -65,24 +65,24 @@ def _possible_outcomes(
     while stack:
         number, position = stack.pop()
         turn = turns[number]
-        for sight in solver.sights(position, turn.action):
-            if number < results_read and not _reads_the_same(sight, turn, wording):
+        for branch in solver.branches(position, turn.action):
+            if number < results_read and not _reads_the_same(branch, turn, wording):
                 continue
-            place = number + 1, solver.key(sight.position)
-            if sight.done:
-                yield from sight.outcomes
+            place = number + 1, solver.key(branch.position)
+            if branch.done:
+                yield from branch.outcomes
             elif number + 1 < len(turns) and place not in visited:
                 visited.add(place)
-                stack.append((number + 1, sight.position))
+                stack.append((number + 1, branch.position))
 
 
-def _reads_the_same(sight: Branch, turn: Turn, wording: Wording | None) -> bool:
+def _reads_the_same(branch: Branch, turn: Turn, wording: Wording | None) -> bool:
     """Whether the subject could not tell this from what it saw. A framing may hide a difference."""
-    if sight.done:
+    if branch.done:
         return False
-    if sight.observation == turn.observation:
+    if branch.observation == turn.observation:
         return True
     if wording is None:
         return False
     text = wording.observation(turn.observation, turn.action)
-    return wording.observation(sight.observation, turn.action) == text
+    return wording.observation(branch.observation, turn.action) == text

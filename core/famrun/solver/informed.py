@@ -16,6 +16,8 @@ _Gains: TypeAlias = tuple[tuple[tuple[int, int], int], ...]
 
 
 class Informed:
+    """The bound, with what has been worked out for each table."""
+
     def __init__(self, tables: Tables, bound: Bound) -> None:
         self._tables, self._bound = tables, bound
         self._told: dict[Table, tuple[int, _Gains]] = {}

@@ -82,7 +82,7 @@ def _plan(solver: Solver, position: Position, observation: JSONObject | None) ->
     actions = []
     while True:
         actions.append(solver.preferred(position))
-        after = solver.sights(position, actions[-1])
+        after = solver.branches(position, actions[-1])
         if all(branch.done for branch in after):
             return Plan(known, observation, actions, [])
         if len(after) > 1:

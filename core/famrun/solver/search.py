@@ -89,8 +89,8 @@ class Solver(abc.ABC):
         """The probability of each world that is still possible."""
 
     @abc.abstractmethod
-    def sights(self, position: Position, action: Action) -> list[Branch]:
-        """All that the subject may see next."""
+    def branches(self, position: Position, action: Action) -> list[Branch]:
+        """Each thing that the subject may see after an action, with the position that follows."""
 
     def key(self, position: Position) -> Hashable:
         """Equal for two positions if all that the solver says of them is."""
@@ -98,7 +98,7 @@ class Solver(abc.ABC):
 
     def follow(self, position: Position, action: Action, world: str) -> Branch:
         """What the subject sees next in this world."""
-        *others, last = self.sights(position, action)
+        *others, last = self.branches(position, action)
         return next((each for each in others if world in self.belief(each.position)), last)
 
     @contextlib.contextmanager

@@ -134,7 +134,7 @@ class Tables:
         if not table.moves:
             index, before = table.index, table.shared
             afters = [after for _, after in self.shared_moves(before)]
-            afters += afters[:1] * len(self.own[index])
+            afters += [afters[0] for _ in self.own[index]]  # To the shared state, these idle.
             for state in table.masses:
                 if not state.steps:
                     pairs = zip(afters, self.common + self.own[index], strict=True)

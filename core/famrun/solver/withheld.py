@@ -53,15 +53,15 @@ class FramingCheck:
         """Why no subject could play as the optimum does, if none could. May raise OverBudget."""
         facts = list(itertools.islice(self._unshown_facts(), _MOST_NAMED))
         with self._solver.forgetting():
-            return self._sentence(facts or self._blurred(_optimal_steps(self._solver)))
+            return self._sentence(facts or self._hidden_difference(_optimal_steps(self._solver)))
 
     def withheld_from_some(self) -> str | None:
         """Why some who stray from the optimum would get no regret, as far as random play shows."""
         return self.withheld_along(_random_steps(self._solver))
 
     def withheld_along(self, steps: Iterable[tuple[Position, Action]]) -> str | None:
-        """A subject that strays from the optimum is judged on what it would see there, too."""
-        return self._sentence(self._blurred(steps))
+        """Why a subject that took these steps could not see all that it would be judged on."""
+        return self._sentence(self._hidden_difference(steps))
 
     def _sentence(self, facts: list[str]) -> str | None:
         if not facts:
@@ -109,19 +109,21 @@ class FramingCheck:
                 yield fact
 
     def _alike(self, twins: _Twins, shown: object, enough: int) -> Iterator[Contract]:
-        """Those that read the same. If `enough` of the nearest do not, the fact is shown."""
-        differing = 0
+        """The twins that read the same. If the `enough` nearest do not, the fact is shown."""
+        differing, has_found_one = 0, False
         for make in twins:
             try:
                 twin = make()
                 reads_alike = self._opening(twin) == shown
             except FamrunError:  # It is not a valid contract.
                 continue
-            if reads_alike and problem_of(twin) != problem_of(self._contract):
-                differing = -len(twins)
+            if not reads_alike:
+                differing += 1
+                if differing == enough and not has_found_one:
+                    return
+            elif problem_of(twin) != problem_of(self._contract):
+                has_found_one = True
                 yield twin
-            elif not reads_alike and (differing := differing + 1) == enough:
-                return
 
     def _facts(self) -> Iterator[tuple[str, _Twins]]:
         family, contract = self._family, self._contract
@@ -145,13 +147,16 @@ class FramingCheck:
         for world in listed_prior(contract.prior):
             yield "prior", [functools.partial(with_odds, world, factor) for factor in _FACTORS]
 
-    def _blurred(self, steps: Iterable[tuple[Position, Action]]) -> list[str]:
+    def _hidden_difference(self, steps: Iterable[tuple[Position, Action]]) -> list[str]:
         """What sets apart two things that a step may show, if they would read the same."""
         for position, action in steps:
-            sights = [it.observation for it in self._solver.sights(position, action) if not it.done]
-            texts: dict[str, Any] = {}
-            for seen in sights if len(sights) > 1 else ():
-                first = texts.setdefault(self._wording.observation(seen, action), seen)
+            branches = self._solver.branches(position, action)
+            observations = [branch.observation for branch in branches if not branch.done]
+            if len(observations) < 2:
+                continue
+            by_text: dict[str, Any] = {}
+            for seen in observations:
+                first = by_text.setdefault(self._wording.observation(seen, action), seen)
                 if found := difference(first, seen, "observation"):
                     return [re.sub(r"\[\d+]", "[]", found.field)]
         return []
@@ -162,7 +167,7 @@ def _optimal_steps(solver: Solver) -> Iterator[tuple[Position, Action]]:
     while waiting:
         action = solver.preferred(position := waiting.pop())
         yield position, action
-        waiting += [it.position for it in solver.sights(position, action) if not it.done]
+        waiting += [it.position for it in solver.branches(position, action) if not it.done]
 
 
 def _random_steps(solver: Solver) -> Iterator[tuple[Position, Action]]:
@@ -172,7 +177,7 @@ def _random_steps(solver: Solver) -> Iterator[tuple[Position, Action]]:
         for _ in range(_STEPS):
             goes_on = []
             for action in chance.sample(solver.actions, len(solver.actions)):
-                if goes_on := [it for it in solver.sights(position, action) if not it.done]:
+                if goes_on := [it for it in solver.branches(position, action) if not it.done]:
                     yield position, action
                     break
             if not goes_on:

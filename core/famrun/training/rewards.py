@@ -58,8 +58,8 @@ class _Graph:
     def move(self, node: _Node, action: Action) -> _Move:
         move = node.moves.get(action)
         if move is None:
-            sights = self.solver.sights(node.position, action)
-            successors = [self.node(sight.position) for sight in sights]
+            branches = self.solver.branches(node.position, action)
+            successors = [self.node(branch.position) for branch in branches]
             move = node.moves[action] = _Move(self.solver.regret(node.position, action), successors)
         return move
 

@@ -8,6 +8,7 @@ from famrun.adapters.inspect.grading import grade
 from famrun.adapters.inspect.internals import register_for_rescoring
 from famrun.adapters.inspect.metrics import as_metadata, summary
 from famrun.adapters.inspect.sample import end_episode, running_sample, sample_error
+from famrun.common import cache
 from famrun.common.errors import FamrunError
 from famrun.common.exact import exact_text
 from famrun.plugins.discovery import load
@@ -31,7 +32,8 @@ def regret(family: str, budget: int) -> Scorer:
         if not (text := state.store.get(KEY)):
             return _unscored(state.store.get(CAUSE_KEY) or "The model never finished its turn.")
         conversation = Conversation(state.messages, state.output.completion)
-        result = score_logged(record_scorer, text, conversation)
+        with cache.kept_in(cache.usual_folder()):
+            result = score_logged(record_scorer, text, conversation)
         if result.verdict.fault:
             return _unscored(f"The record fails replay: {result.verdict.fault}")
         result = attrs.evolve(result, grade=await grade(loaded, result))

@@ -13,6 +13,7 @@ from inspect_ai.dataset import Sample
 from famrun.adapters.inspect.sample import end_episode
 from famrun.adapters.inspect.scoring import regret, require_score
 from famrun.adapters.inspect.solvers import begin, play
+from famrun.common import cache
 from famrun.common.chain import digest
 from famrun.common.errors import FamrunError, look_up
 from famrun.common.strict_json import JSONObject
@@ -94,7 +95,8 @@ def episodes(
         raise FamrunError(f"`{stray}` is for a suite. Add -T suite=N, or leave it out.")
     if suite is not None and contracts:
         raise FamrunError("Give either `contracts` or `suite`, not both.")
-    chosen = choice.contracts(loaded, budget)
+    with cache.kept_in(cache.usual_folder()):
+        chosen = choice.contracts(loaded, budget)
     plan = plan_run(loaded, chosen, arms=_listed(arm), draws=draws, seed=seed)
     framings = rehearsed(loaded, _listed(framing), chosen, plan.arms)
     for reason in foresee_no_regret(loaded, framings, chosen, plan.arms, budget):

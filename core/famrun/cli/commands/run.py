@@ -133,7 +133,8 @@ def command(
             if as_json:
                 print(json.dumps(episode_json(family, result), default=json_number), file=documents)
             if isinstance(result, Unscored):
-                causes[f"unscored: {result.cause}"], all_well = None, False
+                causes[f"unscored: {result.cause}"] = None
+                all_well = False
                 continue
             listed.add(result)
             all_well &= result.ok
