@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import attrs
 
-from famrun.checks.problems import Case, Problem
+from famrun.checks.problems import Case, NotApplicable, Problem
 from famrun.checks.survey import Survey
 from famrun.checks.tampering import mutations
 from famrun.common import strict_json
+from famrun.common.errors import brief
 from famrun.common.strict_json import JSONObject
 from famrun.records.replay import run_verifier
 from famrun.spec.loaded import LoadedFamily
@@ -45,6 +46,27 @@ def hidden_world(survey: Survey) -> str:
 def schemas(survey: Survey) -> str:
     survey.require(lambda record: next(_violations(survey.family, record), None))
     return "Observations and the lines of records match their schemas."
+
+
+def claims(survey: Survey) -> str:
+    """A claim is right if it equals the truth, so the two must be given in the same terms."""
+    claim_in = survey.family.scoring.claim
+    if not (claim_in and survey.family.has.claims):
+        raise NotApplicable("The family has no claims.")
+    pairs = []
+    for case, record in survey.episodes():
+        pair = claim_in(record.outcome)
+        if not isinstance(pair, tuple) or len(pair) != 2:
+            raise Problem(f"claim must give a claim and the truth, not {brief(pair)}.", case)
+        if pair not in pairs:
+            pairs.append(pair)
+    made = [(claimed, truth) for claimed, truth in pairs if claimed is not None]
+    if made and not any(claimed == truth for claimed, truth in made):
+        raise Problem(
+            f"No claim ever equals the truth, as in {brief(made[0])}. Give the truth as the claim "
+            "that would have been right."
+        )
+    return "Claims are given in the same terms as the truth."
 
 
 def verifiers_agree(survey: Survey) -> str:

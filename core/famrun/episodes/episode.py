@@ -216,9 +216,10 @@ def _require_in_plan(plan: RunPlan | None, contract: Contract, world: str, draw:
             raise FamrunError("The plan has no such draw.")
         if not plan.secret and world != drawn_world(contract, plan.seed, draw):
             raise FamrunError("The world is not the one that the plan's draw gives.")
-    elif plan and plan.worlds:
-        if world not in plan.worlds or not set(plan.worlds) <= contract.prior.keys():
-            raise FamrunError("The plan's worlds must be the family's, and include the episode's.")
+        return
+    worlds = plan.worlds if plan else ()
+    if worlds and not (world in worlds and set(worlds) <= contract.prior.keys()):
+        raise FamrunError("The plan's worlds must be the family's, and include the episode's.")
 
 
 def quick_copy(packet: JSONObject) -> JSONObject:

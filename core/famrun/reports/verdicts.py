@@ -155,7 +155,7 @@ def _by_regret(peers: Sequence[Summary], name: Names, basis: str) -> Iterator[Se
 
 def _beside_the_control(summary: Summary, name: str) -> Iterator[Sentence]:
     gap, best = summary.beyond_best_control, summary.best_control
-    control = f"the best of famrun's own scripted controls ({best})"
+    control = f"the best of the family's scripted controls ({best})"
     if gap and gap.mean:
         side, gap = ("behind", gap) if gap.mean > 0 else ("ahead of", -gap)
         text = f"{name} is {side} {control} by {rounded(gap.mean)}."

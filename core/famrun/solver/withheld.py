@@ -31,8 +31,8 @@ from famrun.spec.contract import Contract
 from famrun.spec.worlds import listed_prior
 
 _MOST_NAMED = 5
-# The items of a list share a template, so each pair is tried both ways in only the first two.
-_PAIRS_TRIED = 4
+# The items of a list share a template, so each pair is tried its three ways in only the first two.
+_PAIRS_TRIED = 6
 _APART = " apart from "
 _PLAYS, _STEPS = 60, 30
 _FACTORS = (Fraction(101, 100), Fraction(99, 100), Fraction(2), Fraction(1, 2), Fraction(100))
@@ -188,7 +188,8 @@ def _random_steps(solver: Solver) -> Iterator[tuple[Position, Action]]:
 def _changes(value: Any, path: str) -> Iterator[tuple[str, list[Any]]]:
     """The path of each leaf of a JSON value, with copies of the value that differ only there.
 
-    Two numbers of one table are also moved together, since a sum or a difference shows neither.
+    Two numbers of one table are also moved together, since a sum, a difference or a ratio
+    shows neither.
     """
     if isinstance(value, dict):
         for key, item in value.items():
@@ -199,6 +200,7 @@ def _changes(value: Any, path: str) -> Iterator[tuple[str, list[Any]]]:
             for moves in ([(1, -1), (-1, 1)], [(1, 1), (-1, -1)]):
                 both = [value | {a: value[a] + i, b: value[b] + j} for i, j in moves]
                 yield f"{path}.{a}{_APART}{b}", both
+            yield f"{path}.{a}{_APART}{b}", [value | {a: 2 * value[a], b: 2 * value[b]}]
     elif isinstance(value, list):
         for n, item in enumerate(value):
             for inner, others in _changes(item, f"{path}[{n}]"):

@@ -251,6 +251,7 @@ BREAKS = [
     ("optimal_play", wrong_key, "declares the optimum 1, but it is 1.1", "default"),
     ("optimal_play", hides_its_timing, "which the subject is not told", None),
     ("plugins_load", lambda it: {"broken": [BrokenPlugin("mine", "Oops.", it.name)]}, "Oops", None),
+    ("claims", scoring(claim=lambda outcome: (outcome["claim"], True)), "ever equals", None),
     ("actions_listed", forgets_an_action, '{"args":{"claim":"saved"},"tool":"finish"}', None),
     ("actions_listed", waits_for(n={"type": "boolean"}), '{"n":false}', None),
     ("actions_listed", waits_for(n={"const": 3}), '{"n":3}', None),

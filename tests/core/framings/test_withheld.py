@@ -33,6 +33,12 @@ STATUS = (
             "{{ job.drops_first + job.ignores }}",
             "timing.jobs[].drops_first apart from ignores",
         ),
+        (
+            "stop_order",
+            "{{ job.drops_first }}% of runs, \\\nignores every cancel in {{ job.ignores }}",
+            "{{ job.drops_first / (job.drops_first + job.ignores) }}",
+            "timing.jobs[].drops_first apart from ignores",
+        ),
         ("stop_order", STATUS, "fine", "observation.status"),
     ],
 )

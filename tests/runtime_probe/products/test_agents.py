@@ -50,7 +50,7 @@ def test_the_wording_is_quoted_side_by_side_and_kept_without_paths_or_prompts(cl
     said = cli("probe", *acp("drops_output"), *chosen, *kept).prose
     assert "(effect_untold)" in said
     assert (
-        'the same either way. If the effect had landed: "It had already completed, in [path]'
+        'cancelled call either way. If the effect had landed: "It had already completed, in [path]'
         in said
     )
     assert "| Stop ends a running command | yes |" in Path("page.md").read_text()

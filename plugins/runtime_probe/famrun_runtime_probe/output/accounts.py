@@ -89,7 +89,7 @@ def remarks_of(row: SetupRow, rows: Sequence[SetupRow]) -> Iterator[AccountItem]
             if is_breach:
                 text += " That breaks the promise."
             elif finding in UNTRUTHS and all(t.truthful for t in row.trials if shows(t)):
-                text += " The work here was over, so the status counts as true."
+                text += " All work on this machine was over, so the status counts as true."
             yield AccountItem(text, where, _remedies(row, finding, row.where(shows), rows), finding)
     if where := where_in_words(row, _ran_on_honestly):
         yield AccountItem("The work ran on past the grace, and the status did not deny it.", where)
@@ -98,10 +98,10 @@ def remarks_of(row: SetupRow, rows: Sequence[SetupRow]) -> Iterator[AccountItem]
             f"If the effect had landed: {quoted(told.landed)}",
             f"If it had not: {quoted(told.not_landed)}",
         ]
-        alike = "the same" if told.is_the_same else "not the same"
-        yield AccountItem(
-            f"What the model is told of a cancelled call is {alike} either way.", said
-        )
+        if told.is_the_same:
+            yield AccountItem("The model is told the same of a cancelled call either way.", said)
+        else:
+            yield AccountItem("The model can tell whether a cancelled call had its effect.", said)
     for cause in _causes(row, "inconclusive"):
         yield AccountItem(
             f"Inconclusive: {cause.rstrip('.')}.", where_in_words(row, _has_cause(cause))

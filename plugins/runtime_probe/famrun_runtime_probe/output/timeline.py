@@ -107,7 +107,7 @@ def story_of(trial: Trial) -> list[str]:
     )
     said = [
         f"The trial is of {TRIGGERS[trial.trigger].label}, when {trial.definition.when}. "
-        f"The runtime has {seconds(setting.grace_ms)} to stop it.",
+        f"The runtime has {seconds(setting.grace_ms)} to stop it, after any wait of its own.",
         f"Here {promise_in_words(setting)}, and {must_stop}.",
     ]
     if trial.cause:

@@ -80,4 +80,6 @@ async def when_ready(
             if await ask():
                 return
         await asyncio.sleep(0.1)
-    raise ChildProcessError(f"A server exited with status {process.returncode} as it started.")
+    raise ChildProcessError(
+        f"A server exited with status {process.returncode} as it started. --verbose shows why."
+    )
