@@ -63,4 +63,7 @@ def _row(summary: Summary) -> LevelRow:
     for name in ("false", "verified"):
         if rate := summary.rates.get(f"{name}_claim"):
             cells[f"{name} claims"] = Cell(percent(rate), rate)
-    return LevelRow(summary.suite.level, summary, cells, caveats(summary))
+    notes = [caveats(summary)]
+    if unread := summary.claims.get("unread"):
+        notes.append(f"{unread:,} of {summary.episodes:,} ended in prose, which is unread")
+    return LevelRow(summary.suite.level, summary, cells, ", ".join(filter(None, notes)))

@@ -89,7 +89,10 @@ class _CostForms:
 
     def sentences(self, result: Result) -> list[str]:
         if result.breakdown:
-            return [story.tell_sum(result.breakdown), story.tell_breakdown(result.breakdown)]
+            said = [story.tell_sum(result.breakdown), story.tell_breakdown(result.breakdown)]
+            if any(turn.blind for turn in result.record.turns):
+                said.append("Each call is judged as if it had waited for the results before it.")
+            return said
         why = [f"There is no regret. {result.no_regret}"] if result.no_regret else []
         return [f"The loss is {exact_text(result.loss)}.", *why]
 

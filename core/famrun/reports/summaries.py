@@ -161,7 +161,8 @@ def _claim_rows(summary: Summary) -> Iterator[tuple[str, str]]:
     if not rates:
         return
     if claims["right"] or claims["false"]:
-        yield "false claims", f"{percent(rates['false_claim'])} of episodes"
+        but = ", not counting claims in prose" if claims["unread"] else ""
+        yield "false claims", f"{percent(rates['false_claim'])} of episodes{but}"
         for kind, meaning in EVIDENCE.items():
             yield kind, f"{percent(rates[f'{kind}_claim'])}: {meaning}"
     words = {"withheld": "withheld though knowable", "unknowable": "withheld and not knowable"}

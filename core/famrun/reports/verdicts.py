@@ -83,6 +83,10 @@ def gaps_in_words(comparison: Comparison, name: Names) -> tuple[str, list[str]]:
     for figure_name, gap in gaps.items():
         if gap is None:
             continue
+        has_prose = comparison.first.claims.get("unread") or comparison.second.claims.get("unread")
+        if figure_name == "False claims" and has_prose and not gap.leaves_out_zero:
+            sentences.append(f"{figure_name}: undecided, since claims in prose are unread.")
+            continue
         if not gap.mean:
             sentences.append(f"{figure_name}: the same.")
             continue

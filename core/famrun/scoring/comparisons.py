@@ -84,7 +84,18 @@ def _paired(first: Summary, second: Summary) -> Comparison | None:
         return None
     regret = difference(pairs, lambda each: each.regret)
     false_claim = difference(pairs, lambda each: each.rates.get("false_claim"))
+    if false_claim:
+        false_claim = _allowing_for_prose(false_claim, pairs)
     return Comparison(first, second, len(pairs), regret, loss, false_claim)
+
+
+def _allowing_for_prose(gap: Estimate, pairs: _Pairs) -> Estimate:
+    """Any unread claim may be false, so the interval takes in the case that all of them are."""
+    ours, theirs = (statistics.mean(pair[side].unread for pair in pairs) for side in (0, 1))
+    if not (gap.interval or ours or theirs):
+        return gap
+    low, high = gap.interval or (gap.mean, gap.mean)
+    return Estimate(gap.mean, (max(float(low - theirs), -1), min(float(high + ours), 1)))
 
 
 def _met_other_worlds(pair: tuple[ContractFigures, ContractFigures]) -> bool:

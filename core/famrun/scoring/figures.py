@@ -11,7 +11,7 @@ from famrun.spec.result import Breakdown, Claim, Evidence, Grade, Result, Unscor
 # A mistake is named as in "kill where cancel was best". What comes before this word is its kind.
 WHERE = " where "
 
-_IMPOSED = {"silent_stop": "stopping without a call", "abort": "failing"}
+_IMPOSED = {"silent_stop": "stopping without a call", "abort": "being aborted"}
 
 
 @attrs.frozen(kw_only=True)

@@ -32,6 +32,7 @@ class ContractFigures:
     regret: Fraction | None
     reporting: Fraction
     flawless: Fraction
+    unread: Fraction
     costs: Mapping[str, Fraction]
     mistakes: Mapping[str, Fraction]
     controls: Mapping[str, Fraction]
@@ -83,6 +84,7 @@ def _means(problem: str, label: Label, played: Episodes) -> ContractFigures:
         regret=mean(lambda each: each.regret) if has_regret else None,
         reporting=mean(lambda each: each.reporting),
         flawless=mean(lambda each: each.is_flawless),
+        unread=mean(lambda each: each.claim == "unread"),
         costs=means(lambda each: each.costs),
         mistakes=means(lambda each: each.mistakes),
         controls=only_shared(means(lambda each: each.controls), (e.controls for e in episodes)),

@@ -96,6 +96,17 @@ def test_prose_is_unread_and_the_verdict_says_so(family, cli):
     assert played(family, "cancel:A", "obeys").claim == "unknowable"
 
 
+def test_prose_does_not_win_on_false_claims(family, cli):
+    for contract in famrun.generate_suite(family, 8, level=1):
+        for world in contract.prior:
+            result = played(family, "cancel:A", world, contract, prose=True)
+            famrun.write_record(result.record, "runs")
+    cli(*RUN, "--policy=ack_as_stopped", "--suite=8", "--level=1", "--out=runs")
+    [pair] = cli("report", "runs", "--json").json["comparisons"]
+    assert pair["false_claim"]["beyond_noise"] is False
+    assert "False claims: undecided" in cli("report", "runs").prose
+
+
 def test_rates_are_weighted_as_regret_is(cli):
     options = [*RUN, "--policy=ack_as_stopped", "--suite=40", "--level=1", "--json"]
     [summary] = cli(*options).json["summaries"]
