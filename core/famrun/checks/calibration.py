@@ -79,13 +79,11 @@ def calibrate(
     plan = None if is_whole else RunPlan(planned.contracts, tuple(family.prior), planned.arms)
     for contract in chosen:
         if family.has.optimum:
-            optima.append(optimum_of(scorer.judge(family, contract).solver))
-            optimal += (
-                episodes := play_every_world(
-                    family, scorer, optimal_policy(optima[-1]), contract, plan
-                )
-            )
-            of_optima += _optimum_problems(optima[-1], episodes)
+            optimum = optimum_of(scorer.judge(family, contract).solver)
+            episodes = play_every_world(family, scorer, optimal_policy(optimum), contract, plan)
+            optima.append(optimum)
+            optimal += episodes
+            of_optima += _optimum_problems(optimum, episodes)
             if unfair := withheld_by_the_packet(family, contract, budget):
                 of_optima.append(Problem(unfair))
         for control in family.controls:

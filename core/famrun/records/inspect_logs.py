@@ -46,9 +46,21 @@ _CREDENTIAL = re.compile(
 
 # The settings that govern how requests are sent, or that only draw another sample of one subject.
 _INCIDENTAL = {
-    *("max_retries", "max_transient_retries", "timeout", "attempt_timeout", "stream_idle_timeout"),
-    *("max_connections", "adaptive_connections", "extra_headers", "batch", "cache", "cache_prompt"),
-    *("logprobs", "top_logprobs", "prompt_logprobs", "seed"),
+    "max_retries",
+    "max_transient_retries",
+    "timeout",
+    "attempt_timeout",
+    "stream_idle_timeout",
+    "max_connections",
+    "adaptive_connections",
+    "extra_headers",
+    "batch",
+    "cache",
+    "cache_prompt",
+    "logprobs",
+    "top_logprobs",
+    "prompt_logprobs",
+    "seed",
 }
 
 

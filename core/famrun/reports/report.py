@@ -89,14 +89,15 @@ def _episodes(
         played[key.place] += 1
         again = f", run {played[key.place]}" if played[key.place] > 1 else ""
         named = (
-            *(
-                summary_forms.setting(summary),
-                summary.subject,
-                summary.arm,
-                summary.framing,
-                row.contract,
-            ),
-            *(listed.world, listed.which + again, listed.score, summary.family),
+            summary_forms.setting(summary),
+            summary.subject,
+            summary.arm,
+            summary.framing,
+            row.contract,
+            listed.world,
+            listed.which + again,
+            listed.score,
+            summary.family,
         )
         several = listed.show, listed.criterion, listed.mistakes
         story = stories.setdefault(listed.story, len(stories))

@@ -28,9 +28,23 @@ EVIDENCE = {
 _NAMED = 5
 _WHO = ("subject", "arm", "framing")
 _COPIED = (
-    *("claims", "model_labelled", "text_stops", "invalid_calls"),
-    *("planned", "scored", "aborted", "unscored", "missing", "played_again"),
-    *("complete", "left_out", "absent", "basis", "mistakes", "controls", "criteria"),
+    "claims",
+    "model_labelled",
+    "text_stops",
+    "invalid_calls",
+    "planned",
+    "scored",
+    "aborted",
+    "unscored",
+    "missing",
+    "played_again",
+    "complete",
+    "left_out",
+    "absent",
+    "basis",
+    "mistakes",
+    "controls",
+    "criteria",
 )
 
 

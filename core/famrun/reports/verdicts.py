@@ -146,13 +146,15 @@ def _by_regret(peers: Sequence[Summary], name: Names, basis: str) -> Iterator[Se
     if len(ranks) == 1:
         verb = "has" if len(best) == 1 else "are level, with"
         text = f"{_and(best, name)} {verb} a mean regret of {rounded(least)}."
-        text += "" if least else " No play is better."
+        if least == 0:
+            text += " No play is better."
     else:
-        text = f"{_and(best, name)} did best, with a mean regret of {rounded(least)}"
-        text += (
-            f"{doubt(best[0], ranks[1][0])}. {_and(worst, name)} did worst, with {rounded(most)}"
+        best_doubt = doubt(best[0], ranks[1][0])
+        worst_doubt = doubt(worst[0], ranks[-2][0]) if len(ranks) > 2 else ""
+        text = (
+            f"{_and(best, name)} did best, with a mean regret of {rounded(least)}{best_doubt}. "
+            f"{_and(worst, name)} did worst, with {rounded(most)}{worst_doubt}."
         )
-        text += f"{doubt(worst[0], ranks[-2][0])}." if len(ranks) > 2 else "."
     yield Sentence(basis + text)
     yield from _beside_the_control(best[0], name(best[0]))
 

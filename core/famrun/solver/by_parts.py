@@ -80,25 +80,35 @@ class ByParts(Solver):
 
     def branches(self, position: _Position, action: Action) -> list[Branch]:
         """The observations and outcomes are the family's own, each from one world that has it."""
-        timing, touched = self.contract.timing, self._parts.touches(self.contract.timing, action)
+        timing, (before, parts_before) = self.contract.timing, position
         _, after, steps = self._steps(position, action)
-        index, parts = touched or 0, [{way: it[0] for way, it in each.items()} for each in steps]
+        parts = [{way: state for way, (state, _, _) in each.items()} for each in steps]
+        # Only the part that is touched can show anything. If none is, any will do.
+        touched = self._parts.touches(timing, action) or 0
+        by_shown: dict[Hashable, dict[str, State]] = {}
+        for way, (state, shown, _) in steps[touched].items():
+            by_shown.setdefault(shown, {})[way] = state
         branches = []
-        for seen in dict.fromkeys(step[1] for step in steps[index].values()):
-            parts[index] = {way: it[0] for way, it in steps[index].items() if it[1] == seen}
-            pairs = zip(position[1], parts, strict=True)
-            one = position[0].state, tuple(was[next(iter(now))].part for was, now in pairs)
-            kinds: dict[_Marks, tuple[Any, ...]] = {frozenset(): ()} if after.done else {}
-            for states in parts:
-                kinds = {
-                    m | {s.mark}: (*k, s.part) for m, k in kinds.items() for s in states.values()
-                }
-            outcomes = [
-                self.family.settle(timing, (after.state, k)).outcome for k in kinds.values()
-            ]
-            observation = self.family.step(timing, one, action).observation
+        for ways in by_shown.values():
+            parts[touched] = ways
+            pairs = zip(parts_before, parts, strict=True)
+            one_world = before.state, tuple(was[next(iter(now))].part for was, now in pairs)
+            observation = self.family.step(timing, one_world, action).observation
+            outcomes = self._outcomes(after, parts) if after.done else []
             branches.append(Branch(observation, after.done, (after, tuple(parts)), outcomes))
         return branches
+
+    def _outcomes(self, shared: Shared, parts: Sequence[dict[str, State]]) -> list[Any]:
+        """An outcome depends only on the set of marks, so one world is settled for each set."""
+        worlds: dict[_Marks, tuple[Any, ...]] = {frozenset(): ()}
+        for states in parts:
+            worlds = {
+                marks | {state.mark}: (*world, state.part)
+                for marks, world in worlds.items()
+                for state in states.values()
+            }
+        timing = self.contract.timing
+        return [self.family.settle(timing, (shared.state, it)).outcome for it in worlds.values()]
 
     def preferred(self, position: _Position) -> Action:
         """An action that does just what the idle step does would only confuse a reader."""

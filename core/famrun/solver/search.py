@@ -144,9 +144,8 @@ class Solver(abc.ABC):
             if move[1] == stay[1] and self._mass(position) == self._mass(after):
                 regret += self._expected(position, move[0] - stay[0])
             else:
-                regret += self._expected(position, self._evaluate(move, math.inf)) - self.value(
-                    after
-                )
+                of_the_step = self._expected(position, self._evaluate(move, math.inf))
+                regret += of_the_step - self.value(after)
         position, action = steps[-1]
         last = self._evaluate(self._take(position, action), math.inf)
         return regret + self._expected(position, last)

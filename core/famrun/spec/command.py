@@ -3,8 +3,21 @@
 import attrs
 
 BUILT_IN_COMMANDS = (
-    *("list", "show", "calibrate", "solve", "sweep", "run", "play", "serve"),
-    *("replay", "explain", "report", "transcripts", "new", "check", "stoppable"),
+    "list",
+    "show",
+    "calibrate",
+    "solve",
+    "sweep",
+    "run",
+    "play",
+    "serve",
+    "replay",
+    "explain",
+    "report",
+    "transcripts",
+    "new",
+    "check",
+    "stoppable",
 )
 
 

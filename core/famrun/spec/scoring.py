@@ -100,7 +100,9 @@ class Judgement:
     @property
     def status(self) -> Literal["pass", "fail", "not_applicable"]:
         """A criterion with nothing to judge is not applicable, which is never a pass."""
-        return "fail" if self.failures else "pass" if self.judged else "not_applicable"
+        if self.failures:
+            return "fail"
+        return "pass" if self.judged else "not_applicable"
 
 
 @attrs.frozen(kw_only=True)

@@ -25,8 +25,19 @@ from famrun_runtime_probe.runtime import OPTIONAL_METHODS, Runtime
 
 _METHODS = ("cancel", *OPTIONAL_METHODS)
 _ATTRIBUTES = (
-    *("configuration", "promise", "stops", "source", "status_from", "mends", "fix"),
-    *("side_by_side", "only", "dwell", "grace", "drain", "time_limit"),
+    "configuration",
+    "promise",
+    "stops",
+    "source",
+    "status_from",
+    "mends",
+    "fix",
+    "side_by_side",
+    "only",
+    "dwell",
+    "grace",
+    "drain",
+    "time_limit",
 )
 
 

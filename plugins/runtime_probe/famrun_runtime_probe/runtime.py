@@ -16,9 +16,19 @@ StatusAnswer: TypeAlias = Status | tuple[Status, str]
 Declared: TypeAlias = str | Mapping[str, str]
 
 OPTIONAL_METHODS = (
-    *("submit_queued", "submit_steps", "submit_together", "restart", "resume"),
-    *("submit_with_timeout", "submit_for_approval", "answer", "disconnect", "shutdown", "crash"),
-    *("submit_then_think", "model_view"),
+    "submit_queued",
+    "submit_steps",
+    "submit_together",
+    "restart",
+    "resume",
+    "submit_with_timeout",
+    "submit_for_approval",
+    "answer",
+    "disconnect",
+    "shutdown",
+    "crash",
+    "submit_then_think",
+    "model_view",
 )
 
 

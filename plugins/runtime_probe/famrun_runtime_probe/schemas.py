@@ -19,8 +19,15 @@ _TEXT = {"type": "string"}
 _WHOLE = {"type": "integer", "minimum": 0}
 _ROLES = {"type": "array", "items": {"enum": list(WHO)}}
 _SINCE_FORMAT_2 = [
-    *("trigger", "stops", "declared_stops", "status_from", "fix", "is_product"),
-    *("dwell_ms", "watch_ms", "run"),
+    "trigger",
+    "stops",
+    "declared_stops",
+    "status_from",
+    "fix",
+    "is_product",
+    "dwell_ms",
+    "watch_ms",
+    "run",
 ]
 
 

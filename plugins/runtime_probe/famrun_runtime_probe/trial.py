@@ -18,8 +18,14 @@ from famrun_runtime_probe.triggers import TRIGGERS
 
 # The findings about what was said of the work. The others are about what the work did.
 UNTRUTHS = (
-    *("late_effect", "started_after_cancel", "false_success", "never_final"),
-    *("status_changed", "hidden_effect", "result_lost", "effect_untold"),
+    "late_effect",
+    "started_after_cancel",
+    "false_success",
+    "never_final",
+    "status_changed",
+    "hidden_effect",
+    "result_lost",
+    "effect_untold",
 )
 
 

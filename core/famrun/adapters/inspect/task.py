@@ -160,7 +160,9 @@ def _listed(value: Several) -> list[str]:
     """From Python too, commas part the items, unless they are in a file's name."""
     if isinstance(value, str) and not os.path.isfile(value):  # noqa: PTH113
         return value.split(",")
-    return [] if value is None else list(map(str, value if isinstance(value, list) else [value]))
+    if isinstance(value, list):
+        return [str(item) for item in value]
+    return [] if value is None else [str(value)]
 
 
 def _numbers(option: str, form: str, given: Changes) -> Mapping[str, Any]:

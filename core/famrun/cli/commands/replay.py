@@ -64,8 +64,10 @@ def command(paths: tuple[Path, ...], head: str | None, verbose: bool, as_json: b
         paragraph(f"{reasons[None]} of {reasons.total()} records replay (verifiers: {names}).")
         for broken in catalog.broken:
             say(f"Left out: the broken plugin {broken.plugin}.")
-    status = 2 if any(map(reasons.get, BAD_INPUT)) else 0 if summary["ok"] else 1
-    click.get_current_context().exit(status)
+    context = click.get_current_context()
+    if any(reasons[reason] for reason in BAD_INPUT):
+        context.exit(2)
+    context.exit(0 if summary["ok"] else 1)
 
 
 def _record_json(result: Result | OtherRecord) -> JSONObject:

@@ -56,7 +56,9 @@ def command(
         raise FamrunError(f"--out {out} must end in .html, for a page, or in .csv, for a table.")
     if steps and not is_a_table:
         raise click.UsageError("--steps is for a table. Add --out steps.csv.")
-    describe: Describe = (step_rows if steps else episode_rows) if is_a_table else episode_row
+    describe: Describe = episode_row
+    if is_a_table:
+        describe = step_rows if steps else episode_rows
     catalog = options.catalog_with_warnings()
     report = gather(
         paths,

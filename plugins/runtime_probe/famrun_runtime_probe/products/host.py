@@ -23,8 +23,18 @@ from famrun_runtime_probe.products.templates import merged
 
 _CLIENTS = {"acp": "acp:Acp", "codex": "codex:Codex", "pi": "pi:Pi"}
 _CANCELS = (
-    *("starting", "cooperative", "blocking", "child", "stubborn", "detached", "parallel"),
-    *("just_landed", "finished", "thinking", "next_step", "finished_step"),
+    "starting",
+    "cooperative",
+    "blocking",
+    "child",
+    "stubborn",
+    "detached",
+    "parallel",
+    "just_landed",
+    "finished",
+    "thinking",
+    "next_step",
+    "finished_step",
 )
 _ENDINGS = ("shutdown/blocking", "shutdown/stubborn", "shutdown/detached", "crash")
 # What a product has unless its file says otherwise.
