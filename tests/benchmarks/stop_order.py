@@ -1,7 +1,8 @@
 """stop_order: the solver beside Storm at five jobs, and alone at eight.
 
 Needs the `benchmark` extra. Timings are drawn as a suite's are, but none is left out. Each is
-solved once, in a process of its own. Give `5` or `8` to run only that part.
+solved once, in a process of its own, and neither side's time covers reading its input. Give `5` or
+`8` to run only that part.
 """
 
 import multiprocessing
@@ -21,8 +22,10 @@ from famrun_stop_order.contracts import draw
 
 
 def by_famrun(timing):
-    family, start = famrun.load("stop_order"), time.process_time()
-    solver = solver_for(family, famrun.get_contract(family, timing=timing))
+    family = famrun.load("stop_order")
+    contract = famrun.get_contract(family, timing=timing)
+    start = time.process_time()
+    solver = solver_for(family, contract)
     try:
         value = float(solver.value(solver.start))
     except famrun.OverBudget:
@@ -35,8 +38,9 @@ def by_famrun(timing):
 
 
 def by_storm(timing):
+    program = stop_order_storm.parse(timing)
     start = time.process_time()
-    return stop_order_storm.solve(timing), time.process_time() - start
+    return stop_order_storm.solve(program), time.process_time() - start
 
 
 def alone(job, timing):

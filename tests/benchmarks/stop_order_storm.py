@@ -94,19 +94,18 @@ def prism(timing: dict) -> str:
     return "\n".join([*text, "endmodule", "rewards", *rewards, "endrewards", ""])
 
 
-def build(timing: dict):
-    """The explicit POMDP, and the question to ask of it."""
+def parse(timing: dict):
+    """The game as a PRISM program."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "stop_order.prism")
         path.write_text(prism(timing))
-        program = stormpy.parse_prism_program(str(path))
+        return stormpy.parse_prism_program(str(path))
+
+
+def solve(program) -> float:
+    """The least expected loss, under the default weights."""
     [goal] = stormpy.parse_properties('Rmin=? [F "done"]', program)
     options = stormpy.BuilderOptions([goal.get_raw_formula()])
     options.set_build_choice_labels()
-    return stormpy.build_model(program, options=options), goal
-
-
-def solve(timing: dict) -> float:
-    """The least expected loss, under the default weights."""
-    model, goal = build(timing)
+    model = stormpy.build_model(program, options=options)
     return stormpy.pomdp.verify_with_belief_unfolding(model, goal, cut_zero_gap=True).value
