@@ -42,7 +42,7 @@ class Informed:
         for state, mass in table.masses.items():
             step = (state, None, 0), 1
             paid, [(_, known)] = self._tables.after(table.index, table.shared, [step])
-            (own, slope), *others = self._bound.alone(known).lines
+            (own, slope), *others = self._bound.alone(known)
             base += mass * (paid + own)
             gains[min(others[0][0] - own, slope) if others else slope, slope] += mass
         kept = tuple(sorted(gains.items())) if any(gain for gain, _ in gains) else ()

@@ -41,7 +41,7 @@ def _rows(
     numbers: dict[Table, int] = {}
     rows: list[_Row] = []
     for first in firsts:
-        for table in tables.backwards(first, lambda t: t.least is not None or t in numbers, True):
+        for table in tables.backwards(first, numbers, idle_only=True):
             options: list[tuple[float, list[tuple[float, int]]]] = []
             for loss, after in [table.moves[0], *table.moves[len(tables.common) :]]:
                 known = (loss + sum(n * (each.least or 0) for n, each in after)) / table.mass

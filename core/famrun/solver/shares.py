@@ -88,7 +88,8 @@ class Bound:
 
     def __init__(self, tables: Tables, prices: Mapping[Shared, int]) -> None:
         self._tables, self._prices = tables, prices
-        self._alone: dict[Table, PartBound] = {}
+        self._lines: dict[Table, Lines] = {}
+        self._parts: dict[Table, PartBound] = {}
         self._refunds: dict[Shared, int] = {}
         # Prices lie along the idle path, and were found from its end backwards.
         for shared in prices:
@@ -105,20 +106,20 @@ class Bound:
 
     def _split(self, tables: Sequence[Table]) -> tuple[list[PartBound], list[int]]:
         """Each table's own bound, and the split of shares that makes their sum the greatest."""
-        known = self._alone
-        alone = [known.get(table) or self.alone(table) for table in tables]
+        known = self._parts
+        alone = [known.get(table) or self._part(table) for table in tables]
         return alone, best_split([each.slopes for each in alone])
 
     def of_moves(
         self, shared: Shared, tables: Sequence[Table]
     ) -> list[tuple[int, int, int | None, int]]:
         """Each move's bound, its rank among equals, the table that it touches, and its number."""
-        _, split = self._split(tables)
+        alone, split = self._split(tables)
         mass = math.prod([table.mass for table in tables])
         common, gaps = self._tables.shared_moves(shared), []
         floors = [(loss - self._refunds.get(after, 0)) * mass * WHOLE for loss, after in common]
         for number, (table, share) in enumerate(zip(tables, split, strict=True)):
-            of_common, of_own = self._alone[table].floors.get(share) or self._floors(table, share)
+            of_common, of_own = alone[number].floors.get(share) or self._floors(table, share)
             others = mass // table.mass
             floors = [floor + others * ours for floor, ours in zip(floors, of_common, strict=True)]
             gaps += [(others * gap, number, move) for gap, move in of_own]
@@ -133,37 +134,42 @@ class Bound:
         """A part's bound after each common move, and what each own move adds to the idle one's."""
         moves, count = self._tables.moves(table), len(self._tables.common)
         floors = [
-            loss * WHOLE + sum(n * at_share(self.alone(it).lines, share) for n, it in tables)
+            loss * WHOLE + sum(n * at_share(self.alone(it), share) for n, it in tables)
             for loss, tables in moves
         ]
         # A move that only costs, and leads where the idle step does, can never be the best.
         (idle_loss, idle), own = moves[0], enumerate(moves[count:], count)
         useful = [n for n, (loss, tables) in own if tables != idle or loss < idle_loss]
         found = floors[:count], [(floors[n] - floors[0], n) for n in useful]
-        self._alone[table].floors[share] = found
+        self._parts[table].floors[share] = found
         return found
 
-    def alone(self, first: Table) -> PartBound:
-        """The bound of one part that is solved alone, from this table on."""
-        alone, refunds = self._alone, self._refunds
-        if first in alone:
-            return alone[first]
+    def _part(self, table: Table) -> PartBound:
+        found = self._parts[table] = PartBound(self.alone(table), table.mass)
+        return found
 
-        def is_known(table: Table) -> bool:
-            if table.least is not None and table not in alone:
-                alone[table] = PartBound([(table.least, 0)], table.mass)
-            return table in alone
+    def alone(self, first: Table) -> Lines:
+        """The best ways to play one part alone, from this table on."""
+        if first.least is not None:
+            return [(first.least, 0)]
+        if first not in self._lines:
+            for table in self._tables.backwards(first, self._lines):
+                self._lines[table] = lowest(self._ways_to_play(table))
+        return self._lines[first]
 
-        for table in self._tables.backwards(first, is_known):
-            shared, lines = table.shared, []
-            refund, price = refunds.get(shared, 0), self._prices.get(shared, 0)
-            costs = [(0, loss + refund - refunds.get(it, 0)) for loss, it in shared.moves]
-            costs[0] = 0, costs[0][1] - price
-            costs += [(price, costs[0][1])] * (len(table.moves) - len(costs))
-            for (loss, tables), (own, common) in zip(table.moves, costs, strict=True):
-                sums = [(loss + own * table.mass, common * table.mass)]
-                for n, each in tables:
-                    sums = [(a + n * c, b + n * d) for a, b in sums for c, d in alone[each].lines]
-                lines += sums
-            alone[table] = PartBound(lowest(lines), table.mass)
-        return alone[first]
+    def _ways_to_play(self, table: Table) -> list[tuple[int, int]]:
+        """Each move, with each choice among the best ways to play the tables that may follow."""
+        shared, refunds = table.shared, self._refunds
+        refund, price = refunds.get(shared, 0), self._prices.get(shared, 0)
+        costs = [(0, loss + refund - refunds.get(it, 0)) for loss, it in shared.moves]
+        costs[0] = 0, costs[0][1] - price
+        costs += [(price, costs[0][1])] * (len(table.moves) - len(costs))
+        lines = []
+        for (loss, tables), (own, common) in zip(table.moves, costs, strict=True):
+            sums = [(loss + own * table.mass, common * table.mass)]
+            for n, each in tables:
+                if not each.over:
+                    after = self._lines.get(each) or self.alone(each)
+                    sums = [(a + n * c, b + n * d) for a, b in sums for c, d in after]
+            lines += sums
+        return lines

@@ -1,7 +1,7 @@
 """What can be believed of each part alone: a table of its states, and where each action leads."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from famrun.solver.search import Solver
@@ -30,6 +30,8 @@ class State:
 
 
 Masses: TypeAlias = dict[State, int]
+# Each step is the next state, what it shows and its loss, and comes with its mass.
+_WeighedSteps: TypeAlias = Iterable[tuple[tuple[State, Hashable, int], int]]
 # A loss, and the tables that may follow, each with how many times its own mass it has.
 After: TypeAlias = tuple[int, Sequence[tuple[int, "Table"]]]
 
@@ -59,7 +61,7 @@ class Tables:
         self._shared: dict[Hashable, Shared] = {}
         self._states: dict[Hashable, State] = {}
         self._tables: dict[Hashable, tuple[int, tuple[int, Table]]] = {}
-        self._unique: dict[Hashable, Table] = {}
+        self._overs: dict[Hashable, tuple[int, Table]] = {}
         # Only the first tables count against the budget: later ones are never forgotten.
         self.counted = True
 
@@ -90,10 +92,10 @@ class Tables:
         part, seen, costs = self._parts.part(self._timing, index, before.state, state.part, action)
         return self.state(index, after, part), seen, self._solver.weigh(costs) if costs else 0
 
-    def after(
-        self, index: int, shared: Shared, steps: Iterable[tuple[tuple[State, Hashable, int], int]]
-    ) -> After:
-        """Group some steps, each with its mass, by what they show."""
+    def after(self, index: int, shared: Shared, steps: _WeighedSteps) -> After:
+        """Group some steps by what they show."""
+        if shared.done:
+            return self._ending(index, shared, steps)
         loss = 0
         groups: dict[Hashable, Masses] = {}
         for (state, seen, cost), mass in steps:
@@ -102,33 +104,53 @@ class Tables:
             masses[state] = masses.get(state, 0) + mass
         tables = []
         for masses in groups.values():
-            key = frozenset(masses.items())
-            paid, entry = self._tables.get(key) or self._new(index, shared, masses, key)
+            paid, entry = self._table(index, shared, masses)
             loss += paid
             tables.append(entry)
         return loss, tables
 
-    def _new(
-        self, index: int, shared: Shared, masses: Masses, key: Hashable
-    ) -> tuple[int, tuple[int, Table]]:
+    def _table(self, index: int, shared: Shared, masses: Masses) -> tuple[int, tuple[int, Table]]:
         """What is paid on reaching this belief, and its table. Equal beliefs have one table."""
+        key = frozenset(masses.items())
+        if found := self._tables.get(key):
+            return found
+        loss, fixed = 0, True
         marks: dict[Hashable, int] = {}
         for state, mass in masses.items():
+            loss += state.loss * mass
+            fixed = fixed and state.fixed
             marks[state.mark] = marks.get(state.mark, 0) + mass
-        fixed = all(state.fixed for state in masses)
-        over = shared.done or (fixed and len(marks) == 1)
-        loss = sum(state.loss * mass for state, mass in masses.items())
-        kept: dict[Any, int] = marks if over else masses
-        times = math.gcd(*kept.values())
-        least = {each: mass // times for each, mass in kept.items()}
-        if not (table := self._unique.get(same := (over, frozenset(least.items())))):
-            table = self._unique[same] = Table(index, shared, sum(least.values()), over)
-            if over:
-                table.marks = least
-            else:
-                table.masses, table.least = least, loss // times if fixed else None
-        self._tables[key] = found = loss if over else 0, (times, table)
+        if fixed and len(marks) == 1:
+            found = loss, self._over(index, shared, marks)
+        elif (times := math.gcd(*masses.values())) > 1:
+            lowest = {state: mass // times for state, mass in masses.items()}
+            _, (_, table) = self._table(index, shared, lowest)
+            found = 0, (times, table)
+        else:
+            table = Table(index, shared, sum(masses.values()), over=False)
+            table.masses, table.least = masses, loss if fixed else None
+            found = 0, (1, table)
+        self._tables[key] = found
         return found
+
+    def _ending(self, index: int, shared: Shared, steps: _WeighedSteps) -> After:
+        """Once the episode is over, only the loss and the marks matter."""
+        loss = 0
+        marks: dict[Hashable, int] = {}
+        for (state, _, cost), mass in steps:
+            loss += (cost + state.loss) * mass
+            marks[state.mark] = marks.get(state.mark, 0) + mass
+        return loss, [self._over(index, shared, marks)]
+
+    def _over(self, index: int, shared: Shared, marks: dict[Hashable, int]) -> tuple[int, Table]:
+        """The table that has only these marks, and how many times its own mass they have."""
+        key = frozenset(marks.items())
+        if key not in self._overs:
+            times = math.gcd(*marks.values())
+            table = Table(index, shared, sum(marks.values()) // times, over=True)
+            table.marks = {mark: mass // times for mark, mass in marks.items()}
+            self._overs[key] = times, table
+        return self._overs[key]
 
     def moves(self, table: Table) -> list[After]:
         if not table.moves:
@@ -153,17 +175,27 @@ class Tables:
             self._solver.spend(steps)
 
     def backwards(
-        self, first: Table, is_known: Callable[[Table], bool], idle_only: bool = False
+        self, first: Table, known: Container[Table], idle_only: bool = False
     ) -> Iterator[Table]:
-        """Each table from this one on, after all that can follow it, unless it is known by then."""
-        stack = [first]
+        """Each table from this one on, after all that can follow it.
+
+        One is left out if no action can change its loss, or if it is `known` by then.
+        """
+        stack = [first] if first.least is None else []
         while stack:
-            if is_known(table := stack[-1]):
+            if (table := stack[-1]) in known:
                 stack.pop()
                 continue
             moves = self.moves(table)
-            moves = [moves[0], *moves[len(self.common) :]] if idle_only else moves
-            if unknown := [each for _, tables in moves for _, each in tables if not is_known(each)]:
+            if idle_only:
+                moves = [moves[0], *moves[len(self.common) :]]
+            unknown = [
+                each
+                for _, tables in moves
+                for _, each in tables
+                if each.least is None and each not in known
+            ]
+            if unknown:
                 self._spend(1)  # Or else a state that came round would hang this.
                 stack += unknown
             else:
