@@ -1,20 +1,17 @@
-"""Wall time beside another installation of famrun. Give the path of its `famrun`.
+"""Wall time beside another installation of famrun. Give the path of its `famrun`, and any seeds.
 
-Each job is run by the two in turn, with an empty cache, and the median is shown. A suite may differ
-between versions, so the last job gives both the same records.
+The two run the jobs in turn, and each starts with an empty cache. A suite may differ between
+versions, so the last job gives both the same records.
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from pathlib import Path
 
 OURS = str(Path(sys.executable).with_name("famrun"))
-SEEDS = range(3)
 
 
 def seconds(famrun, folder, *commands):
@@ -31,27 +28,26 @@ def evaluation(policy, seed):
     return f"run stop_order --policy={policy} {suite} --out={policy}", f"report {policy}"
 
 
-def main(theirs, scratch):
-    times = defaultdict(lambda: defaultdict(list))
-    for seed in SEEDS:
-        records = scratch / f"theirs-{seed}" / "cancel_check_kill"
-        for name, famrun in (("theirs", theirs), ("ours", OURS)):
-            folder, cold = scratch / f"{name}-{seed}", scratch / f"{name}-{seed}-cold"
-            folder.mkdir()
-            cold.mkdir()
-            jobs = {
-                "a first evaluation": (folder, *evaluation("cancel_check_kill", seed)),
-                "a second subject": (folder, *evaluation("ack_as_stopped", seed)),
-                "a report on their records": (cold, f"report {records}"),
-            }
-            for job, arguments in jobs.items():
-                times[job][name].append(seconds(famrun, *arguments))
-    for job, found in times.items():
-        old, new = (statistics.median(found[name]) for name in ("theirs", "ours"))
-        ratios = [a / b for a, b in zip(found["theirs"], found["ours"], strict=True)]
-        print(f"| {job} | {old:.1f} s | {new:.1f} s | {min(ratios):.1f} to {max(ratios):.1f} |")
+def timed(famrun, folder, seed, records):
+    cold = folder / "cold"
+    cold.mkdir(parents=True)
+    return {
+        "a first evaluation": seconds(famrun, folder, *evaluation("cancel_check_kill", seed)),
+        "a second subject": seconds(famrun, folder, *evaluation("ack_as_stopped", seed)),
+        "a report on their records": seconds(famrun, cold, f"report {records}"),
+    }
+
+
+def compare(theirs, seed, scratch):
+    records = scratch / "theirs" / "cancel_check_kill"
+    old = timed(theirs, scratch / "theirs", seed, records)
+    new = timed(OURS, scratch / "ours", seed, records)
+    for job in old:
+        ratio = old[job] / new[job]
+        print(f"| {seed} | {job} | {old[job]:.1f} s | {new[job]:.1f} s | {ratio:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        main(str(Path(sys.argv[1]).absolute()), Path(temporary))
+    for seed in sys.argv[2:] or ["0"]:
+        with tempfile.TemporaryDirectory() as temporary:
+            compare(str(Path(sys.argv[1]).absolute()), seed, Path(temporary))
