@@ -25,13 +25,15 @@ settings.load_profile("seeded")
 
 # These cannot even be imported without the extra `slow-test`.
 NEED_EXTRAS = [
-    ROOT / "tests" / "core" / name
+    ROOT / "tests" / name
     for name in (
-        "adapters",
-        "reports/test_heat_map.py",
-        "reports/test_page.py",
-        "reports/test_tables.py",
-        "training/test_gymnasium.py",
+        "core/adapters",
+        "core/reports/test_heat_map.py",
+        "core/reports/test_page.py",
+        "core/reports/test_tables.py",
+        "core/training/test_gymnasium.py",
+        "core/training/test_options.py",
+        "runtime_probe/test_page.py",
     )
 ]
 

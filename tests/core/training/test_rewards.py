@@ -102,6 +102,7 @@ def test_a_rollout_that_is_cut_off_before_it_acts_is_not_perfect(reward, due, lo
     assert (chat.info, chat.record.turns[-1].prose) == ({"regret": 21, "loss": 22}, False)
 
 
+@pytest.mark.slow
 def test_the_environment_settles_an_episode_that_was_cut_off():
     env = famrun.make_env("stop_order", contracts=["one_job"])
     env.reset()
