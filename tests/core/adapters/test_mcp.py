@@ -12,7 +12,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import famrun
-from famrun.spec.record import UNFINISHED
+from famrun.spec.record import IN_PLAY, UNFINISHED
 from support.framings import COST_FAMILIES, TELLTALE, caller, script
 
 SERVE = ["-m", "famrun", "serve", "necessity_pending", "--out", "out"]
@@ -164,15 +164,19 @@ def patched(code):
 FINISH = famrun.Action("finish", {"claim": "unknown"})
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
-def test_an_episode_outlives_its_server(cli, number, status):
+@pytest.mark.parametrize(
+    ("number", "status", "cause"),
+    [(signal.SIGTERM, 143, UNFINISHED), (signal.SIGKILL, -9, IN_PLAY)],
+    ids=["terminated", "killed"],
+)
+def test_an_episode_outlives_its_server(cli, number, status, cause):
     with wire() as client:
         client.call("wait")
         client.process.send_signal(number)
         assert client.process.wait(30) == status
     [record] = stored()
     assert [str(action) for action in record.actions] == ["wait", "finish:unknown"]
-    assert [record.subject, record.aborted] == ["mcp client t 1", UNFINISHED]
+    assert [record.subject, record.aborted] == ["mcp client t 1", cause]
     [summary] = cli("report", "out", "--json").json["summaries"]
     assert [summary[key] for key in ("aborted", "planned", "complete")] == [1, 8, False]
 
