@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import os
 import random
 import signal
@@ -76,11 +75,15 @@ def by_the_owners_death(command, options, moments):
 
 @pytest.mark.parametrize("stops", [60, pytest.param(1000, marks=pytest.mark.slow)])
 def test_random_stops(stops):
+    """In a new process, where nothing that another test left can open a descriptor."""
+    subprocess.run([sys.executable, "-P", __file__, str(stops)], check=True)
+
+
+def random_stops(stops):
     draw, this = random.Random(stops), psutil.Process()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", BYSTANDER], **pipes) as bystander:
         bystander.stdout.readline()
-        gc.collect()  # What earlier tests left would otherwise be closed in the middle of this one.
         descriptors, children = this.num_fds(), this.children()
         for _ in range(stops):
             stop = draw.choice([by_event, by_timeout, by_cancels, by_cancels, by_the_owners_death])
@@ -99,3 +102,7 @@ def test_random_stops(stops):
         assert this.num_fds() <= descriptors
         assert set(this.children()) <= set(children)
         assert bystander.communicate()[0] == b"0\n"
+
+
+if __name__ == "__main__":
+    random_stops(int(sys.argv[1]))
