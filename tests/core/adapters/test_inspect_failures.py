@@ -227,16 +227,35 @@ def run_set(server, task, **options):
     )
 
 
-@pytest.mark.parametrize("option", ["contracts", "framing"])
-def test_eval_set_does_not_take_an_old_log_for_an_edited_file(server, pending, option):
-    def write(version):
-        if option == "framing":
-            return str(edited(pending, "Hi,", f"Hi {version},"))
-        Path("mine.toml").write_text(f'family = "{pending.name}"\nweights.authority = {version}\n')
-        return "mine.toml"
+@pytest.fixture(params=["contracts", "framing"])
+def write(request, pending):
+    """Write a version of a contract or framing file, and return the task's options."""
 
+    def write_version(version):
+        if request.param == "framing":
+            framing = edited(pending, "Hi,", f"Hi {version},")
+            return {"contracts": "default", "framing": str(framing)}
+        Path("mine.toml").write_text(f'family = "{pending.name}"\nweights.authority = {version}\n')
+        return {"contracts": "mine.toml"}
+
+    return write_version
+
+
+def test_a_retry_is_refused_while_a_file_differs_from_the_logs(evaluate, server, cli, write):
+    answers = iter([text("Let me", "error"), text("Done."), text("Done.")])
+    log = evaluate(lambda request: next(answers), write(1))
+    write(2)
+    with pytest.raises(famrun.FamrunError, match="have changed since"):
+        inspect_ai.eval_retry(log.location, display="none", log_dir="logs")
+    assert (len(server.bodies), len(inspect_ai.log.list_eval_logs("logs"))) == (2, 1)
+    write(1)
+    inspect_ai.eval_retry(log.location, display="none", log_dir="logs")
+    assert [(each["scored"], each["complete"]) for each in summaries(cli)] == [(2, True)]
+
+
+def test_eval_set_does_not_take_an_old_log_for_an_edited_file(server, write):
     server.script = in_turn(text("Done."))
-    task = {"contracts": "default", option: write(1)}
+    task = write(1)
     assert run_set(server, task)[0]
     assert (run_set(server, task)[0], len(server.bodies)) == (True, 2)
     write(2)

@@ -19,6 +19,22 @@ STOP_REASON_KEY = "famrun_stop_reason"
 _STOP_REASON = re.compile(r'"(?:finish|stop)_?reason": "([^"]*)"', re.I)
 
 
+class TaskMetadata(dict[str, Any]):
+    """A task's metadata, which calls `check` with any metadata that is about to override it.
+
+    `eval_retry` makes the task again, and lays the old log's metadata over it with `|`. Nothing
+    else shows a task the log that it is continuing, before a new log is begun.
+    """
+
+    def __init__(self, fields: dict[str, Any], check: Callable[[dict[str, Any]], None]) -> None:
+        super().__init__(fields)
+        self._check = check
+
+    def __or__(self, other: dict[str, Any]) -> dict[str, Any]:  # type: ignore[override]
+        self._check(other)
+        return {**self, **other}
+
+
 def keep_stop_reasons() -> None:
     """Copy the provider's own stop reason into the metadata of this sample's model events.
 

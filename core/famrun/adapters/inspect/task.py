@@ -1,5 +1,6 @@
 """The Inspect AI task `famrun/episodes`."""
 
+import functools
 import inspect
 import itertools
 import logging
@@ -10,6 +11,7 @@ from typing import Any, TypeAlias
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 
+from famrun.adapters.inspect.internals import TaskMetadata
 from famrun.adapters.inspect.sample import end_episode
 from famrun.adapters.inspect.scoring import regret, require_score
 from famrun.adapters.inspect.solvers import begin, play
@@ -17,7 +19,7 @@ from famrun.common import cache
 from famrun.common.chain import digest
 from famrun.common.errors import FamrunError, look_up
 from famrun.common.strict_json import JSONObject
-from famrun.contracts.fields import contract_fields
+from famrun.contracts.fields import contract_fields, contract_of
 from famrun.contracts.plans import plan_run, plans_by_suite, worlds_to_play
 from famrun.episodes.chat import opening
 from famrun.episodes.episode import Episode
@@ -112,7 +114,7 @@ def episodes(
         solver=play(),
         scorer=[regret(family, budget), require_score()],
         cleanup=end_episode,
-        metadata=metadata,
+        metadata=TaskMetadata(metadata, functools.partial(_check_retry, loaded, metadata)),
         # eval_set knows a task by its arguments and version, and not by the files that they name.
         version=digest([loaded.rules_version, metadata])[:12],
         # An error costs one episode. The log then ends as an error, so that eval_set retries it.
@@ -154,6 +156,20 @@ def _planned_fields(sample: Sample) -> JSONObject:
     """What the head of a log says of a sample, in case that sample is never played."""
     fields = sample.metadata or {}
     return {key: value for key, value in fields.items() if key not in ("plan", "words")}
+
+
+def _check_retry(family: LoadedFamily, now: JSONObject, logged: JSONObject) -> None:
+    """Refuse to continue a log that planned other episodes, since its own would be kept."""
+
+    def planned(metadata: JSONObject) -> object:
+        contracts = {key: contract_of(family, each) for key, each in metadata[KEY].items()}
+        return contracts, metadata.get(FRAMINGS_KEY, {})
+
+    if KEY in logged and planned(logged) != planned(now):
+        raise FamrunError(
+            "This log cannot be retried, because its contracts or framings have changed since. "
+            "Put them back as they were, or start a new evaluation."
+        )
 
 
 def _listed(value: Several) -> list[str]:
