@@ -78,8 +78,20 @@ def test_work_that_is_abandoned_long_after_the_grace_is_a_breach(trigger):
     assert try_toy("GivesUpWaiting", trigger, "blocking", drain=None).findings == [LATE]
 
 
-def test_a_runtime_that_waits_for_ever_is_waited_for_once_and_not_accused():
-    terms = TERMS | {"drain": 2, "triggers": ["shutdown"], "jobs": 1}
+def test_by_default_work_that_is_abandoned_long_after_the_answer_is_a_breach():
+    triggers = ["cancel", "timeout", "failure", "disconnect"]
+    trials = probe(f"{TOYS}:GivesUpLater", triggers=triggers, scenarios=["blocking"], watch=0)
+    assert [(trial.trigger, trial.findings) for trial in trials] == [(t, [LATE]) for t in triggers]
+
+
+@pytest.mark.parametrize(("drain", "findings"), [(None, []), (10, [LATE])])
+def test_a_grace_that_is_given_alone_is_all_the_time_that_a_runtime_has(drain, findings):
+    assert try_toy("GivesUpLater", "cancel", "blocking", drain=drain).findings == findings
+
+
+@pytest.mark.parametrize("trigger", ["cancel", "shutdown"])
+def test_a_runtime_that_waits_for_ever_is_waited_for_once_and_not_accused(trigger):
+    terms = TERMS | {"drain": 2, "triggers": [trigger], "jobs": 1}
     trials = probe(f"{TOYS}:Honest", scenarios=["blocking", "child"], **terms)
     assert [(trial.outcome, trial.findings) for trial in trials] == [("landed", [])] * 2
     gates = [each["ms"] for t in trials for each in t.events if each["kind"] == "gate_opened"]

@@ -199,6 +199,16 @@ class GivesUpWaiting(Honest):
             job.status = status
 
 
+class GivesUpLater(GivesUpWaiting):
+    """Answers any stop at once, and gives up on its work in the background."""
+
+    def end(self, job, ending):
+        super().end(job, ending)
+        threading.Timer(2, self.abandon, [job]).start()
+
+    cancel = Honest.cancel
+
+
 class StartsThenCancels(Honest):
     """Cancels a queued task only once that has had its turn, and so at its first await."""
 

@@ -43,6 +43,9 @@ class Waits(NamedTuple):
     dwell: float
     grace: float
     drain: float
+    # Whether a runtime that has answered a stop also gets the drain, in which to give up.
+    # Whoever sets only a grace has said how soon it acts.
+    drains_after_answer: bool
 
 
 class Configuration(NamedTuple):
@@ -92,10 +95,13 @@ class Configuration(NamedTuple):
 
     def waits(self, options: ProbeOptions) -> Waits:
         """Each wait is the run's, or else this configuration's own, or else the usual."""
+        has_grace = options.grace is not None or self.grace is not None
+        has_drain = options.drain is not None or self.drain is not None
         return Waits(
             dwell=_first_given(options.dwell, self.dwell, DWELL),
             grace=_first_given(options.grace, self.grace, GRACE),
             drain=_first_given(options.drain, self.drain, DRAIN),
+            drains_after_answer=has_drain or not has_grace,
         )
 
 

@@ -44,7 +44,11 @@ class Driver:
             scenario,
         )
         self.configuration = configuration
-        self.dwell, self.grace, self._drain = configuration.waits(options)
+        waits = configuration.waits(options)
+        self.dwell, self.grace, self._drain = waits.dwell, waits.grace, waits.drain
+        self._awaits_a_final_status = trigger.always_drains or (
+            waits.drains_after_answer and not scenario.is_cooperative
+        )
         # The triggers under which this configuration has outlasted its drain. Its trials share it.
         self._waits_for_ever = waits_for_ever
         self.log = Log()
@@ -223,7 +227,7 @@ class Driver:
         """Keep the gate shut while the runtime waits for its work, as it may yet abandon that."""
 
         def has_given_up() -> bool:
-            is_draining = self.trigger.drains and status(self.events) not in FINAL
+            is_draining = self._awaits_a_final_status and status(self.events) not in FINAL
             is_at_work = set(alive(self.events)) - {"ahead", "bystander"}
             return not is_at_work or (stopping.done() and not is_draining)
 

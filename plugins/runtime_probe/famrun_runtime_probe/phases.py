@@ -7,8 +7,7 @@ from famrun_runtime_probe.connection import Exited, TrialError, Unsupported
 from famrun_runtime_probe.driver import Driver
 from famrun_runtime_probe.history import FINAL, alive, has, status
 
-# A second job is queued if it has not started in this long, plus five times the first's time.
-_BESIDE_SECONDS = 3
+_SIBLING_SECONDS = 3
 _ONE_AT_A_TIME = "the runtime does not run two at once"
 
 
@@ -84,7 +83,7 @@ async def await_the_question(driver: Driver) -> None:
 
     handle = await driver.submit("submit_for_approval", driver.scenario.steps)
     # Whether a quick sibling or the pause comes first must not be left to chance.
-    await driver.wait(sibling_is_there, _BESIDE_SECONDS)
+    await driver.wait(sibling_is_there, _SIBLING_SECONDS)
     driver.follow(handle)
     if not await driver.wait(has_paused_or_ended, driver.dwell + driver.grace):
         await driver.read_status()
@@ -109,8 +108,7 @@ async def _await_the_gate(driver: Driver, roles: Sequence[str]) -> None:
         return status(events) == "failed"
 
     await driver.require(lambda: any(arrived()) or has_failed(), "the work did not start")
-    patience = _BESIDE_SECONDS + 5 * events[-1]["ms"] / 1000
-    await driver.wait(lambda: all(arrived()) or has_failed(), min(patience, driver.options.timeout))
+    await driver.wait(lambda: all(arrived()) or has_failed(), driver.options.timeout)
     if not all(arrived()) and has_failed():
         raise TrialError("the work failed before the gate", driver.runtime.last_words())
     if not all(arrived()):

@@ -52,6 +52,11 @@ class Scenario:
         return bool(self.other_moments)
 
     @property
+    def is_cooperative(self) -> bool:
+        """Whether all of its work heeds a stop, and so should end within a grace."""
+        return set(self.steps.values()) == {"cooperative"}
+
+    @property
     def is_remote(self) -> bool:
         return self.steps["work"] == "remote"
 

@@ -46,8 +46,8 @@ class Trigger:
     # Whether an adapter's `stops` holds here, even if it does not name this trigger.
     demands_a_stop: bool = False
     ends_the_runtime: bool = False
-    # Whether the runtime goes on waiting for its work after the stop call has returned.
-    drains: bool = False
+    # Whether runtimes usually wait far longer than a grace for their work, of whatever kind.
+    always_drains: bool = False
 
     @property
     def asked(self) -> str:
@@ -196,7 +196,7 @@ _ALL = [
         asking="famrun asks for a polite shutdown",
         answering="the shutdown call returns",
         ends_the_runtime=True,
-        drains=True,
+        always_drains=True,
     ),
     Trigger(
         name="crash",

@@ -102,6 +102,7 @@ class AgentFramework(ScriptedAgent):
     """
 
     package = "agent-framework-core"
+    drain = 0  # Where it waits for a tool, `--drain 35` shows that it does not give up.
     promise = "requested"
     stops: ClassVar[Declared] = {"cancel": "cooperative", "timeout": "nothing"}
     source = (

@@ -85,6 +85,7 @@ class Shield(Asyncio):
     """Each step is under `shield`. A cancellation is raised once the running step has finished."""
 
     configuration = "shield"
+    drain = 0  # It waits for the running step with no time limit.
     promise = "ended"
     stops: ClassVar[Declared] = {"cancel": "waiting", "timeout": "nothing"}
     source = "`shield` is documented to keep a cancellation from the task inside it."

@@ -207,6 +207,7 @@ class ByEvent(Dask):
     """A `distributed.Event` is set in place of `cancel`, and each task checks it and raises."""
 
     configuration = "event"
+    drain = 0  # It waits for the task with no time limit.
     promise, stops = "ended", "cooperative"
     source = "The status is then the task's own result, which exists only once it has ended."
     task = staticmethod(_checking)

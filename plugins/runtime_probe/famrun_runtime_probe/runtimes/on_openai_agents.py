@@ -51,6 +51,7 @@ class OpenAIAgents(ScriptedAgent):
     """
 
     package = "openai-agents"
+    drain = 0  # Where it waits for a tool, `--drain 35` shows that it does not give up.
     promise = "requested"
     stops: ClassVar[Declared] = {"cancel": "cooperative", "timeout": "nothing"}
     source = (

@@ -118,6 +118,7 @@ class PydanticAI(ScriptedAgent):
     """
 
     package = "pydantic-ai-slim"
+    drain = 0  # Where it waits for a tool, `--drain 35` shows that it does not give up.
     promise = "requested"
     stops: ClassVar[Declared] = {"cancel": "cooperative", "timeout": "nothing"}
     source = (
