@@ -10,9 +10,10 @@ from famrun.cli import main
 from support.episodes import ROOT
 from support.installs import Scratch, build, copy_of_the_project
 
-# A runner that ignores Ctrl-C would pass that on to the commands that the tests interrupt.
-if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+# A runner that ignores these would pass that on to the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 settings.register_profile(
     "seeded",

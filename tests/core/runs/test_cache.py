@@ -15,7 +15,11 @@ RUN = ["run", "stop_order", "--policy=cancel_check_kill", "--suite=2", "--level=
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, tmp_path_factory, monkeypatch):
+    # Nothing is kept while a module is loaded that is newer than the process, as other tests' are.
+    for name, file in cache._loaded_files().items():
+        if file.startswith(str(tmp_path_factory.getbasetemp())):
+            monkeypatch.delitem(sys.modules, name)
     monkeypatch.setenv("FAMRUN_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(cache, "_WORTH_KEEPING_SECONDS", -1)
     return tmp_path / "cache"

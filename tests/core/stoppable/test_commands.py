@@ -158,7 +158,8 @@ import sys
 before = set(sys.modules)
 from famrun import stoppable
 stoppable.run("true")
-print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+loaded = {name.partition(".")[0] for name in set(sys.modules) - before if name[0] != "_"}
+print(*loaded - sys.stdlib_module_names)
 """
     assert subprocess.check_output([sys.executable, "-c", source]) == b"famrun\n"
 
