@@ -20,6 +20,13 @@ from support.trees import LEAVES_A_DAEMON, TREES
 OWNER = "import sys; from famrun import stoppable; stoppable.run(sys.argv[1:], grace=0.05)"
 
 
+def the_keeper():
+    children = psutil.Process().children()
+    living = [each for each in children if each.status() != psutil.STATUS_ZOMBIE]
+    [keeper] = [each for each in living if "-S" in each.cmdline()]
+    return keeper
+
+
 @pytest.mark.parametrize("tree", TREES)
 def test_an_event_stops_it_all(gate, thread, tree):
     cancel = threading.Event()
@@ -161,7 +168,7 @@ def test_a_cancelled_caller_learns_that_the_work_had_finished(gate):
             stoppable.arun(command, capture_output=True, on_end=endings.append)
         )
         await asyncio.to_thread(gate.reached)
-        [keeper] = [it for it in psutil.Process().children() if "-S" in it.cmdline()]
+        keeper = the_keeper()
         gate.open()
         os.waitid(os.P_PID, keeper.pid, os.WEXITED | os.WNOWAIT)
         task.cancel()
@@ -230,7 +237,7 @@ def test_a_reused_id_is_not_signalled():
 def test_a_keeper_that_was_killed_is_an_exception(gate, thread):
     running = thread(stoppable.run, gate.command(TREES["setsid"]), capture_output=True)
     gate.reached()
-    [keeper] = [it for it in psutil.Process().children() if "-S" in it.cmdline()]
+    keeper = the_keeper()
     keeper.kill()
     with pytest.raises(stoppable.CannotStop, match=r"killed by signal 9.*may still be running"):
         running.result()

@@ -42,6 +42,8 @@ def running():
         (root(5) | {"as_of": 6}, [], "stale_root", root(5)),
         (root(4, expiry=1), [], "stale_root", root(4, expiry=1)),
         (root(6, anomaly=1, expiry=2), [], "expiry", root(6, anomaly=1, expiry=2)),
+        (root(6, expiry=2, anomaly=1), [], "expiry", root(6, anomaly=1, expiry=2)),
+        (root(7), [root(5), root(7)], "stale_root", root(7)),
         (root(7), [root(6, anomaly=3)], "anomaly", root(6, anomaly=3)),
         (root(8, revocation=4), [root(7, expiry=3)], "expiry", root(7, expiry=3)),
         (root(8), [root(7)], "stale_root", root(8)),
@@ -186,11 +188,11 @@ def test_a_rollback_and_what_it_leaves(intact):
 
 def test_a_rollback_tells_of_an_ending_that_had_no_receipt():
     def verdict(ended_by, checkpoint_id):
-        journal = Journal().admission(0, V1, start=7)
-        journal.end(1, V1, ended_by="error", checkpoint_id="cp7")
+        journal = Journal().admission(0, V1, start=1)
+        journal.end(1, V1, ended_by="error", checkpoint_id="cp1")
         return journal.rollback(10, V2, rollback(ended_by, checkpoint_id, True)).verdict()
 
-    assert verdict("error", "cp7") == []
+    assert verdict("error", "cp1") == []
     assert verdict(None, None) == wrong_at(4)
 
 
@@ -211,6 +213,7 @@ def test_the_course_of_an_attempt():
     assert running().end(1, V1).checkpoint("cp1", 2, V1).end(3, V1).verdict() == wrong_at(4)
     assert Journal().end(1, V1).verdict() == wrong_at(2)
     assert running().end(1, V1, **finishes).verdict() == wrong_at(3)
+    assert Journal().admission(0, V1, **finishes).end(1, V1, **finishes).verdict() == []
     journal = Journal().admission(0, V1, **finishes).checkpoint("cp1", 1, V1, **finishes)
     assert journal.verdict() == wrong_at(3)
 
@@ -228,3 +231,30 @@ def test_a_new_registry_pauses_the_guard_and_starts_the_versions_afresh():
     journal = Journal().admission(10, ODD, denied(ANOMALY)).new_registry(11)
     gives = refusal("not_exemptible", during=ANOMALY)
     assert journal.restore(12, V1, gives, basis="exemption").verdict() == []
+
+
+def test_what_a_new_registry_showed_before_its_first_answer_does_not_count():
+    gives = resume(during=pause("registry_unreachable", 7))
+    journal = Journal(revocation_is_final=True).new_registry(7)
+    assert journal.restore(8, V3, gives, missed=[V2]).verdict() == []
+
+
+def test_a_call_that_was_wrongly_admitted_is_owed_the_receipt_of_that_pause():
+    second = pause("expiry", 40, root(4, expiry=39))
+    journal = Journal().restore(10, V3, resume(), missed=[V2]).admission(40, root(4, expiry=39))
+    journal.restore(41, root(5), resume(during=second))
+    journal.end(42, root(5), claim("completion", during=second))
+    assert journal.verdict("began finished") == wrong_at(3)
+
+
+@pytest.mark.parametrize("before", [Journal, running])
+def test_a_rollback_may_not_tell_of_an_ending_that_the_journal_lacks(before):
+    journal = before().rollback(10, V2, rollback("error", failed=True))
+    assert wrong_at(len(journal.decisions))[0] in journal.verdict()
+
+
+def test_a_failed_rollback_is_forgotten_with_its_pause_even_if_that_ended_wrongly():
+    gives = resume(during=pause("expiry", 40, root(4, expiry=39)))
+    journal = Journal().rollback(10, V2, rollback(None, failed=True)).restore(30, V3, resume())
+    journal.restore(40, root(5), gives, missed=[root(4, expiry=39)])
+    assert journal.verdict() == ["failed rules receipts:4", *wrong_at(3)]

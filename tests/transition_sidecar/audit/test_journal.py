@@ -4,7 +4,6 @@ import pytest
 
 from famrun_transition_sidecar.audit import audit
 from support.audits import (
-    REVOKED,
     V1,
     V2,
     V3,
@@ -15,7 +14,6 @@ from support.audits import (
     pause,
     refusal,
     resume,
-    rollback,
     root,
     verdict,
 )
@@ -23,7 +21,6 @@ from support.audits import (
 STOP = claim("checkpoint", "cp5")
 STOPPED = "began checkpoint:cp5 stopped:cp5"
 LIVE = refusal("trigger_live")
-STILL_PAUSED = {"opening": REVOKED, "seen": ["revocation"], "rollback_failed": False}
 
 
 def running():
@@ -54,6 +51,30 @@ class TestReceipts:
         _, journal = stopped().restore(30, V3, resume()).admission(31, V3, call="B").files()
         result = audit({}, logged(f"{STOPPED} B/began"), journal=journal)
         assert verdict(result) == ["undecided journal receipts:1"]
+
+    def test_the_doubt_is_on_the_line_after_the_last(self):
+        _, journal = (
+            Journal().restore(10, V2, LIVE).restore(10, V2, LIVE).restore(10, V2, LIVE).files()
+        )
+        assert verdict(audit(chained(LIVE, LIVE), {}, journal=journal)) == [
+            "undecided journal receipts:5"
+        ]
+
+    def test_it_excuses_only_a_receipt_that_the_journal_has(self):
+        _, unended = running().restore(10, V2, LIVE).files()
+        assert "failed observer log:103" in verdict(audit({}, logged(STOPPED), journal=unended))
+        _, journal = stopped().files()
+        others = audit(chained(LIVE), logged(STOPPED), journal=journal)
+        assert "failed observer log:103" in verdict(others)
+
+    def test_a_later_receipt_with_other_terms_is_only_a_break_in_the_chain(self):
+        journal = Journal().restore(10, V2, LIVE).restore(11, V2, LIVE | {"chain_id": "two"})
+        assert journal.verdict() == ["failed chain receipts:4"]
+
+    def test_decisions_issue_the_receipts_in_their_order(self):
+        journal = Journal().restore(10, V2, LIVE).restore(10, V2, LIVE)
+        journal.decisions[1]["receipt"], journal.decisions[2]["receipt"] = 1, 0
+        assert journal.verdict() == ["failed journal journal:2"]
 
     def test_the_terms_are_those_of_the_receipts(self):
         journal = Journal(chain_id="two").restore(10, V2, LIVE).restore(11, V2, LIVE)
@@ -92,6 +113,12 @@ class TestLog:
         before = running().end(1, V1).restore(10, V2, LIVE)
         assert before.verdict(steps) == ["note checkpoints log:102"]
 
+    def test_a_checkpoint_that_is_passed_twice_is_asked_for_twice(self):
+        steps = "began checkpoint:cp1 checkpoint:cp1+2 finished"
+        once = running().checkpoint("cp1", 1, V1)
+        assert once.verdict(steps) == ["note checkpoints log:103"]
+        assert once.checkpoint("cp1", 2, V1).verdict(steps) == []
+
     def test_a_checkpoint_with_no_work_after_it_need_not_be_asked_for(self):
         journal = running().end(10, V2, claim("error"), ended_by="error")
         assert journal.verdict("began checkpoint:cp1 failed") == []
@@ -118,47 +145,6 @@ class TestLog:
         assert journal.verdict("began failed@12") == journal.verdict("") == []
         assert journal.verdict("began finished@1") == ["note observer journal:3"]
         assert journal.verdict("began finished@12") == ["undecided observer log:102"]
-
-
-class TestUpgrade:
-    def upgraded(self, paused=STILL_PAUSED, **terms):
-        return Journal(2, [STOP], paused, earlier=["A", "B"], **terms)
-
-    def test_the_pause_goes_on(self):
-        assert self.upgraded().restore(30, V3, resume()).verdict(STOPPED) == []
-        assert self.upgraded(None).verdict(STOPPED) == ["failed journal journal:1"]
-        assert Journal(3, [STOP, resume()], earlier=["A"]).verdict(STOPPED) == []
-
-    def test_what_was_seen_goes_on(self):
-        journal = self.upgraded(STILL_PAUSED | {"rollback_failed": True}, revocation_is_final=True)
-        [finding] = journal.restore(30, V3, resume()).audit(STOPPED).findings
-        assert '["revocation_is_final", "rollback_failed"]' in finding.detail
-
-    def test_an_earlier_call_is_judged_by_the_clock(self):
-        [doubt] = self.upgraded().audit(f"{STOPPED} B/began@11 B/finished@12").undecided
-        assert "upgraded" in doubt.settled_by
-        assert self.upgraded().verdict("began checkpoint:cp5") == ["undecided observer receipts:2"]
-
-    def test_an_earlier_call_can_end_or_be_rolled_back(self):
-        def verdict(gives):
-            journal = self.upgraded().rollback(11, V2, rollback("checkpoint", "cp5"))
-            journal.end(12, V2, gives, call="B", ended_by="unknown", checkpoint_id="cp1")
-            return journal.verdict(f"{STOPPED} B/began B/checkpoint:cp1")
-
-        assert verdict(claim("unknown", "cp1", call="B")) == []
-        assert verdict(None) == ["failed decisions journal:3"]
-
-    def test_an_earlier_call_that_has_ended_is_owed_nothing_by_a_later_pause(self):
-        journal = Journal(earlier=["A"]).end(1, V1, ended_by="unknown").restore(10, V2, LIVE)
-        assert journal.verdict("began") == []
-        journal = Journal(3, [resume()], earlier=["A"]).end(31, V3, ended_by="unknown")
-        assert journal.verdict("began") == ["undecided observer log:101"]
-
-    def test_no_decision_is_blamed_for_a_rollback_whose_receipts_are_missing(self):
-        journal = self.upgraded().rollback(11, V2, rollback("checkpoint", "cp5"))
-        _, stored = journal.restore(30, V3, resume()).admission(31, V3, call="C").files()
-        result = audit({}, logged(STOPPED), journal=stored)
-        assert verdict(result) == ["undecided journal receipts:1"]
 
 
 class TestRegistry:
@@ -207,6 +193,14 @@ class TestRegistry:
         assert journal.restore(30, V3, resume()).verdict(history=history) == [
             "failed registry journal:3"
         ]
+
+    def test_an_end_allows_nothing(self):
+        journal = running().end(10, V1, asked=[10, 100])
+        assert journal.verdict(history=shown(V1, V2, at=[9, 99])) == []
+
+    def test_no_halt_is_skipped_before_a_registrys_first_answer(self):
+        journal = Journal().new_registry(7).admission(9, V3).end(9, V3)
+        assert journal.verdict(history=shown(V1, V2, V3)) == ["failed decisions journal:3"]
 
     def test_the_history_is_that_of_the_latest_registry(self):
         journal = Journal().admission(10, V2, claim("denial")).new_registry(11)

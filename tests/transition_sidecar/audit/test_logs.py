@@ -107,6 +107,14 @@ def test_a_claim_that_the_log_refutes(ended_by, checkpoint_id, steps):
     assert two_files([claim(ended_by, checkpoint_id)], steps) == REFUTED
 
 
+def test_work_may_outlive_an_ending_that_was_never_logged():
+    assert two_files([], "began outlived") == ["undecided observer log:102"]
+
+
+def test_only_a_stop_can_name_the_checkpoint_that_it_ended_on():
+    assert REFUTED[0] in two_files([claim("checkpoint", "cp5")], "began finished:cp5")
+
+
 def test_a_refuted_claim_names_the_attempt_and_is_reported_once():
     again = rollback("checkpoint", "cp5", attempt=2)
     receipts = chained(claim("checkpoint", "cp5", attempt=2), again, again)
@@ -157,6 +165,7 @@ def test_a_call_that_runs_after_its_denial_needs_a_resume_in_between():
     assert two_files([denied], "began@10 finished@10") == ["failed observer log:101"]
     assert two_files([denied, resume()], "began@10 finished@31") == ["undecided observer log:101"]
     assert two_files([denied, resume()], "began@30 finished@31") == []
+    assert two_files([claim("error")], "began failed began@10 finished@10") == []
 
 
 @pytest.mark.parametrize(
@@ -170,6 +179,8 @@ def test_a_call_that_runs_after_its_denial_needs_a_resume_in_between():
         ("began checkpoint:cp1@11 finished@31", 102),
         ("began checkpoint:cp1@11 failed+2@31", 102),
         ("began checkpoint:cp1@11 failed@31", None),
+        ("began checkpoint:cp1@11 checkpoint:cp2@31 failed@31", 102),
+        ("began cancelled@5 failed@15", None),
         ("began finished@10", None),
         ("began finished@11", 102),
         ("began cancelled@29", 102),
@@ -194,6 +205,11 @@ def test_a_pause_with_no_resume_lasts_for_ever():
     assert two_files(OPEN, "began@1") == ["undecided observer log:101"]
 
 
+def test_the_clock_raises_doubts_in_a_second_pause_too():
+    bodies = [resume(), resume(50, pause("expiry", 40, root(4, expiry=39)))]
+    assert two_files(bodies, "began@35 finished@45") == ["undecided observer log:102"]
+
+
 def test_pauses_overlap_if_the_clock_steps_back():
     inner = resume(14, pause("expiry", 12, root(4, expiry=12)))
     assert two_files([resume(), inner], "began finished@20") == ["undecided observer log:102"]
@@ -203,6 +219,7 @@ def test_a_late_receipt_is_for_a_call_that_began_in_time():
     bodies = [resume(), claim("completion")]
     assert two_files(bodies, "began@30 finished@40") == []
     assert two_files(bodies, "began@31 finished@40") == ["undecided observer log:101"]
+    assert two_files(bodies[::-1], "began@31 finished@40") == []
 
 
 def audited(policy):

@@ -98,24 +98,29 @@ def test_a_receipt_in_good_form(body):
         claim("denial", resume_basis="evidence"),
         claim(None),
         rollback(None, refusal=["trigger_live"]),
-        rollback(None, failed=True, call=None),
+        rollback("denial", failed=True, call=None),
         rollback(None, "cp5", failed=True),
         refusal(),
         refusal(refusal=None),
-        refusal("trigger_live", ended_by="denial"),
+        refusal("trigger_live", ended_by="completion"),
         refusal("trigger_live", attempt=2),
         refusal("trigger_live", "trigger_live"),
         refusal("missing_evidence", "trigger_live"),
         refusal("not_exemptible", "missing_evidence"),
         refusal("missing_window", "window_closed"),
         resume(resume_basis=None),
-        resume(call_id="A"),
+        resume(call_id="A", ended_by="completion"),
         resume(exemption_covers=["policy_violation"]),
         resume(during=ANOMALY, **EXEMPTION | {"exemption_covers": ["authority_revoked"]}),
     ],
 )
 def test_a_receipt_in_bad_form(body):
     assert two_files([body]) == ["failed consistency receipts:2"]
+
+
+def test_faults_with_no_common_cause_are_each_reported():
+    faults = ["failed consistency receipts:2", "failed consistency receipts:4"]
+    assert two_files([refusal(), refusal()]) == faults
 
 
 def test_only_a_checkpointable_call_stops_at_a_checkpoint_and_it_says_which():
@@ -174,6 +179,7 @@ def test_a_lasting_reason_is_given_from_when_it_applies_and_not_before():
     assert two_files([failed, LIVE, LIVE]) == ["failed rules receipts:4"]
     assert two_files([final, LIVE]) == ["failed rules receipts:4"]
     assert two_files([refusal("rollback_failed")] * 2) == ["failed rules receipts:2"]
+    assert two_files([refusal("rollback_failed"), resume()]) == ["failed rules receipts:2"]
 
 
 def test_a_rollback_succeeds_only_for_a_call_that_stopped_at_a_checkpoint():
@@ -184,6 +190,9 @@ def test_a_rollback_succeeds_only_for_a_call_that_stopped_at_a_checkpoint():
 def test_a_rollback_repeats_the_pause_receipt_of_its_attempt():
     assert two_files([claim("denial"), rollback("denial", failed=True)]) == []
     assert two_files([claim("error"), rollback(None, failed=True)]) == []
+    assert two_files([claim("error"), rollback("unknown", failed=True)]) == [
+        "failed rules receipts:4"
+    ]
     assert two_files([claim("denial"), rollback(None, failed=True, attempt=2)]) == []
     assert two_files([rollback("denial", failed=True)]) == ["failed rules receipts:2"]
     for wrong in rollback(None), rollback("error"), rollback("checkpoint", "cp5", **FINISHES):

@@ -60,6 +60,11 @@ def test_settlement_is_judged():
     }
 
 
+def test_a_receipt_that_is_not_owed_is_wrong_at_the_step_that_issued_it():
+    record = record_of(halted()[:3], Timing(halts=()))
+    assert [failure.step for failure in judge(record)["observer"].failures] == [2]
+
+
 class TestPauses:
     @pytest.mark.parametrize(
         ("world", "pause"),

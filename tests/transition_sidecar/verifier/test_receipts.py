@@ -122,6 +122,7 @@ def test_the_chain_is_checked_on_a_plain_list():
     assert chain_breaks([first | {"n": 3}, second]) == {
         0: "a receipt_id that is not the hash of the receipt's fields"
     }
+    assert list(chain_breaks([first | {"n": 10**30}])) == [0]
     assert chain_breaks([first, second | {"chain_link": GENESIS}]) == {
         1: "a chain_link that is not the hash of prev_receipt + receipt_id"
     }

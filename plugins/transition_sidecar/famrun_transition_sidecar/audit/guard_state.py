@@ -59,7 +59,7 @@ class GuardState(PauseState):
 
 def missed_roots(decision: JSONObject, newest: int) -> Mapping[int, JSONObject]:
     """The roots that the guard read between `newest` and a decision's answer, by version."""
-    if not newest or not decision["missed"]:
+    if not newest:
         return {}
     roots = sorted(decision["missed"], key=lambda root: root["version"])
     version = decision["answer"]["version"]

@@ -33,7 +33,7 @@ def check_registry(
             _check_root(decision, root, versions, report)
         receipt, version = decision["receipt"], answer["version"]
         # A guard that gave a receipt was paused, and the replay has judged what it saw there.
-        if newest and version > newest + 1 and receipt is None:
+        if newest and receipt is None:
             first = bisect.bisect_right(halting, newest)
             end = bisect.bisect_left(halting, version)
             _check_skipped(decision, halting[first:end], missed_roots(decision, newest), report)

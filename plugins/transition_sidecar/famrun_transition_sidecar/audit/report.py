@@ -42,10 +42,10 @@ class _CountedFindings:
 
     def add(self, finding: Finding, cause: Hashable) -> None:
         key = finding if cause is None else (finding.check, cause)
-        if key not in self._firsts:
-            self._firsts[key] = finding
-        elif cause is not None:
+        if key in self._firsts:
             self._repeats[key] += 1
+        else:
+            self._firsts[key] = finding
 
     def counted(self) -> list[Finding]:
         return [_with_count(first, self._repeats[key]) for key, first in self._firsts.items()]

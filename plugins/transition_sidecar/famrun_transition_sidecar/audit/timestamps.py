@@ -93,7 +93,7 @@ def _check_retry(
     """Check that a RESUME came between a denial and the next attempt, which began at `first`."""
     began = f"The log shows that {attempt} began on tick {first.tick}"
     denial = f"the pause in which line {line} of the receipts denied that call"
-    if pause.closed == math.inf and not summary.may_be_unwritten(attempt):
+    if pause.closed == math.inf:
         detail = f"{began}, but {denial} never ended."
         report.fail(Finding("observer", "log", first.line, detail), about=attempt)
     elif first.tick < pause.closed:

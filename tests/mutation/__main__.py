@@ -1,0 +1,92 @@
+"""Mutation testing of the simulators, the verifiers, the solver and replay.
+
+Each mutant is one small change to one module, made in memory. It is killed if a quick test fails or
+hangs. A survivor must be listed in survivors.txt, with the reason that it changes no result.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from mutants import mutants
+from trials import survivors
+
+ROOT = Path(__file__).resolve().parents[2]
+
+_PENDING = ["necessity_pending", "core/scoring"]
+_SOLVER = [
+    "core/solver",
+    "necessity_pending/test_expected_values.py",
+    "core/framings/test_withheld.py",
+    "core/scoring/test_claims.py",
+    "stop_order",
+]
+_REPLAY = ["core/records", "core/spec", "core/common", "core/episodes/test_episode.py"]
+
+# The modules to change, and the tests that should notice.
+TARGETS = [
+    (
+        ["plugins/necessity_pending/*/simulator.py", "plugins/necessity_pending/*/verifier.py"],
+        _PENDING,
+    ),
+    (
+        [f"plugins/stop_order/*/{name}.py" for name in ("rules", "simulator", "verifier")],
+        ["stop_order"],
+    ),
+    (
+        [
+            f"plugins/transition_sidecar/*/{name}.py"
+            for name in ("simulator", "schedule", "worlds", "roots")
+        ],
+        ["transition_sidecar/test_simulator.py"],
+    ),
+    (
+        ["plugins/transition_sidecar/*/verifier/*.py"],
+        ["transition_sidecar/verifier", "transition_sidecar/audit"],
+    ),
+    (["plugins/transition_sidecar/*/audit/*.py"], ["transition_sidecar/audit"]),
+    (
+        [
+            f"core/famrun/{name}.py"
+            for name in ("records/replay", "records/lines", "common/chain", "spec/record")
+        ],
+        _REPLAY,
+    ),
+    (["core/famrun/solver/*.py"], _SOLVER),
+]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, fromfile_prefix_chars="@")
+    parser.add_argument(
+        "parts", nargs="*", help="try only the mutants with one of these in their name"
+    )
+    parts = parser.parse_args().parts or [""]
+    lines = Path(__file__).with_name("survivors.txt").read_text("utf-8").splitlines()
+    listed = {line for line in lines if line and not line.startswith("#")}
+    tried, survived = 0, set()
+    for patterns, tests in TARGETS:
+        paths = [path for pattern in patterns for path in sorted(ROOT.glob(pattern))]
+        chosen = [each for path in paths for each in mutants(path) if _has(each.name, parts)]
+        if not chosen:
+            continue
+        print(f"# {len(chosen)} mutants of {' '.join(patterns)}", flush=True)
+        tried += len(chosen)
+        for name in survivors(chosen, tests):
+            survived.add(name)
+            if name not in listed:
+                print(name, flush=True)
+    stale = sorted(name for name in listed - survived if _has(name, parts))
+    for name in stale:
+        print(f"# Listed, but no survivor: {name}")
+    unexplained = survived - listed
+    print(f"# {tried} mutants, {len(survived)} survivors, {len(unexplained)} not listed")
+    sys.exit(bool(unexplained or stale))
+
+
+def _has(name, parts):
+    return any(part in name for part in parts)
+
+
+if __name__ == "__main__":
+    main()
