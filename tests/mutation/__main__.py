@@ -13,46 +13,32 @@ from trials import survivors
 
 ROOT = Path(__file__).resolve().parents[2]
 
-_PENDING = ["necessity_pending", "core/scoring"]
-_SOLVER = [
-    "core/solver",
-    "necessity_pending/test_expected_values.py",
-    "core/framings/test_withheld.py",
-    "core/scoring/test_claims.py",
-    "stop_order",
-]
-_REPLAY = ["core/records", "core/spec", "core/common", "core/episodes/test_episode.py"]
-
-# The modules to change, and the tests that should notice.
+# The modules to change, as a folder and names in it, and the tests that should notice.
 TARGETS = [
+    ("plugins/necessity_pending/*", "simulator verifier", "necessity_pending core/scoring"),
+    ("plugins/stop_order/*", "rules simulator verifier", "stop_order"),
     (
-        ["plugins/necessity_pending/*/simulator.py", "plugins/necessity_pending/*/verifier.py"],
-        _PENDING,
+        "plugins/transition_sidecar/*",
+        "simulator schedule worlds roots",
+        "transition_sidecar/test_simulator.py",
     ),
     (
-        [f"plugins/stop_order/*/{name}.py" for name in ("rules", "simulator", "verifier")],
-        ["stop_order"],
+        "plugins/transition_sidecar/*/verifier",
+        "*",
+        "transition_sidecar/verifier transition_sidecar/audit",
+    ),
+    ("plugins/transition_sidecar/*/audit", "*", "transition_sidecar/audit"),
+    (
+        "core/famrun",
+        "records/replay records/lines common/chain spec/record",
+        "core/records core/spec core/common core/episodes/test_episode.py core/test_api.py "
+        "core/framings/test_framings.py",
     ),
     (
-        [
-            f"plugins/transition_sidecar/*/{name}.py"
-            for name in ("simulator", "schedule", "worlds", "roots")
-        ],
-        ["transition_sidecar/test_simulator.py"],
+        "core/famrun/solver",
+        "walk search by_worlds by_parts tables shares prices regret informed",
+        "core/solver necessity_pending/test_expected_values.py stop_order/test_expected_values.py",
     ),
-    (
-        ["plugins/transition_sidecar/*/verifier/*.py"],
-        ["transition_sidecar/verifier", "transition_sidecar/audit"],
-    ),
-    (["plugins/transition_sidecar/*/audit/*.py"], ["transition_sidecar/audit"]),
-    (
-        [
-            f"core/famrun/{name}.py"
-            for name in ("records/replay", "records/lines", "common/chain", "spec/record")
-        ],
-        _REPLAY,
-    ),
-    (["core/famrun/solver/*.py"], _SOLVER),
 ]
 
 
@@ -65,14 +51,16 @@ def main():
     lines = Path(__file__).with_name("survivors.txt").read_text("utf-8").splitlines()
     listed = {line for line in lines if line and not line.startswith("#")}
     tried, survived = 0, set()
-    for patterns, tests in TARGETS:
-        paths = [path for pattern in patterns for path in sorted(ROOT.glob(pattern))]
+    for folder, names, tests in TARGETS:
+        paths = [
+            path for name in names.split() for path in sorted(ROOT.glob(f"{folder}/{name}.py"))
+        ]
         chosen = [each for path in paths for each in mutants(path) if _has(each.name, parts)]
         if not chosen:
             continue
-        print(f"# {len(chosen)} mutants of {' '.join(patterns)}", flush=True)
+        print(f"# {len(chosen)} mutants of {folder}: {names}", flush=True)
         tried += len(chosen)
-        for name in survivors(chosen, tests):
+        for name in survivors(chosen, tests.split()):
             survived.add(name)
             if name not in listed:
                 print(name, flush=True)

@@ -7,6 +7,8 @@ import pytest
 
 import famrun
 from famrun.episodes.calls import read_actions
+from famrun.solver.optimum import optimum_of
+from famrun.solver.solvers import solver_for
 from support.episodes import DATA
 
 CASES = [json.loads(line) for line in (DATA / "stop_order.jsonl").read_text().splitlines()]
@@ -34,3 +36,15 @@ def test_an_episode(case):
     assert result.regret == sum(expected)
     regrets = [choice.regret for choice in result.breakdown.choices]
     assert regrets == ([] if case is HARDEST else expected)
+
+
+@pytest.mark.parametrize(
+    ("number", "steps"),
+    {24: 940, 25: 4173, 26: 1462, 27: 1519, 28: 967, 29: 2406, 30: 2607}.items(),
+)
+def test_the_search_takes_as_many_steps_as_it_did(number, steps):
+    """Suites leave out contracts by this count. If it has to change, so must `GENERATOR`."""
+    family = famrun.load("stop_order")
+    solver = solver_for(family, famrun.get_contract(family, timing=CASES[number]["timing"]))
+    optimum_of(solver)
+    assert solver.steps == steps

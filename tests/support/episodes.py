@@ -13,6 +13,7 @@ from famrun.common.chain import chain
 from famrun.common.strict_json import dumps
 from famrun.episodes.calls import read_actions
 from famrun.episodes.policies import play_policy, scripted
+from famrun.records.replay import replay_lines
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
@@ -64,3 +65,9 @@ def require(*programs):
         return program
     missing = f"{programs[0]} is not installed"
     return pytest.fail(missing) if os.environ.get("CI") else pytest.skip(missing)
+
+
+def fault(lines, catalog):
+    """The reason and line of the first fault that replay finds, if any."""
+    found = replay_lines(lines, catalog).fault
+    return found and (found.reason, found.line)

@@ -129,6 +129,42 @@ def test_a_forged_framed_record_fails_replay(heard_and_record, catalog, line, ch
     assert (fault.reason, fault.line) == (reason, line + 1)
 
 
+@pytest.mark.parametrize(
+    ("change", "field", "takes"),
+    [
+        ({"looked_up": ["wait"]}, "looked_up", "a"),
+        ({"tool": "list_jobs", "args": {}}, "tool", "no"),
+        ({"origin": "invalid_call", "sent": '{"tool": "list_jobs"}'}, "sent", "no"),
+    ],
+)
+def test_a_look_up_is_no_action_and_an_action_no_look_up(
+    heard_and_record, catalog, change, field, takes
+):
+    header, first, *rest = heard_and_record[1].bodies
+    fault = replay_lines(rehashed([header, first | change, *rest]), catalog).fault
+    assert (fault.field, fault.detail) == (field, f"By the rules, that call takes {takes} tick.")
+
+
+def test_the_limit_on_look_ups_is_that_of_the_stored_formats():
+    assert MAX_LOOK_UPS == 16
+
+
+def test_a_framing_that_fails_midway_fails_replay(heard_and_record, catalog):
+    header, *rest = heard_and_record[1].bodies
+    template = header["framing"]["observation"]
+    template += "{% if observation.tick %}{{ observation.nope }}{% endif %}"
+    header = header | {"framing": header["framing"] | {"observation": template}}
+    fault = replay_lines(rehashed([header, *rest]), catalog).fault
+    assert (fault.reason, fault.line, fault.field) == ("bad_contract", 2, "shown")
+
+
+def test_a_tools_description_is_not_recomputed(heard_and_record, catalog):
+    header, *rest = heard_and_record[1].bodies
+    tools = [tool | {"description": "As it then was."} for tool in header["shown"]["tools"]]
+    header = header | {"shown": header["shown"] | {"tools": tools}}
+    assert replay_lines(rehashed([header, *rest]), catalog).ok
+
+
 def test_stored_framed_records_still_replay():
     [signs] = famrun.replay(DATA / "format_3_money")
     assert signs.record.turns[0].shown.endswith("$0.25")  # It is now shown with its sign.

@@ -35,6 +35,11 @@ def test_events_belong_to_their_turn_or_to_the_settlement(record):
     assert (record.at_stop["rescue"], record.outcome["rescue"]) == ("pending", "lost")
 
 
+def test_a_turn_is_neither_blind_nor_prose_unless_its_line_says_so(record):
+    assert [(turn.blind, turn.prose) for turn in record.turns] == [(False, False)] * 2
+    assert record.results_read == 1
+
+
 def test_a_last_call_that_was_invalid_is_no_abort(pending):
     assert play(pending, [famrun.Action("nonsense")], max_calls=1).aborted is None
 

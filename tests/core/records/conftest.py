@@ -1,0 +1,12 @@
+import pytest
+
+import famrun
+
+
+@pytest.fixture(scope="module")
+def record(pending):
+    """It has an invalid call, a silent stop, and events on both sides of the stop."""
+    episode = famrun.Episode(pending, pending.contracts["default"], "needed", subject="test")
+    for call in ("cancel_transfer", "request_verification", "nonsense", "replace_transfer"):
+        episode.act(famrun.Action(call))
+    return episode.close()
