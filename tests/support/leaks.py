@@ -70,7 +70,7 @@ def leaks(parts=PARTS):
             WAIT,
         ]
 
-    ways = {"sound": "0.6", "drips": "0.3", "burst": "0.1"}
+    ways = {"burst": "0.1", "drips": "0.3", "sound": "0.6"}
     weights = {"water": 1, "labour": 3, "outage": 2, "complaints": "1/3"}
     family = Family(
         name="leaks",

@@ -13,7 +13,7 @@ import pytest
 
 import famrun
 from famrun_transition_sidecar import controls, decisions
-from mutation import mutants
+from mutation.mutants import mutants
 
 PATH = Path(decisions.__file__)
 SOURCE = PATH.read_text("utf-8")
@@ -138,5 +138,5 @@ def test_a_breach_of_a_rule_fails_a_criterion(sidecar, monkeypatch, breach):
 
 
 def test_every_small_change_to_the_decisions_is_caught(sidecar, monkeypatch):
-    missed = [name for name, text in mutants(PATH) if not is_caught(sidecar, text, monkeypatch)]
+    missed = [it.name for it in mutants(PATH) if not is_caught(sidecar, it.code, monkeypatch)]
     assert [name for name in missed if not any(part in name for part in UNSEEN)] == []

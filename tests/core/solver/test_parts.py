@@ -38,6 +38,10 @@ pipes = st.fixed_dictionaries(
 )
 
 
+def truths(outcomes):
+    return {bool(outcome.get("landed")) for outcome in outcomes}
+
+
 @pytest.mark.parametrize(
     ("family", "timings"), [(STOP_ORDER, stop_orders), (LEAKS, pipes)], ids=["stop_order", "leaks"]
 )
@@ -55,10 +59,20 @@ def test_the_two_solvers_agree_on_every_step(family, timings, data):
         action = data.draw(st.sampled_from(solvers[0].actions[::-1]))
         found = []
         for number, (solver, at) in enumerate(zip(solvers, positions, strict=True)):
-            observation, done, positions[number], _ = solver.follow(at, action, world)
+            observation, done, positions[number], outcomes = solver.follow(at, action, world)
             judged = solver.value(at), solver.regret(at, action), list(solver.best_actions(at))
-            found.append((judged, dict(solver.belief(at)), observation, done))
+            found.append((judged, dict(solver.belief(at)), observation, done, truths(outcomes)))
         assert found[0] == found[1]
+
+
+def test_a_part_with_one_mark_is_not_over_while_any_of_its_states_can_change():
+    ending = changed(leaks.ending, lambda costs, mark, fixed: (costs, None, fixed))
+    unmarked = leaks.leaks(attrs.evolve(leaks.PARTS, ending=ending))
+    contract = famrun.get_contract(LEAKS, weights={"complaints": 0})
+    assert (
+        famrun.solve(unmarked, contract).expected_loss
+        == famrun.solve(LEAKS, contract).expected_loss
+    )
 
 
 def test_weights_too_large_for_floats_are_still_exact():
@@ -69,6 +83,27 @@ def test_weights_too_large_for_floats_are_still_exact():
         famrun.solve(LEAKS, huge).expected_loss
         == famrun.solve(LEAKS, usual).expected_loss * 10**400
     )
+
+
+def test_optimal_play_waits_rather_than_make_a_call_that_does_nothing():
+    solver = solver_for(STOP_ORDER, STOP_ORDER.contracts["stale_status"])
+    position, done = solver.start, False
+    while not done:
+        action = solver.preferred(position)
+        branches = solver.branches(position, action)
+        assert action.tool != "inspect" or len(branches) > 1
+        _, done, position, _ = branches[0]
+
+
+def test_a_family_whose_parts_break_the_assumptions_gets_no_answer():
+    telling = attrs.evolve(
+        LEAKS, start=lambda timing, world: (LEAKS.start(timing, world)[0], {"is": world})
+    )
+    with pytest.raises(famrun.FamrunError, match="first observation differs"):
+        famrun.solve(telling)
+    shows_all = changed(leaks.part, lambda way, seen, costs: (way, way, costs))
+    with pytest.raises(famrun.FamrunError, match="shows something of two parts"):
+        famrun.solve(leaks.leaks(attrs.evolve(leaks.PARTS, part=shows_all)))
 
 
 def changed(function, change):

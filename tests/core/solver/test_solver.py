@@ -172,6 +172,18 @@ def test_any_family_with_costs_is_solved_exactly(pending, seed):
     assert sum(map(Fraction.__mul__, losses, contract.prior.values())) == optimum.expected_loss
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_the_total_regret_is_the_sum_of_each_steps(pending, seed):
+    family, contract = random_game(pending, seed)
+    solver, rng = solver_for(family, contract), random.Random(seed)
+    for world in contract.prior:
+        steps, position, done = [], solver.start, False
+        while not done:
+            steps.append((position, rng.choice(solver.actions[1:])))
+            _, done, position, _ = solver.follow(*steps[-1], world)
+        assert solver.total_regret(steps) == sum(solver.regret(*step) for step in steps)
+
+
 def test_a_long_game_meets_no_recursion_limit(pending):
     timing = {"commit_tick": 1000, "deadline": 1000, "verification_delay": 990, "max_calls": 1000}
     limit = sys.getrecursionlimit()

@@ -74,7 +74,7 @@ def test_what_cannot_cross_is_named():
     with pytest.raises(pickle.UnpicklingError, match="Awkward: this and that"):
         stoppable.call(fails)
     with pytest.raises(ChildProcessError, match="status 0, and gave no result"):
-        stoppable.call(os._exit, 0)
+        stoppable.call(lambda: os._exit(0))
 
 
 def test_a_timeout():
