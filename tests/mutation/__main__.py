@@ -36,8 +36,13 @@ TARGETS = [
     ),
     (
         "core/famrun/solver",
-        "walk search by_worlds by_parts tables shares prices regret informed",
+        "walk search by_worlds by_parts tables shares prices informed",
         "core/solver necessity_pending/test_expected_values.py stop_order/test_expected_values.py",
+    ),
+    (
+        "core/famrun/solver",
+        "regret",
+        "core/solver core/scoring/test_claims.py core/framings/test_withheld.py stop_order",
     ),
 ]
 

@@ -1,6 +1,7 @@
 """A second family of parts, unlike stop_order: it pays by the tick, and has three kinds of mark.
 
-Pipes may drip or burst. One can be tested or mended, or the mains can be turned off for a tick.
+Pipes may drip or burst. One can be mended, or tested, which drains it for that tick. The mains can
+be turned off for a tick.
 """
 
 from types import SimpleNamespace
@@ -32,7 +33,7 @@ def part(timing, index, tick, way, action):
     ours = touches(timing, action) == index
     if ours and action.tool == "mend":
         return "sound", None, {"labour": 1}
-    water = 0 if action == MAINS else FLOW[way] * timing.sizes[index]
+    water = 0 if action == MAINS or ours else FLOW[way] * timing.sizes[index]
     return way, (way != "sound" if ours else None), {"water": water}
 
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import famrun
+from famrun.solver.shares import WHOLE, best_split
 from famrun.solver.solvers import solver_for
 from support import leaks
 
@@ -73,6 +74,12 @@ def test_a_part_with_one_mark_is_not_over_while_any_of_its_states_can_change():
         famrun.solve(unmarked, contract).expected_loss
         == famrun.solve(LEAKS, contract).expected_loss
     )
+
+
+@pytest.mark.parametrize(("unwanted", "total"), [(0, 0), (1, -1), (2, 0), (3, -1)])
+def test_shares_are_rounded_up_only_if_they_then_add_up_to_no_more_than_the_whole(unwanted, total):
+    slopes = [[(-2, 5)], [(-1, WHOLE - 5 - unwanted)]]
+    assert sum(best_split(slopes)) == WHOLE + total
 
 
 def test_weights_too_large_for_floats_are_still_exact():
