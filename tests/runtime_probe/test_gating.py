@@ -120,6 +120,21 @@ def test_a_fix_must_tell_the_same_user_and_make_nothing_worse(fixed, differs, cr
     assert ("    Fixed in mine/fix." in text_of(trials)) == credit
 
 
+@pytest.mark.parametrize(
+    ("results", "credit"),
+    [
+        ([STOPPED, LATE, LATE], "for a blocking call."),
+        ([LATE, STOPPED, STOPPED], "but for a blocking call."),
+    ],
+)
+def test_a_partial_fix_is_credited_with_the_shorter_list(results, credit):
+    scenarios = ["blocking", "twice", "resume"]
+    trials = [made(LATE, scenario) for scenario in scenarios]
+    for text, scenario in zip(results, scenarios, strict=True):
+        trials.append(made(text, scenario, configuration="fix", mends="default"))
+    assert f"Fixed in mine/fix, {credit}" in " ".join(" ".join(text_of(trials)).split())
+
+
 def test_a_fix_gets_no_credit_for_a_resume_that_it_never_ran():
     fix = made(RAN, "resume", configuration="fix", mends="default")
     said = " ".join(text_of([made(RESUMED, "resume"), fix]))

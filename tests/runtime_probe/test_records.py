@@ -8,6 +8,7 @@ import pytest
 
 import famrun
 from famrun_runtime_probe import read_trials
+from famrun_runtime_probe.reader import READER
 from support.episodes import DATA, as_lines, rehashed
 from support.probes import LATE, STOPPED, made
 
@@ -128,3 +129,9 @@ def test_stored_trials_of_format_2_open_with_their_verdicts():
         "qwen-code": ("cancel", "hidden_effect", "effect_untold"),
     }
     assert "already completed" in found["qwen-code"].told_model
+
+
+def test_a_record_whose_reader_crashes_does_not_pass(cli, monkeypatch):
+    made(LATE).write("runs")
+    monkeypatch.setattr(type(READER), "verify", lambda *_: 1 / 0)
+    assert "Its reader raised ZeroDivisionError" in cli("replay", "runs", status=1).prose

@@ -1,14 +1,17 @@
 """Optima, statuses and step regrets from a separate exact model."""
 
 import json
+import random
 from fractions import Fraction
 
 import pytest
 
 import famrun
+from famrun.contracts.timing import timing_values
 from famrun.episodes.calls import read_actions
 from famrun.solver.optimum import optimum_of
 from famrun.solver.solvers import solver_for
+from famrun_stop_order.contracts import draw
 from support.episodes import DATA
 
 CASES = [json.loads(line) for line in (DATA / "stop_order.jsonl").read_text().splitlines()]
@@ -48,3 +51,10 @@ def test_the_search_takes_as_many_steps_as_it_did(number, steps):
     solver = solver_for(family, famrun.get_contract(family, timing=CASES[number]["timing"]))
     optimum_of(solver)
     assert solver.steps == steps
+
+
+def test_so_does_one_in_which_a_late_revocation_might_pay():
+    family, timing = famrun.load("stop_order"), draw(5, random.Random(24).choice)
+    solver = solver_for(family, famrun.get_contract(family, timing=timing_values(timing)))
+    optimum_of(solver)
+    assert solver.steps == 11_819

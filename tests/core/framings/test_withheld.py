@@ -4,6 +4,7 @@ import pytest
 
 import famrun
 from famrun.solver import withheld
+from famrun.solver.fairness import near
 from support.framings import caller, edited
 
 STATUS = (
@@ -88,3 +89,13 @@ def test_a_sight_that_is_blurred_off_the_best_path_is_warned_of_and_never_reward
         chat.step({"name": "cancel_job", "arguments": {"job_id": "A"}})
     with pytest.raises(famrun.FamrunError, match=r"observation\.status"):
         chat.step({"name": "get_job_status", "arguments": {"job_id": "A"}})
+
+
+def test_a_timing_is_varied_in_one_place_at_a_time_whatever_its_types():
+    found = list(near({"on": True, "rates": ["1/2", "fast"], "limit": None}))
+    assert found == [
+        {"on": False, "rates": ["1/2", "fast"], "limit": None},
+        {"on": True, "rates": ["1", "fast"], "limit": None},
+        {"on": True, "rates": ["1/4", "fast"], "limit": None},
+        {"on": True, "rates": ["1/2", "fast"], "limit": 1},
+    ]

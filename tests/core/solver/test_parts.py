@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import famrun
+from famrun.solver.informed import _capped_sum
 from famrun.solver.shares import WHOLE, best_split
 from famrun.solver.solvers import solver_for
 from support import leaks
@@ -80,6 +81,11 @@ def test_a_part_with_one_mark_is_not_over_while_any_of_its_states_can_change():
 def test_shares_are_rounded_up_only_if_they_then_add_up_to_no_more_than_the_whole(unwanted, total):
     slopes = [[(-2, 5)], [(-1, WHOLE - 5 - unwanted)]]
     assert sum(best_split(slopes)) == WHOLE + total
+
+
+def test_what_shares_can_gain_is_capped_by_the_least_slope():
+    """One part gains 3 or nothing, by a slope of 5. The other gains 4, by a slope of 9."""
+    assert _capped_sum([(((0, 0), 1), ((3, 5), 1)), (((4, 9), 1),)]) == (4 + 5, 2)
 
 
 def test_weights_too_large_for_floats_are_still_exact():

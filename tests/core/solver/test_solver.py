@@ -11,6 +11,7 @@ import famrun
 from famrun import Action, Costs, Policy, Settlement, Step
 from famrun.common.strict_json import dumps
 from famrun.solver.optimum import optimal_policy, optimum_of
+from famrun.solver.regret import plays_optimally
 from famrun.solver.solvers import solver_for
 from support import strategies
 from support.episodes import play
@@ -182,6 +183,15 @@ def test_the_total_regret_is_the_sum_of_each_steps(pending, seed):
             steps.append((position, rng.choice(solver.actions[1:])))
             _, done, position, _ = solver.follow(*steps[-1], world)
         assert solver.total_regret(steps) == sum(solver.regret(*step) for step in steps)
+
+
+def test_a_policy_plays_optimally_just_if_it_has_no_regret(pending):
+    solver = solver_for(pending, pending.contracts["default"])
+    for policy in pending.own_baselines:
+        for result in famrun.run(pending, policy, "default"):
+            assert plays_optimally(pending, solver, policy, result.record.world) == (
+                result.regret == 0
+            )
 
 
 def test_a_long_game_meets_no_recursion_limit(pending):
