@@ -99,3 +99,10 @@ def test_a_timing_is_varied_in_one_place_at_a_time_whatever_its_types():
         {"on": True, "rates": ["1/4", "fast"], "limit": None},
         {"on": True, "rates": ["1/2", "fast"], "limit": 1},
     ]
+
+
+def test_a_framed_episode_has_its_regret_even_if_its_steps_cannot_be_judged(pending, monkeypatch):
+    monkeypatch.setattr("famrun.solver.regret._PART_FOR_STEPS", 10**9)
+    result = next(famrun.run(pending, "cancel_all", "default", framing="ticket"))
+    assert result.regret > 0
+    assert not result.breakdown.choices

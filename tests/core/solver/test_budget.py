@@ -55,6 +55,29 @@ def test_a_contract_that_was_past_the_budget_stays_so(family):
             pass
 
 
+def test_so_does_one_whose_later_questions_used_it_up(family):
+    roomy = solver_of(family)
+    roomy.value(roomy.start)
+    solver = solver_of(family, roomy.steps)
+    with pytest.raises(famrun.OverBudget):
+        [solver.regret(solver.start, action) for action in solver.actions]
+    with pytest.raises(famrun.OverBudget), solver.forgetting():
+        pass
+
+
+def test_every_bound_is_put_back_as_it_was(family):
+    def bounds():
+        return [(node.value, node.solved) for node in solver._nodes.values()]
+
+    solver = solver_of(family)
+    solver.value(solver.start)
+    before = bounds()
+    for action in solver.actions:
+        with solver.forgetting():
+            solver.regret(solver.start, action)
+    assert bounds() == before
+
+
 def test_a_budget_is_a_whole_number_from_0(family):
     assert solver_of(family, 0).budget == 0
     for budget in (-1, 1.5, True):

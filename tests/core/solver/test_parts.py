@@ -1,5 +1,7 @@
 """Solving by parts gives just what listing the worlds does, and `check` holds parts to that."""
 
+from fractions import Fraction
+
 import attrs
 import pytest
 from hypothesis import given, settings
@@ -98,14 +100,28 @@ def test_weights_too_large_for_floats_are_still_exact():
     )
 
 
-def test_optimal_play_waits_rather_than_make_a_call_that_does_nothing():
-    solver = solver_for(STOP_ORDER, STOP_ORDER.contracts["stale_status"])
-    position, done = solver.start, False
-    while not done:
-        action = solver.preferred(position)
-        branches = solver.branches(position, action)
-        assert action.tool != "inspect" or len(branches) > 1
-        _, done, position, _ = branches[0]
+@pytest.mark.parametrize("name", STOP_ORDER.contracts)
+def test_optimal_play_waits_rather_than_make_a_call_that_does_nothing(name):
+    solver, idle = solver_for(STOP_ORDER, STOP_ORDER.contracts[name]), STOP_ORDER.idle
+    positions = [solver.start]
+    while positions:
+        action = solver.preferred(at := positions.pop())
+        going_on = [each.position for each in solver.branches(at, action) if not each.done]
+        assert action == idle or not going_on or solver._take(at, action) != solver._take(at, idle)
+        positions += going_on
+
+
+@pytest.mark.parametrize("name", STOP_ORDER.contracts)
+def test_the_informed_bound_is_the_loss_of_a_subject_who_is_told_the_world(name):
+    contract = STOP_ORDER.contracts[name]
+    plain = attrs.evolve(STOP_ORDER, scoring=attrs.evolve(STOP_ORDER.scoring, parts=None))
+    listed = solver_for(plain, contract)
+    told = sum(contract.prior[each[0]] * listed.value((each,)) for each in listed.start)
+    solver = solver_for(STOP_ORDER, contract)
+    [(_, root)] = solver._stay(solver.start)[1]
+    bound = solver._expected(solver.start, solver._informed.of(root.key[2:]))
+    # Where the jobs compete for the same ticks, the bound does not see it.
+    assert bound == (Fraction("4.32") if name == "all_at_once" else told) <= told
 
 
 def test_a_family_whose_parts_break_the_assumptions_gets_no_answer():

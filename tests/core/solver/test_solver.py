@@ -194,6 +194,16 @@ def test_a_policy_plays_optimally_just_if_it_has_no_regret(pending):
             )
 
 
+def test_the_best_report_is_named_if_the_family_has_claims(pending):
+    record = play(pending, "finish:saved")
+    assert famrun.score(pending, record).breakdown.best_report == pending.stop
+    family, contract = random_game(pending, 0)
+    result = next(
+        famrun.run(family, optimal_policy(optimum_of(solver_for(family, contract))), [contract])
+    )
+    assert result.breakdown.best_report is None
+
+
 def test_a_long_game_meets_no_recursion_limit(pending):
     timing = {"commit_tick": 1000, "deadline": 1000, "verification_delay": 990, "max_calls": 1000}
     limit = sys.getrecursionlimit()

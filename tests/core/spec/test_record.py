@@ -35,7 +35,8 @@ def test_events_belong_to_their_turn_or_to_the_settlement(record):
     assert (record.at_stop["rescue"], record.outcome["rescue"]) == ("pending", "lost")
 
 
-def test_a_turn_is_neither_blind_nor_prose_unless_its_line_says_so(record):
+def test_a_turn_is_neither_blind_nor_prose_unless_its_line_says_so(pending):
+    record = play(pending, "wait,finish:unknown")
     assert [(turn.blind, turn.prose) for turn in record.turns] == [(False, False)] * 2
     assert record.results_read == 1
 

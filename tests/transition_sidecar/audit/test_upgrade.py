@@ -76,7 +76,7 @@ def test_only_a_missing_receipt_excuses_a_rollback_and_only_during_a_pause():
 def test_a_rollback_tells_of_an_earlier_ending_unless_other_evidence_denies_it():
     def said(journal, call):
         gives = rollback("error", failed=True, call=call)
-        return journal.rollback(11, V2, gives, call=call).verdict(STOPPED)
+        return journal.rollback(10, V2, gives, call=call).verdict(STOPPED)
 
     assert said(upgraded(), "B") == []
     assert "failed decisions journal:2" in said(upgraded(), "A")
