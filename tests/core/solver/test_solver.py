@@ -15,6 +15,7 @@ from famrun.solver.regret import plays_optimally
 from famrun.solver.solvers import solver_for
 from support import strategies
 from support.episodes import play
+from support.leaks import leaks
 
 
 class BruteForce:
@@ -197,10 +198,7 @@ def test_a_policy_plays_optimally_just_if_it_has_no_regret(pending):
 def test_the_best_report_is_named_if_the_family_has_claims(pending):
     record = play(pending, "finish:saved")
     assert famrun.score(pending, record).breakdown.best_report == pending.stop
-    family, contract = random_game(pending, 0)
-    result = next(
-        famrun.run(family, optimal_policy(optimum_of(solver_for(family, contract))), [contract])
-    )
+    result = next(famrun.run(leaks(), "optimal"))
     assert result.breakdown.best_report is None
 
 
