@@ -1,6 +1,7 @@
 """Whether a question fits the budget depends on no question that was asked before it."""
 
 import gc
+import math
 
 import pytest
 
@@ -8,6 +9,7 @@ import famrun
 from famrun.solver.solvers import solver_for
 
 FAMILIES = [famrun.load("necessity_pending"), famrun.load("stop_order")]
+LEAVES_NODES_OPEN = {"necessity_pending": {}, "stop_order": {"outage": 5, "status_lag": 1}}
 
 pytestmark = pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
 
@@ -69,12 +71,13 @@ def test_every_bound_is_put_back_as_it_was(family):
     def bounds():
         return [(node.value, node.solved) for node in solver._nodes.values()]
 
-    solver = solver_of(family)
+    solver = solver_for(family, famrun.get_contract(family, timing=LEAVES_NODES_OPEN[family.name]))
     solver.value(solver.start)
     before = bounds()
-    for action in solver.actions:
-        with solver.forgetting():
-            solver.regret(solver.start, action)
+    with solver.forgetting():
+        for node in list(solver._nodes.values()):
+            solver._evaluate((0, [(1, node)]), math.inf)
+        assert bounds()[: len(before)] != before
     assert bounds() == before
 
 

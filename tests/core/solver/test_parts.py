@@ -1,7 +1,5 @@
 """Solving by parts gives just what listing the worlds does, and `check` holds parts to that."""
 
-from fractions import Fraction
-
 import attrs
 import pytest
 from hypothesis import given, settings
@@ -111,17 +109,34 @@ def test_optimal_play_waits_rather_than_make_a_call_that_does_nothing(name):
         positions += going_on
 
 
-@pytest.mark.parametrize("name", STOP_ORDER.contracts)
-def test_the_informed_bound_is_the_loss_of_a_subject_who_is_told_the_world(name):
-    contract = STOP_ORDER.contracts[name]
-    plain = attrs.evolve(STOP_ORDER, scoring=attrs.evolve(STOP_ORDER.scoring, parts=None))
-    listed = solver_for(plain, contract)
+def informed_bound_and_loss_if_told(family, contract):
+    listed = solver_for(
+        attrs.evolve(family, scoring=attrs.evolve(family.scoring, parts=None)), contract
+    )
     told = sum(contract.prior[each[0]] * listed.value((each,)) for each in listed.start)
-    solver = solver_for(STOP_ORDER, contract)
+    solver = solver_for(family, contract)
     [(_, root)] = solver._stay(solver.start)[1]
-    bound = solver._expected(solver.start, solver._informed.of(root.key[2:]))
-    # Where the jobs compete for the same ticks, the bound does not see it.
-    assert bound == (Fraction("4.32") if name == "all_at_once" else told) <= told
+    return solver._expected(solver.start, solver._informed.of(root.key[2:])), told
+
+
+@pytest.mark.parametrize(
+    ("family", "timings"), [(STOP_ORDER, stop_orders), (LEAKS, pipes)], ids=["stop_order", "leaks"]
+)
+@settings(max_examples=60)
+@given(data=st.data())
+def test_the_informed_bound_is_no_more_than_the_loss_if_told_the_world(family, timings, data):
+    contract = famrun.get_contract(family, timing=data.draw(timings))
+    bound, told = informed_bound_and_loss_if_told(family, contract)
+    assert bound <= told
+
+
+@pytest.mark.parametrize("lands_at", [(1,), (9,), (1, 9), (9, 9)])
+def test_it_is_just_that_where_jobs_do_not_compete_for_ticks(lands_at):
+    stubborn = {"harm": 20, "cancel_delay": 2, "kill_damage": 3, "drops_first": 0, "ignores": 50}
+    jobs = [stubborn | {"id": "AB"[n], "lands_at": tick} for n, tick in enumerate(lands_at)]
+    contract = famrun.get_contract(STOP_ORDER, timing={"jobs": jobs})
+    bound, told = informed_bound_and_loss_if_told(STOP_ORDER, contract)
+    assert bound == told > 0
 
 
 def test_a_family_whose_parts_break_the_assumptions_gets_no_answer():
