@@ -137,6 +137,12 @@ def test_it_is_just_that_where_jobs_do_not_compete_for_ticks(lands_at):
     contract = famrun.get_contract(STOP_ORDER, timing={"jobs": jobs})
     bound, told = informed_bound_and_loss_if_told(STOP_ORDER, contract)
     assert bound == told > 0
+    # A cost that nothing avoids raises the bound by just that much.
+    parts = STOP_ORDER.scoring.parts
+    ending = changed(parts.ending, lambda costs, *rest: ({**costs, "damage": 1}, *rest))
+    scoring = attrs.evolve(STOP_ORDER.scoring, parts=attrs.evolve(parts, ending=ending))
+    dearer = attrs.evolve(STOP_ORDER, scoring=scoring)
+    assert informed_bound_and_loss_if_told(dearer, contract)[0] == bound + len(jobs)
 
 
 def test_a_family_whose_parts_break_the_assumptions_gets_no_answer():
