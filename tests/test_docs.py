@@ -2,8 +2,10 @@
 
 An `sh` block is run by the shell, and a `python` block by Python. A block marked `file=NAME` is
 saved under that name, and one marked `console` is a command followed by its exact output. A block
-marked `from=PATH` quotes that file, and one marked `not-run` needs what a test cannot have. A page
-that installs something gets an environment of its own.
+marked `from=PATH` quotes that file, and one marked `not-run` needs what a test cannot have. An
+`sh` block marked `fails` must exit with 1, and the lines of a block marked `output` must be among
+those that the last command printed, but for their numbers. A page that installs something gets an
+environment of its own.
 """
 
 import os
@@ -34,6 +36,10 @@ def blocks(page):
     ]
 
 
+def without_numbers(text):
+    return {re.sub(r"\b[0-9a-f]{6}-[0-9a-f]{8}\b|\d+", "N", line) for line in text.splitlines()}
+
+
 def runnable(page):
     return any(language in ("sh", "python", "console") for language, _, _ in blocks(page))
 
@@ -47,23 +53,25 @@ def test_the_page_runs(page, tmp_path, request):
     if any("pip install" in text for _, _, text in blocks(page)):
         environment = request.getfixturevalue("scratch").environment
 
-    def run(*command):
+    def run(*command, status=0):
         done = subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True
         )
-        assert done.returncode == 0, f"{command[-1]}\n{done.stdout}{done.stderr}"
+        assert done.returncode == status, f"{command[-1]}\n{done.stdout}{done.stderr}"
         return done.stdout
 
     if "'node " in page.read_text("utf-8"):
         require("node")
-    program = ""
+    program = printed = ""
     for language, note, text in blocks(page):
         if note.startswith("file="):
             (tmp_path / note.removeprefix("file=")).write_text(text, "utf-8")
         elif note.startswith("from="):
             assert text in (page.parent / note.removeprefix("from=")).read_text("utf-8")
         elif language == "sh":
-            run("bash", "-euo", "pipefail", "-c", text)
+            printed = run("bash", "-euo", "pipefail", "-c", text, status=int(note == "fails"))
+        elif note == "output":
+            assert without_numbers(text) <= without_numbers(printed), printed
         elif language == "console":
             command, output = text.removeprefix("$ ").split("\n", 1)
             assert run("bash", "-c", command) == output

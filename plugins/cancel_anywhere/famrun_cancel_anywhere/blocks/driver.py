@@ -1,0 +1,155 @@
+"""A wrapper around a coroutine, which sees it suspend and resume, and can end it by force."""
+
+from collections.abc import Callable, Coroutine, Generator
+from types import FrameType
+from typing import Any, Protocol
+
+from famrun_cancel_anywhere.common import files, stacks
+from famrun_cancel_anywhere.common.points import Moment
+from famrun_cancel_anywhere.common.stacks import Stack
+from famrun_cancel_anywhere.common.watchdog import Abandoned, raise_in_handlers
+from famrun_cancel_anywhere.leftovers.work import name_of
+
+# A coroutine that is being ended gets this many exceptions before harsher means are used.
+_FORCE_AFTER = 5
+_GIVE_UP_AFTER = 100
+
+
+class Observer(Protocol):
+    def resumes(self, driver: "Driver", sent: object) -> None: ...
+
+    def suspends(self, driver: "Driver", awaited: object) -> None: ...
+
+    def ends(self, driver: "Driver") -> None: ...
+
+
+class Loop(Protocol):
+    """What a driver needs of asyncio or Trio."""
+
+    def wake(self, task: Any, *, by_force: bool) -> None: ...
+
+    def call_soon_threadsafe(self, function: Callable[[], None]) -> None: ...
+
+    def quiet_end(self) -> BaseException: ...
+
+
+class Driver(Coroutine[Any, Any, Any]):
+    def __init__(self, coroutine: Any, loop: Loop, origin: Stack | None = None) -> None:
+        self.coroutine = coroutine
+        self.loop = loop
+        self.is_test = origin is None
+        self.origin = origin or ()
+        """The stack that started the task."""
+        self.task: Any = None
+        self.observer: Observer | None = None
+        self.has_ended = False
+        self.mock_pause: tuple[str, Moment] | None = None
+        """Set while the next suspension is one before or after a mock."""
+        self._abandonments: int | None = None
+        self._is_forced = False
+
+    def __getattr__(self, name: str) -> Any:
+        """AnyIO, Trio and `repr` read attributes such as `cr_frame`."""
+        return getattr(self.coroutine, name)
+
+    def __await__(self) -> Generator[Any, Any, Any]:
+        return self
+
+    def __next__(self) -> Any:
+        __tracebackhide__ = True
+        return self._drive(self.coroutine.send, None)
+
+    def send(self, value: Any) -> Any:
+        __tracebackhide__ = True
+        return self._drive(self.coroutine.send, value)
+
+    def throw(self, kind: Any, error: Any = None, traceback: Any = None) -> Any:
+        __tracebackhide__ = True
+        try:
+            return self._drive(self.coroutine.throw, kind if error is None else error)
+        finally:
+            del kind, error  # Or the exception and this frame would keep each other alive.
+
+    def close(self) -> None:
+        self.has_ended = True
+        self.coroutine.close()
+
+    def frames(self) -> list[FrameType]:
+        return stacks.awaiting_frames(self.coroutine)
+
+    def stack(self) -> Stack:
+        return stacks.stack_of(self.frames(), self.origin)
+
+    def _drive(self, resume: Callable[[Any], Any], sent: Any) -> Any:
+        __tracebackhide__ = True
+        try:
+            if self._is_to_be_ended():
+                return self._throw_abandoned()
+            if self.observer:
+                self.observer.resumes(self, sent)
+            awaited = resume(sent)
+        except BaseException:
+            self.has_ended = True
+            if self.observer:
+                self.observer.ends(self)
+            raise
+        finally:
+            del sent
+        if self.observer:
+            self.observer.suspends(self, awaited)
+        return awaited
+
+    def abandon(self, *, by_force: bool = False) -> None:
+        """Raise `Abandoned` at every suspension from now on, until it ends or is spared."""
+        self._abandonments = self._abandonments or 0
+        self._is_forced = by_force
+        self._wake()
+
+    def spare(self) -> None:
+        self._abandonments = None
+
+    def _is_to_be_ended(self) -> bool:
+        """A task group gets the time to see its children end. Cutting that short corrupts it."""
+        if self._abandonments is None or self.has_ended:
+            return False
+        inner = stacks.library_frames(self.stack())
+        is_in_group = any(it.name == "__aexit__" and files.is_runtime(it.package) for it in inner)
+        return self._is_forced or not is_in_group
+
+    def _wake(self) -> None:
+        if self._is_to_be_ended():
+            self.loop.wake(self.task, by_force=self._is_forced)
+
+    def name(self) -> str:
+        """The task's function, past the wrapper that AnyIO puts around it."""
+        own = [it for it in stacks.stack_of(self.frames()) if not files.is_runtime(it.package)]
+        return own[0].function.rpartition("<locals>.")[2] if own else name_of(self.coroutine)
+
+    def _throw_abandoned(self) -> Any:
+        __tracebackhide__ = True
+        assert self._abandonments is not None
+        self._abandonments += 1
+        undo = raise_in_handlers(self.frames()) if self._abandonments > _FORCE_AFTER else None
+        try:
+            if self._abandonments > _GIVE_UP_AFTER:
+                self.coroutine = _finished()  # It is dropped now, while there is still a loop.
+                raise Abandoned
+            awaited = self.coroutine.throw(Abandoned())
+        except BaseException:
+            if self.is_test:
+                raise
+            raise self.loop.quiet_end() from None
+        finally:
+            if undo:
+                undo()
+        self.loop.call_soon_threadsafe(self._wake)
+        return awaited
+
+
+def _finished() -> Coroutine[Any, Any, None]:
+    async def nothing() -> None:
+        pass
+
+    coroutine = nothing()
+    coroutine.close()
+    return coroutine

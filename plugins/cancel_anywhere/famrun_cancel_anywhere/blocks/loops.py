@@ -1,0 +1,104 @@
+"""What a block needs of an event loop, in the same terms for asyncio and Trio."""
+
+import _thread
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from famrun_cancel_anywhere.blocks.driver import Driver
+from famrun_cancel_anywhere.common.patches import Patches
+from famrun_cancel_anywhere.common.points import Way
+from famrun_cancel_anywhere.common.watchdog import Clock
+from famrun_cancel_anywhere.leftovers.processes import Processes
+from famrun_cancel_anywhere.leftovers.work import Started
+
+REASON = "cancel_anywhere"
+"""A cancel scope's exception carries this, which tells it from the block's own timeouts."""
+
+Adopt = Callable[[Any], Driver]
+"""Wraps the coroutine of a task that the block starts."""
+
+
+class EventLoop(ABC):
+    name: str
+
+    @abstractmethod
+    def ways(self, asked: tuple[Way, ...]) -> tuple[Way, ...]:
+        """The ways to try, given those in `by`."""
+
+    @abstractmethod
+    def current_task(self) -> Any:
+        """The task that is running, or None."""
+
+    @abstractmethod
+    def watch(self, started: Started, adopt: Adopt, processes: Processes, patches: Patches) -> None:
+        """Notice the tasks and other work that the block starts through the loop."""
+
+    @abstractmethod
+    def open_scope(self) -> Any:
+        """Enter a new cancel scope."""
+
+    @abstractmethod
+    def is_a_wait(self, awaited: object) -> bool:
+        """Whether what a coroutine yielded is a wait, and not only a turn for other tasks."""
+
+    @abstractmethod
+    def when_ready(self, awaited: Any, action: Callable[[], None]) -> None:
+        """Act when a wait is over, before its task resumes.
+
+        A loop that cannot interrupt a task at that moment does nothing. The block then acts as
+        the task resumes.
+        """
+
+    @abstractmethod
+    def when_idle(self, action: Callable[[], None], steps: Callable[[], int]) -> None:
+        """Act once nothing else can run. `steps` counts the steps of the block's tasks."""
+
+    @abstractmethod
+    def is_cancel(self, error: object) -> bool: ...
+
+    @abstractmethod
+    def error_in(self, sent: object) -> object:
+        """The exception, if any, that a coroutine raises when it is resumed with this."""
+
+    @abstractmethod
+    async def checkpoint(self) -> None:
+        """Let other tasks run, and raise if this one is cancelled."""
+
+    @abstractmethod
+    def new_event(self) -> Any: ...
+
+    @abstractmethod
+    def call_soon_threadsafe(self, function: Callable[[], None]) -> None:
+        """Do nothing if the loop has closed."""
+
+    @abstractmethod
+    def wake(self, task: Any, *, by_force: bool) -> None:
+        """Make a task resume, so that its driver can end it. Force may break what it awaits."""
+
+    @abstractmethod
+    def quiet_end(self) -> BaseException:
+        """What ends a task without making its parent fail."""
+
+    async def nap(self, seconds: float) -> None:
+        """Sleep in real time, whatever the test has done to the loop's clock."""
+        event = self.new_event()
+
+        def ring() -> None:
+            Clock.sleep(seconds)
+            self.call_soon_threadsafe(event.set)
+
+        _thread.start_new_thread(ring, ())
+        await event.wait()
+
+
+def running_loop() -> EventLoop:
+    """The loop of the running task. Trio is imported only where it is in use."""
+    if (trio := sys.modules.get("trio")) and trio.lowlevel.in_trio_task():
+        from famrun_cancel_anywhere.blocks.on_trio import OnTrio
+
+        return OnTrio()
+    from famrun_cancel_anywhere.blocks.on_asyncio import OnAsyncio
+
+    return OnAsyncio()

@@ -1,0 +1,182 @@
+"""`with cancel_anywhere():` raises an exception in place of a call, as a signal's handler would."""
+
+import ast
+import os
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from famrun_cancel_anywhere.blocks import endings, reach, sync_calls
+from famrun_cancel_anywhere.blocks.attempt import Attempt
+from famrun_cancel_anywhere.blocks.block import PYTEST_OUTCOMES, OpenBlock, release_frames
+from famrun_cancel_anywhere.blocks.sync_calls import BUILT_IN_NAMES, PYTHON_NAMES, Call
+from famrun_cancel_anywhere.common import files, source, stacks
+from famrun_cancel_anywhere.common.options import Options, misuse
+from famrun_cancel_anywhere.common.points import Moment, Site
+from famrun_cancel_anywhere.common.profiling import start_profile
+from famrun_cancel_anywhere.common.stacks import Stack
+from famrun_cancel_anywhere.common.watchdog import Abandoned, Clock, raise_in_handlers
+
+_FORCE_AFTER_SECONDS = 0.1
+
+
+class SyncBlock(OpenBlock):
+    def __init__(self, attempt: Attempt, options: Options, caller: FrameType) -> None:
+        _check_use(options, caller)
+        super().__init__(attempt, options, caller, options.by or (KeyboardInterrupt,))
+        self._pid = os.getpid()
+        self._stop_profile: Callable[[], None] | None = None
+        self._undo_force: Callable[[], None] | None = None
+        self._sqlite_before: tuple[bool, int] | None = None
+        self._cancelled_at: Stack = ()
+
+    def enter(self) -> None:
+        self.begin()
+        self.patches.on_undo(self._stop_watching)
+        is_control = self.attempt.control is None
+        self._reach = reach.Reach(self) if is_control else None
+        if is_control or self.point:
+            self._stop_profile = start_profile(self._on_event)
+
+    def exit(self, error: BaseException | None) -> bool:
+        self._stop_watching()
+        try:
+            self.end_of_body(error)
+            is_absorbed = self.stop.cancelled and self._judge(error)
+            if is_absorbed and not self.attempt.keeps_frames:
+                release_frames(error)
+                release_frames(self.attempt.injected)
+            self.attempt.unclosed.collect()
+            for seconds in self.naps():
+                Clock.sleep(seconds)
+            self.judge_leftovers()
+            return is_absorbed
+        finally:
+            self.close()
+
+    def _stop_watching(self) -> None:
+        self._cancel_alarm()
+        for undo in filter(None, [self._stop_profile, self._undo_force]):
+            undo()
+        self._stop_profile = self._undo_force = None
+
+    def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
+        """The profile function. Python removes it when it raises, so it raises only once."""
+        __tracebackhide__ = True
+        if event == "call":
+            name = frame.f_code.co_name
+            if name in PYTHON_NAMES and (call := sync_calls.python_call(frame)):
+                self._pass(frame.f_back, call, Moment.BEFORE)
+            elif self._reach and name in reach.LOOP_NAMES:
+                self._reach.on_call(frame)
+        elif event == "return":
+            is_named = frame.f_code.co_name in PYTHON_NAMES
+            if is_named and (call := sync_calls.python_call(frame)) and call.has_point_after:
+                self._pass(frame.f_back, call, Moment.AFTER)
+        elif argument.__name__ in BUILT_IN_NAMES and (call := sync_calls.built_in_call(argument)):
+            if event == "c_call":
+                self._sqlite_before = sync_calls.sqlite_progress(argument)
+                self._pass(frame, call, Moment.BEFORE)
+            elif event == "c_return" and (
+                call.has_point_after or sync_calls.has_committed(argument, self._sqlite_before)
+            ):
+                self._pass(frame, call, Moment.AFTER)
+
+    def _pass(self, caller: FrameType | None, call: Call, moment: Moment) -> None:
+        __tracebackhide__ = True
+        if os.getpid() != self._pid or _is_our_own_call(caller):
+            return
+        frames = stacks.running_frames(caller, self.roots)
+        site = Site(stacks.stack_of(frames), (moment,), call.name)
+        if self.moment_due(site, self.trace.tally, self.point):
+            assert self.point
+            assert isinstance(self.point.way, type)
+            self.reach_point(frames)
+            self.stop.cancelled = True
+            self._cancelled_at = site.stack
+            self.alarm = self.attempt.watchdog.after(self.timeout, self._on_overdue)
+            self.attempt.injected = self.point.way()
+            raise self.attempt.injected
+
+    def _on_overdue(self, late: float) -> None:
+        def abandon(frame: FrameType | None) -> None:
+            __tracebackhide__ = True
+            frames = stacks.running_frames(frame, self.roots)
+            if not (self.alarm and self.alarm.is_set) or _is_leaving(frames):
+                return
+            if self.stuck_at is None:
+                self.stuck_at = stacks.stack_of(frames)
+            elif late > _FORCE_AFTER_SECONDS:
+                undo = raise_in_handlers(frames)
+                self._undo_force = self._undo_force or undo
+            raise Abandoned
+
+        self.attempt.watchdog.interrupt(abandon)
+
+    def _judge(self, error: BaseException | None) -> bool:
+        """Report how the interrupted block ended, and say whether to absorb its exception."""
+        injected = self.attempt.injected
+        assert injected
+        if self.stuck_at is not None:
+            self.report_hang(stacks.libraries_in(self.stuck_at))
+            return True
+        if isinstance(error, PYTEST_OUTCOMES) and error is not injected:
+            return False
+        if error and endings.is_only(error, lambda it: isinstance(it, type(injected))):
+            return True
+        if isinstance(error, KeyboardInterrupt):  # This one is the user's own Ctrl-C.
+            return False
+        caught_at = endings.where_caught(injected, self._cancelled_at)
+        if not _is_handled_by_name(injected, caught_at):
+            self.report(
+                endings.wrong_exception(error, caught_at) if error else endings.swallowed(caught_at)
+            )
+        return True
+
+
+def _is_handled_by_name(injected: BaseException, caught_at: Stack) -> bool:
+    """Whether it is an `Exception` that was caught by its own name, as Celery's docs advise."""
+    if not (isinstance(injected, Exception) and caught_at and injected.__traceback__):
+        return False
+    namespace = injected.__traceback__.tb_frame.f_globals
+    aliases = {name for name, value in namespace.items() if value is type(injected)}
+    return source.is_named_by_handler(caught_at[-1], {type(injected).__name__, *aliases})
+
+
+def _is_our_own_call(caller: FrameType | None) -> bool:
+    """Whether this package's bookkeeping made a call, rather than passing on one of the block's."""
+    for frame in stacks.callers(caller):
+        if files.is_users(frame.f_code.co_filename):
+            return False
+        if files.is_ours(frame.f_code.co_filename):
+            return frame.f_code.co_qualname != "Spy.__call__"
+    return False
+
+
+def _is_leaving(frames: list[FrameType]) -> bool:
+    return any(
+        frame.f_code.co_name == "__exit__" and files.is_ours(frame.f_code.co_filename)
+        for frame in frames
+    )
+
+
+def _check_use(options: Options, caller: FrameType) -> None:
+    statement = source.statement_at(stacks.frame_of(caller))
+    if isinstance(statement, ast.With) and source.has_await(statement):
+        misuse(
+            "This block awaits, so write `async with cancel_anywhere():` in place of "
+            "`with cancel_anywhere():`."
+        )
+    for way in options.by:
+        if isinstance(way, str):
+            misuse(
+                f"by={way!r} is for async code, under `async with cancel_anywhere():`. For "
+                "synchronous code, give an exception class, as in by=KeyboardInterrupt."
+            )
+        try:
+            way()
+        except TypeError:
+            misuse(
+                f"by={way.__name__} cannot be raised with no arguments. Give a subclass of it "
+                "whose `__init__` supplies them."
+            )

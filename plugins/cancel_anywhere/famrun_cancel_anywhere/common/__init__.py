@@ -1,0 +1,1 @@
+"""What every other folder builds on: stacks, source code, points, findings and options."""

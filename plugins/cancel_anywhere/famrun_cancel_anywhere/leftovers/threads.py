@@ -1,0 +1,123 @@
+"""Noticing the threads that a block starts, and the jobs that it gives to pools."""
+
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from famrun_cancel_anywhere.common.patches import Patches
+from famrun_cancel_anywhere.common.stacks import Stack
+from famrun_cancel_anywhere.leftovers.work import Role, Started, Work, name_of
+
+_POOLS = ("concurrent.futures.", "anyio._backends.", "trio._core.")
+_CHILD_WATCHER = "ThreadedChildWatcher.add_child_handler"
+
+
+def is_started_by_pool(origin: Stack) -> bool:
+    starters = [frame for frame in origin if frame.package not in ("multiprocessing", "threading")]
+    return any(
+        it.module.startswith(_POOLS) or it.function == _CHILD_WATCHER for it in starters[-1:]
+    )
+
+
+def watch_threads(started: Started, patches: Patches, *, as_daemons: bool) -> None:
+    """With `as_daemons`, a thread that is left cannot keep pytest from exiting."""
+    original = threading.Thread.start
+
+    def start(thread: threading.Thread) -> None:
+        __tracebackhide__ = True
+        if not started.is_inside() or thread.ident is not None:
+            return original(thread)
+        origin = started.origin()
+        target = getattr(thread, "_target", None) or getattr(thread, "function", None)
+        name = name_of(target or type(thread))
+        role = Role.WORKER if is_started_by_pool(origin) else Role.WORK
+        if role is Role.WORK:
+            started.threads.add(thread)
+            thread.daemon = thread.daemon or as_daemons
+        original(thread)
+        return started.add(Work("thread", name, origin, thread.is_alive, role=role))
+
+    patches.replace(threading.Thread, "start", start)
+    _watch_executor(ThreadPoolExecutor, started, patches)
+    if module := sys.modules.get("concurrent.futures.process"):
+        _watch_executor(module.ProcessPoolExecutor, started, patches)
+    if module := sys.modules.get("trio._threads"):
+        _watch_trio_jobs(module, started, patches)
+
+
+def _watch_executor(executor: Any, started: Started, patches: Patches) -> None:
+    original = executor.submit
+
+    def submit(pool: object, function: object, /, *args: Any, **kwargs: Any) -> Future[Any]:
+        __tracebackhide__ = True
+        future: Future[Any] = original(pool, function, *args, **kwargs)
+        if started.is_inside():
+            # Keep an event and not the future, whose result may be a file that nobody closes.
+            done = _add_job(started, name_of(function))
+            future.add_done_callback(lambda _: done.set())
+        return future
+
+    patches.replace(executor, "submit", submit)
+
+
+def _add_job(started: Started, name: str) -> threading.Event:
+    """Record a job, and return the event that says it is over."""
+    done = threading.Event()
+    started.add(Work("job", name, started.origin(), lambda: not done.is_set(), role=Role.JOB))
+    return done
+
+
+def _watch_trio_jobs(threads: Any, started: Started, patches: Patches) -> None:
+    original = threads.start_thread_soon
+
+    def start_thread_soon(job: object, deliver: Callable[[Any], None], *args: Any) -> None:
+        if not started.is_inside():
+            original(job, deliver, *args)
+            return
+        done = _add_job(started, "of trio.to_thread")
+
+        def deliver_and_end(result: object) -> None:
+            try:
+                deliver(result)
+            finally:
+                done.set()
+
+        original(job, deliver_and_end, *args)
+
+    patches.replace(threads, "start_thread_soon", start_thread_soon)
+
+
+def watch_anyio_jobs(started: Started, patches: Patches) -> None:
+    """On asyncio, AnyIO has a pool of its own. FastAPI runs `def` handlers in it."""
+    if "anyio" not in sys.modules:
+        return
+    from anyio._backends._asyncio import AsyncIOBackend
+
+    original = AsyncIOBackend.run_sync_in_worker_thread
+
+    async def run_sync(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        if not started.is_inside():
+            return await original(function, *args, **kwargs)
+        done = _add_job(started, name_of(function))
+        # AnyIO drops a job whose caller has gone before it begins. Whoever takes this decides.
+        undecided = threading.Lock()
+
+        def job(*arguments: Any) -> Any:
+            __tracebackhide__ = True
+            if not undecided.acquire(blocking=False):
+                return None
+            try:
+                return function(*arguments)
+            finally:
+                done.set()
+
+        try:
+            return await original(job, *args, **kwargs)
+        finally:
+            if undecided.acquire(blocking=False):
+                done.set()
+
+    patches.replace(AsyncIOBackend, "run_sync_in_worker_thread", staticmethod(run_sync))

@@ -1,0 +1,1 @@
+"""What the user reads: the failure report, its advice, and the summary."""

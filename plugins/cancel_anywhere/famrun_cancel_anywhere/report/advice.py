@@ -1,0 +1,94 @@
+"""Two lines of advice for each known kind of fault. A test follows each of them."""
+
+from famrun_cancel_anywhere.common.findings import Finding, Kind
+from famrun_cancel_anywhere.common.points import Moment, Point
+
+_ON_ASYNCIO = (
+    "in a task, loop on\nasyncio.shield(task) inside anyio.CancelScope(shield=True), then re-raise."
+)
+_ON_TRIO = "inside\n`with trio.CancelScope(shield=True):`."
+
+_FILE_CALLS = ("TextIOWrapper.", "Buffered", "FileIO.", "os.write", "writer.", "print", "pickle.")
+
+_ASYNC = {
+    Kind.SWALLOWED: (
+        "Code that catches a cancel must raise it again.\n"
+        "Catch `Exception` and not `BaseException`, or end the handler with `raise`."
+    ),
+    Kind.WRONG_EXCEPTION: (
+        "Clean-up must work wherever the cancel came, and let the cancel go on.\n"
+        "Get the resource before its `try`, and do not raise another error in its place."
+    ),
+    Kind.HANG: (
+        "After a cancel, wait only for what is sure to end.\n"
+        "Do not retry on a cancel, and cancel a task before you wait for it."
+    ),
+    Kind.LEFT_RUNNING: (
+        "A cancel skips the line that would have ended it. Start a task in a\n"
+        "task group, and end a thread or a process in `finally`, with no await before."
+    ),
+    Kind.UNCLOSED: (
+        "A cancel skips the line that would have closed it.\n"
+        "Open it in a `with`, or close it in `finally` with no await before."
+    ),
+}
+_SYNC = {
+    Kind.SWALLOWED: (
+        "A handler that is wider than it needs to be has caught the interrupt.\n"
+        "Catch only the errors that you expect, or end the handler with `raise`."
+    ),
+    Kind.WRONG_EXCEPTION: _ASYNC[Kind.WRONG_EXCEPTION],
+    Kind.HANG: (
+        "After an interrupt, wait only for what is sure to end.\n"
+        "Do not retry on it, and tell a thread to stop before you join it."
+    ),
+    Kind.LEFT_RUNNING: (
+        "An interrupt skips the line that would have ended it.\n"
+        "End it in `finally`, and wait for it there."
+    ),
+    Kind.UNCLOSED: (
+        "An interrupt skips the line that would have closed it.\n"
+        "Open it in a `with`, or close it in `finally`."
+    ),
+    Kind.LATE_EFFECT: (
+        "An interrupt does not stop a thread or a process that the block started.\n"
+        "Wait for it in `finally`, so that the caller hears of the stop after its effect."
+    ),
+}
+
+
+def advice_for(finding: Finding, point: Point, *, runtime: str, in_cleanup: bool) -> str:
+    """`runtime` is "asyncio" or "trio", or "" for a synchronous block."""
+    if finding.kind is Kind.HANG and finding.subject:
+        return (
+            "The cancel has probably left a lock held, or a pool without its slot.\n"
+            "Take it in a `with`, or give it back in `finally` with no await before."
+        )
+    if not runtime:
+        return _SYNC.get(finding.kind) or _for_sync_test(point)
+    shield = _ON_TRIO if runtime == "trio" else _ON_ASYNCIO
+    if finding.kind is Kind.LATE_EFFECT:
+        return f"The work outlives the cancel. To wait for it, run it {shield}"
+    if (in_cleanup or point.first) and finding.kind in _CAUSED_BY_CUT_CLEANUP:
+        return f"A cancel can cut clean-up short. Run the clean-up {shield}"
+    return _ASYNC.get(finding.kind) or f"Use a transaction, or run steps that must finish {shield}"
+
+
+_CAUSED_BY_CUT_CLEANUP = (Kind.TEST_FAILS, Kind.LEFT_RUNNING, Kind.UNCLOSED)
+
+
+def _for_sync_test(point: Point) -> str:
+    if point.moment is Moment.AFTER:
+        return (
+            "The call had its effect, and its caller never heard. A retry repeats it,\n"
+            "unless the call carries an idempotency key that is the same each time."
+        )
+    if point.site.call.startswith(_FILE_CALLS):
+        return (
+            "A file that is written in place can be left half written.\n"
+            "Write a temporary file beside it, and then `os.replace` the one with the other."
+        )
+    return (
+        "Steps that belong together need a transaction, or a `finally` that undoes\n"
+        "them. If the job is retried, give each effect an idempotency key."
+    )

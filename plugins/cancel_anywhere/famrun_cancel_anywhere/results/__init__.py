@@ -1,0 +1,1 @@
+"""The points of a test, their IDs, and what came of trying them."""

@@ -1,0 +1,58 @@
+"""What came of trying a test's points."""
+
+from dataclasses import dataclass, field
+
+from famrun_cancel_anywhere.blocks.attempt import Trace
+from famrun_cancel_anywhere.common.findings import Finding
+from famrun_cancel_anywhere.common.points import Point
+from famrun_cancel_anywhere.results.ids import Ids
+from famrun_cancel_anywhere.results.listing import Listing
+
+TRIES_TO_REPEAT = 5
+"""A failure that comes in none of this many more runs is a warning."""
+
+
+@dataclass
+class Failure:
+    point: Point
+    findings: list[Finding]
+    output: list[tuple[str, str]]
+    """What the run printed and logged, as pytest's sections."""
+    runs: int = 1
+    """How many more runs it took to see it again."""
+
+
+@dataclass
+class Broken:
+    """The test passed at first, and now fails with no cancel."""
+
+    finding: Finding
+    after: Point | None
+    """The last point at which it was cancelled."""
+
+
+@dataclass
+class Results:
+    ids: Ids
+    traces: list[Trace]
+    """The blocks of the control."""
+    listing: Listing = field(default_factory=Listing)
+    passed: list[Point] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    missed: list[Point] = field(default_factory=list)
+    """The points that did not come again."""
+    unrepeated: list[Failure] = field(default_factory=list)
+    """The failures that did not come again."""
+    not_reached: list[Finding] = field(default_factory=list)
+    broken: Broken | None = None
+    unknown_id: str | None = None
+    not_tried: int = 0
+    """The points that were left when it stopped early, after a failure."""
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.failures or self.not_reached or self.broken or self.unknown_id)
+
+    @property
+    def tried(self) -> list[Point]:
+        return [*self.passed, *(it.point for it in self.failures + self.unrepeated)]

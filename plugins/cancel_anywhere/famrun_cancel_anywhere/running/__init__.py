@@ -1,0 +1,1 @@
+"""Running a test once for each point, and giving pytest one result."""

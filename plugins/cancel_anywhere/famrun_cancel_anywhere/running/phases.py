@@ -1,0 +1,76 @@
+"""pytest's set-up, call and teardown of a test, made repeatable.
+
+pytest has no public way to run a test again. All that this package needs of its private
+attributes is here, and is what pytest-rerunfailures relies on too.
+"""
+
+import bdb
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple
+
+import pytest
+
+from famrun_cancel_anywhere.stash import TIMEOUT_SETTINGS
+
+When = Literal["setup", "call", "teardown"]
+
+
+class Phase(NamedTuple):
+    call: pytest.CallInfo[Any]
+    report: pytest.TestReport
+
+    @property
+    def error(self) -> BaseException | None:
+        """What it raised. The report cannot tell, since `xfail` turns its outcome around."""
+        return self.call.excinfo.value if self.call.excinfo else None
+
+    @property
+    def is_skipped(self) -> bool:
+        return isinstance(self.error, pytest.skip.Exception | pytest.xfail.Exception)
+
+    @property
+    def has_failed(self) -> bool:
+        return self.error is not None and not self.is_skipped
+
+
+def make_phase(item: pytest.Function, when: When, action: Callable[[], object]) -> Phase:
+    call = pytest.CallInfo.from_call(action, when, reraise=(pytest.exit.Exception, bdb.BdbQuit))
+    return Phase(call, item.ihook.pytest_runtest_makereport(item=item, call=call))
+
+
+def prepare(item: pytest.Function, properties: list[tuple[str, object]]) -> None:
+    """Make a test as it was before its first run."""
+    if not item._request:
+        item._initrequest()
+    item._report_sections.clear()
+    item.user_properties[:] = properties
+    settings: Any = item.stash.get(TIMEOUT_SETTINGS, None)
+    if settings and not settings.func_only:
+        item.config.hook.pytest_timeout_cancel_timer(item=item)
+        item.config.hook.pytest_timeout_set_timer(item=item, settings=settings)
+
+
+def release(item: pytest.Function) -> None:
+    """Drop a finished run's fixtures, and its instance of the test's class."""
+    item._request = False  # type: ignore[assignment]
+    item.funcargs = None  # type: ignore[assignment]
+    if item.cls is not None:
+        vars(item).pop("_instance", None)
+        item._obj = None
+
+
+def arguments_of(item: pytest.Function) -> tuple[str, ...]:
+    return item._fixtureinfo.argnames
+
+
+@contextlib.contextmanager
+def short_tracebacks(config: pytest.Config) -> Iterator[None]:
+    """pytest formats the failure of every run, and its long style is many times slower."""
+    style = config.option.tbstyle
+    if style in ("auto", "line", "no"):
+        config.option.tbstyle = "short"
+    try:
+        yield
+    finally:
+        config.option.tbstyle = style

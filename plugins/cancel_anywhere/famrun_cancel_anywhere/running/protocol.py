@@ -1,0 +1,174 @@
+"""From many runs of a test to the one result that pytest shows.
+
+The control comes first, then a run for each point, and then a last run that also tears down the
+wider fixtures. If all went well, the last run has no cancel, which shows that no cancel broke
+anything for the tests that follow.
+"""
+
+import warnings
+from types import TracebackType
+from typing import Any
+
+import pytest
+
+from famrun_cancel_anywhere import CancelAnywhereWarning
+from famrun_cancel_anywhere.common import files
+from famrun_cancel_anywhere.common.points import Point
+from famrun_cancel_anywhere.common.watchdog import Clock, Watchdog
+from famrun_cancel_anywhere.report.failure import failure_report
+from famrun_cancel_anywhere.report.summary import summary_of, warnings_of
+from famrun_cancel_anywhere.results.outcomes import Broken
+from famrun_cancel_anywhere.running import phases
+from famrun_cancel_anywhere.running.phases import Phase
+from famrun_cancel_anywhere.running.run import Run
+from famrun_cancel_anywhere.running.sweep import TRIES_TO_REACH, Sweep, failure_of
+from famrun_cancel_anywhere.stash import FIXTURE
+
+
+def run_and_report(item: pytest.Function, nextitem: pytest.Item | None) -> None:
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    with Watchdog() as watchdog:
+        reported = _run(Sweep(item, watchdog), nextitem)
+    for phase in reported:
+        item.ihook.pytest_runtest_logreport(report=phase.report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+
+
+def _run(sweep: Sweep, nextitem: pytest.Item | None) -> list[Phase]:
+    item, control, began = sweep.item, sweep.control, Clock.now()
+    control.start()
+    if any(phase.error for phase in control.phases.values()) or not control.attempt.traces:
+        return _end_with_the_control(control, nextitem)
+    control.finish(nextitem=item.parent)
+    if control.failed_phase:
+        last = _last_run(sweep, None, nextitem, calls=False)
+        teardown = (
+            last.phases["teardown"] if last.phases["teardown"].error else control.failed_phase
+        )
+        text = "A fixture's teardown failed with no cancel, so no point was tried."
+        return [control.phases["setup"], _failed_call(item, text), teardown]
+
+    sweep.list_points()
+    if sweep.results.not_reached:
+        last = _last_run(sweep, None, nextitem, calls=False)
+    elif item.config.option.cancel_at:
+        last = _run_one_point(sweep, item.config.option.cancel_at, nextitem)
+    else:
+        last = _run_every_point(sweep, nextitem)
+
+    results = sweep.results
+    if results.has_failed:
+        call = _failed_call(item, failure_report(results, item))
+        call.report.sections = results.failures[0].output if results.failures else []
+    else:
+        call = last.phases.get("call", control.phases["call"])
+    call.report.duration = Clock.now() - began
+    call.report.cancel_anywhere_summary = summary_of(results)  # type: ignore[attr-defined]
+    for text in warnings_of(results, item):
+        _warn(item, text)
+    teardown = last.phases["teardown"]
+    if last.attempt.point and results.has_failed:  # Its failure is in the report already.
+        teardown = control.phases["teardown"]
+    teardown.report.sections = call.report.sections + _own_sections(teardown)
+    return [control.phases["setup"], call, teardown]
+
+
+def _own_sections(teardown: Phase) -> list[tuple[str, str]]:
+    return [section for section in teardown.report.sections if section[0].endswith("teardown")]
+
+
+def _end_with_the_control(control: Run, nextitem: pytest.Item | None) -> list[Phase]:
+    """It failed, was skipped or has no block, so it is reported as any other test would be."""
+    item = control.item
+    if control.failed_phase:
+        _interact(item, control.failed_phase)
+    is_asked_for = FIXTURE in phases.arguments_of(item) or control.attempt.blocks_made
+    if is_asked_for and not any(phase.error for phase in control.phases.values()):
+        control.phases["call"] = _failed_call(
+            item,
+            "not_reached: The test entered no block, so nothing was cancelled. Put the code to "
+            "test inside `async with cancel_anywhere():` or `with cancel_anywhere():`.",
+        )
+    control.finish(nextitem)
+    return list(control.phases.values())
+
+
+def _run_every_point(sweep: Sweep, nextitem: pytest.Item | None) -> Run:
+    results = sweep.results
+    sweep.try_every_point()
+    if results.failures and sweep.item.config.getoption("usepdb", False):
+        return _last_run(sweep, results.failures[0].point, nextitem)
+    last = _last_run(sweep, None, nextitem, calls=not results.has_failed)
+    # A failure in this teardown is shown as pytest's own, since it may be a wider fixture's.
+    only_teardown = last.failed_phase is last.phases["teardown"]
+    if not results.has_failed and not only_teardown and (findings := last.findings()):
+        results.broken = Broken(findings[0], sweep.last_cancelled)
+    return last
+
+
+def _run_one_point(sweep: Sweep, wanted: str, nextitem: pytest.Item | None) -> Run:
+    results = sweep.results
+    point = sweep.find(wanted)
+    results.listing.in_loops = results.listing.in_cleanup = 0
+    for _ in range(TRIES_TO_REACH if point else 0):
+        run = _last_run(sweep, point, sweep.item.parent)
+        if findings := run.findings():
+            results.failures.append(failure_of(run, findings))
+        elif point and run.attempt.is_reached:
+            results.passed.append(point)
+            sweep.control.phases["call"] = run.phases["call"]
+        if results.tried:
+            break
+    else:
+        results.unknown_id = wanted
+    return _last_run(sweep, None, nextitem, calls=False)
+
+
+def _last_run(sweep: Sweep, point: Point | None, nextitem: Any, *, calls: bool = True) -> Run:
+    """A run that the debugger may stop in, while its fixtures are still there."""
+    item, run = sweep.item, sweep.new_run(point)
+    run.attempt.keeps_frames = item.config.getoption("usepdb", False)
+    with phases.short_tracebacks(item.config):
+        run.start(calls=calls, is_quiet=point is not None)
+        if calls and run.failed_phase:
+            _interact(item, run.failed_phase)
+        elif run.attempt.frames_at_point and (findings := run.findings()):
+            _interact(item, _failed_call(item, findings[0].text, _traceback_at_point(run)))
+        run.attempt.frames_at_point.clear()
+        run.finish(nextitem)
+    return run
+
+
+def _traceback_at_point(run: Run) -> TracebackType | None:
+    traceback = None
+    for frame, line in reversed(run.attempt.frames_at_point):
+        if traceback or files.is_users(frame.f_code.co_filename):
+            traceback = TracebackType(traceback, frame, max(frame.f_lasti, 0), line)
+    return traceback
+
+
+def _failed_call(item: pytest.Function, text: str, at: TracebackType | None = None) -> Phase:
+    def fail() -> None:
+        raise pytest.fail.Exception(text, pytrace=False).with_traceback(at)
+
+    phase = phases.make_phase(item, "call", fail)
+    if crash := getattr(phase.report.longrepr, "reprcrash", None):
+        # This is what the short summary, `--tb=line` and JUnit's `message` show.
+        crash.message = text.partition("\n")[0]
+        crash.path, crash.lineno = str(item.path), (item.location[1] or 0) + 1
+    return phase
+
+
+def _interact(item: pytest.Function, phase: Phase) -> None:
+    """Let `--pdb` and other plugins look at a failure."""
+    if phase.report.failed:
+        item.ihook.pytest_exception_interact(node=item, call=phase.call, report=phase.report)
+
+
+def _warn(item: pytest.Function, text: str) -> None:
+    """Timing decides whether these come, so `-W error` must not turn one into a failure."""
+    place = (str(item.path), (item.location[1] or 0) + 1)
+    try:
+        warnings.warn_explicit(text, CancelAnywhereWarning, *place)
+    except CancelAnywhereWarning as warning:
+        warnings.showwarning(warning, CancelAnywhereWarning, *place)

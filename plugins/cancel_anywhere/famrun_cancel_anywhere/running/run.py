@@ -1,0 +1,196 @@
+"""One run of a test, with fresh function-scoped fixtures."""
+
+import contextlib
+import functools
+import inspect
+import sys
+import unittest
+import warnings
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+import pytest
+
+from famrun_cancel_anywhere.blocks.attempt import Attempt
+from famrun_cancel_anywhere.blocks.driver import Driver
+from famrun_cancel_anywhere.blocks.loops import running_loop
+from famrun_cancel_anywhere.blocks.opener import Opener
+from famrun_cancel_anywhere.common import files, stacks
+from famrun_cancel_anywhere.common.findings import Finding, Kind
+from famrun_cancel_anywhere.common.patches import Patches
+from famrun_cancel_anywhere.common.stacks import Stack
+from famrun_cancel_anywhere.common.tracebacks import short_traceback
+from famrun_cancel_anywhere.common.watchdog import Abandoned, Clock
+from famrun_cancel_anywhere.running import phases
+from famrun_cancel_anywhere.running.phases import Phase, When
+from famrun_cancel_anywhere.stash import OPENER
+
+_FORCE_AFTER_SECONDS = 1.0
+
+
+class Run:
+    """`start` sets the test up and calls it, and `finish` tears it down."""
+
+    def __init__(self, item: pytest.Function, attempt: Attempt, limit: float | None) -> None:
+        self.item = item
+        self.attempt = attempt
+        self.phases: dict[When, Phase] = {}
+        self.seconds = 0.0
+        self._limit = limit
+        """The seconds that the whole run has. A cancel may leave a lock held, for example."""
+        self._stuck_at: Stack | None = None
+        self._next_interrupt = 0.0
+        self._undo = contextlib.ExitStack()
+
+    def start(self, *, calls: bool = True, is_quiet: bool = True) -> None:
+        """A quiet run keeps its warnings from pytest, which would show each once for every run."""
+        item, attempt = self.item, self.attempt
+        self._began = Clock.now()
+        item.stash[OPENER] = Opener(attempt)
+        self._undo.callback(attempt.patches.undo)
+        self._undo.enter_context(warnings.catch_warnings(record=is_quiet))
+        if is_quiet:
+            attempt.unclosed.start()
+            self._undo.callback(attempt.unclosed.stop)
+        if self._limit:
+            self._undo.callback(attempt.watchdog.after(self._limit, self._on_overdue).cancel)
+        self._phase("setup", lambda: item.ihook.pytest_runtest_setup(item=item))
+        if calls and self.phases["setup"].error is None:
+            with self._driving_the_test():
+                self._phase("call", lambda: item.ihook.pytest_runtest_call(item=item))
+            attempt.patches.undo()
+            attempt.unclosed.counts_unknown = True
+
+    def finish(self, nextitem: Any) -> None:
+        item = self.item
+        with self._undo:
+            self._phase(
+                "teardown", lambda: item.ihook.pytest_runtest_teardown(item=item, nextitem=nextitem)
+            )
+            phases.release(item)
+            del item.stash[OPENER]
+            self.attempt.test = None
+            self.attempt.tasks_left.clear()
+            # These errors would be laid at the door of the next run, or of the next test.
+            with _without_unraisable_errors():
+                self.attempt.unclosed.collect()
+        self.seconds = Clock.now() - self._began
+
+    def _phase(self, when: When, action: Callable[[], object]) -> None:
+        try:
+            phase = self.phases[when] = phases.make_phase(self.item, when, action)
+            is_ctrl_c = isinstance(phase.error, KeyboardInterrupt)
+            if is_ctrl_c and phase.error is not self.attempt.injected:
+                assert phase.error
+                raise phase.error
+        except BaseException:
+            self._undo.close()
+            raise
+
+    @contextlib.contextmanager
+    def _driving_the_test(self) -> Iterator[None]:
+        """Put a `Driver` around an async test, whichever plugin then runs it."""
+        item, attempt, test = self.item, self.attempt, self.item.obj
+        if not inspect.iscoroutinefunction(test):
+            yield
+            return
+
+        @functools.wraps(test)
+        async def driven(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            loop = running_loop()
+            attempt.test = Driver(test(*args, **kwargs), loop)
+            attempt.test.task = loop.current_task()
+            return await attempt.test
+
+        patches = Patches()
+        if isinstance(item.instance, unittest.TestCase):
+            patches.replace(item.instance, item.name, driven)
+        item.obj = driven
+        try:
+            yield
+        finally:
+            item.obj = test
+            patches.undo()
+
+    def _on_overdue(self, late: float) -> None:
+        test = self.attempt.test
+        drivers = [it for it in [test, *self.attempt.tasks_left] if it and not it.has_ended]
+
+        def abandon() -> None:
+            for driver in drivers:
+                self._stuck_at = self._stuck_at or driver.stack()
+                driver.abandon(by_force=late > _FORCE_AFTER_SECONDS)
+
+        def interrupt(frame: FrameType | None) -> None:
+            __tracebackhide__ = True
+            frames = stacks.running_frames(frame, ())
+            # Only a phase may be interrupted, and not pytest's own work between two.
+            if any(it.f_code.co_name == "from_call" for it in frames):
+                self._stuck_at = self._stuck_at or stacks.stack_of(frames)
+                raise Abandoned
+
+        if drivers:
+            drivers[0].loop.call_soon_threadsafe(abandon)
+        is_time_to_interrupt = not drivers or late > 2 * _FORCE_AFTER_SECONDS
+        if is_time_to_interrupt and late >= self._next_interrupt:
+            self._next_interrupt = late + _FORCE_AFTER_SECONDS
+            self.attempt.watchdog.interrupt(interrupt)
+
+    @property
+    def failed_phase(self) -> Phase | None:
+        return next((phase for phase in self.phases.values() if phase.has_failed), None)
+
+    def findings(self) -> list[Finding]:
+        """All that was wrong in this run, but for what `allow` accepts."""
+        attempt = self.attempt
+        found = [*attempt.findings, *self._unclosed()]
+        if attempt.point and attempt.point.block < len(attempt.traces):
+            options = attempt.traces[attempt.point.block].options
+            found = [finding for finding in found if not options.accepts(finding)]
+        hangs = [finding for finding in found if finding.kind is Kind.HANG]
+        if hangs:
+            return hangs  # Ending the block by force may have caused the rest.
+        if self._stuck_at is not None:
+            text = (
+                f"The block ended, but the test had not after {self._limit:.0f} s. If it only "
+                "needs more time, raise `timeout`."
+            )
+            return [Finding(Kind.HANG, text, self._stuck_at, subject="after the block")]
+        if failed := self.failed_phase:
+            found.insert(0, _test_failure(failed, self.item.config))
+        return found
+
+    def _unclosed(self) -> list[Finding]:
+        attempt = self.attempt
+        if not (attempt.control and attempt.is_reached):
+            return []
+        usual = {dropped.likeness for dropped in attempt.control.unclosed.dropped}
+        return [it.finding() for it in attempt.unclosed.dropped if it.likeness not in usual]
+
+
+def _test_failure(phase: Phase, config: pytest.Config) -> Finding:
+    assert phase.call.excinfo
+    entries = phase.call.excinfo.traceback
+    own = [entry for entry in entries if files.is_users(str(entry.path))] or entries
+    where = f"{own[0].path}:{own[0].lineno}" if own else ""
+    wants_all = config.option.tbstyle in ("long", "native") or config.option.fulltrace
+    when = {"setup": "A fixture's set-up", "call": "The test", "teardown": "A fixture's teardown"}
+    return Finding(
+        Kind.TEST_FAILS,
+        f"{when[phase.call.when]} failed.",
+        subject=f"{phase.call.excinfo.typename} {where}",
+        detail=phase.report.longreprtext
+        if wants_all
+        else short_traceback(phase.call.excinfo.value),
+    )
+
+
+@contextlib.contextmanager
+def _without_unraisable_errors() -> Iterator[None]:
+    hook, sys.unraisablehook = sys.unraisablehook, lambda error: None
+    try:
+        yield
+    finally:
+        sys.unraisablehook = hook
