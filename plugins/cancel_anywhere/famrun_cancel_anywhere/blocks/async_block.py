@@ -14,7 +14,7 @@ from famrun_cancel_anywhere.blocks.block import PYTEST_OUTCOMES, OpenBlock, rele
 from famrun_cancel_anywhere.blocks.driver import Driver
 from famrun_cancel_anywhere.blocks.loops import REASON, EventLoop
 from famrun_cancel_anywhere.common import stacks
-from famrun_cancel_anywhere.common.options import SCOPE, Options, misuse
+from famrun_cancel_anywhere.common.options import SCOPE, TWICE, Options, misuse
 from famrun_cancel_anywhere.common.points import Moment, Site
 from famrun_cancel_anywhere.common.stacks import Stack
 from famrun_cancel_anywhere.common.watchdog import Abandoned
@@ -41,6 +41,7 @@ class AsyncBlock(OpenBlock):
         self.host, self.loop = _check_use(attempt, options)
         super().__init__(attempt, options, caller, self.loop.ways(options.by), self.loop.name)
         self._next_point = self.point and (self.point.first or self.point)
+        self._counts_points = attempt.finds_points or self.point is not None
         self._cancels = 0
         self._scope: Any = None
         self._is_open = True
@@ -102,7 +103,7 @@ class AsyncBlock(OpenBlock):
     def suspends(self, driver: Driver, awaited: object) -> None:
         self._running = None
         pause, driver.mock_pause = driver.mock_pause, None
-        if not self._is_open or (self._cancels and self._scope):
+        if not (self._is_open and self._counts_points):
             return
         if pause:
             site = Site(driver.stack(), (pause[1],), pause[0])
@@ -111,12 +112,12 @@ class AsyncBlock(OpenBlock):
                 driver.stack(), _THREE_MOMENTS if self.loop.is_a_wait(awaited) else _ONE_MOMENT
             )
         tally = self.trace.after_cancel if self._cancels else self.trace.tally
-        moment = self.moment_due(site, tally, self._next_point)
-        self._waits[driver] = (site, tally[site])
+        count = tally.add(site)
+        self._waits[driver] = (site, count)
         if self._reach:
-            self._reach.on_suspension(driver, awaited)
-        if moment:
-            self._arm(driver, awaited, moment)
+            self._reach.on_suspension(driver, awaited, count)
+        if (point := self._next_point) and point.is_at(site, count):
+            self._arm(driver, awaited, point.moment)
 
     def ends(self, driver: Driver) -> None:
         self._running = None
@@ -150,6 +151,8 @@ class AsyncBlock(OpenBlock):
         else:
             self._next_point = self.point
         self._cancels += 1
+        is_first = self._cancels == 1 and self._scope is None
+        self._counts_points = is_first and TWICE in self.trace.ways
         self.alarm = self.alarm or self.attempt.watchdog.after(self.timeout, self._on_overdue)
         if self._scope:
             self._scope.cancel(REASON)

@@ -71,6 +71,8 @@ class Attempt:
         self.control = control
         """None if this is the control."""
         self.watchdog = watchdog
+        self.finds_points = control is None
+        """Any other run looks only for its own point, which is quicker."""
         self.traces: list[Trace] = []
         self.findings: list[Finding] = []
         self.unclosed = Unclosed()

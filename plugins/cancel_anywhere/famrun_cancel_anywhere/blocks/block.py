@@ -12,7 +12,7 @@ from famrun_cancel_anywhere.blocks.attempt import Attempt, Trace
 from famrun_cancel_anywhere.common import stacks
 from famrun_cancel_anywhere.common.findings import Finding, Kind
 from famrun_cancel_anywhere.common.options import Options, misuse
-from famrun_cancel_anywhere.common.points import Moment, Point, Site, Tally, Way
+from famrun_cancel_anywhere.common.points import Way
 from famrun_cancel_anywhere.common.stacks import Stack
 from famrun_cancel_anywhere.common.watchdog import Alarm, Clock
 from famrun_cancel_anywhere.leftovers.processes import Processes
@@ -71,13 +71,6 @@ class OpenBlock:
     def origin(self) -> Stack:
         """The stack of the code that is running now."""
         return stacks.stack_of(stacks.running_frames(sys._getframe(1), self.roots))
-
-    def moment_due(self, site: Site, tally: Tally, point: Point | None) -> Moment | None:
-        """Count a pass of a site. If the point is in this pass, give its moment."""
-        count = tally[site] = tally[site] + 1
-        if point and count == point.count and site == point.site:
-            return point.moment
-        return None
 
     def reach_point(self, frames: list[FrameType]) -> None:
         self.attempt.is_reached = True

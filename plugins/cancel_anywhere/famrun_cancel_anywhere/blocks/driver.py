@@ -47,6 +47,8 @@ class Driver(Coroutine[Any, Any, Any]):
         """Set while the next suspension is one before or after a mock."""
         self._abandonments: int | None = None
         self._is_forced = False
+        self._stacks: dict[object, Stack] = {}
+        """A loop comes back to the same few positions, and making a stack is slow."""
 
     def __getattr__(self, name: str) -> Any:
         """AnyIO, Trio and `repr` read attributes such as `cr_frame`."""
@@ -78,7 +80,11 @@ class Driver(Coroutine[Any, Any, Any]):
         return stacks.awaiting_frames(self.coroutine)
 
     def stack(self) -> Stack:
-        return stacks.stack_of(self.frames(), self.origin)
+        frames = stacks.awaiting_frames(self.coroutine)
+        position = tuple([(id(frame.f_code), frame.f_lasti) for frame in frames])
+        if position not in self._stacks:
+            self._stacks[position] = stacks.stack_of(frames, self.origin)
+        return self._stacks[position]
 
     def _drive(self, resume: Callable[[Any], Any], sent: Any) -> Any:
         __tracebackhide__ = True

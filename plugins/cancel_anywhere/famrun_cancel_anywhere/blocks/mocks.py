@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Awaitable, Callable
+from types import FrameType
 from typing import Any
 
 from famrun_cancel_anywhere.common.patches import Patches
 from famrun_cancel_anywhere.common.points import Moment
 
-MODULES = ("unittest.mock", "mock.mock")
+_MODULES = ("unittest.mock", "mock.mock")
 
 _PROTOCOL_CALLS = {"__enter__", "__aenter__", "__aexit__", "__anext__"}
 _LOG_LEVELS = {"debug", "info", "warning", "warn", "error", "exception", "critical", "log"}
@@ -22,16 +23,16 @@ def _method(mock: Any) -> str:
     return _name(mock).rpartition(".")[2]
 
 
-def label(mock: Any) -> str:
+def _label(mock: Any) -> str:
     name = _name(mock).removeprefix("mock.")
     return "a mock" if name == "mock" else f"the mock {name}"
 
 
-def is_async(mock: Any) -> bool:
+def _is_async(mock: Any) -> bool:
     return any(kind.__name__ == "AsyncMockMixin" for kind in type(mock).__mro__)
 
 
-def stands_for_io(mock: Any) -> bool:
+def _stands_for_io(mock: Any) -> bool:
     """Not so for a mocked logger or property, or for operators such as `bool(mock)`."""
     method = _method(mock)
     if method in _LOG_LEVELS and "log" in _name(mock).lower():
@@ -41,16 +42,37 @@ def stands_for_io(mock: Any) -> bool:
     return not method.startswith("__") or method in _PROTOCOL_CALLS
 
 
-def has_point_after(mock: Any) -> bool:
+def _has_point_after(mock: Any) -> bool:
     """A real context manager sees to it that once it has entered, it also exits."""
     return _method(mock) not in ("__enter__", "__aenter__")
+
+
+def stop_at_mocks(at_mock: Callable[[FrameType, str, Moment], None], patches: Patches) -> None:
+    """Have each call of a `Mock` call `at_mock` before its effect, and again after it."""
+    for module in filter(None, map(sys.modules.get, _MODULES)):
+        mixin = module.CallableMixin
+        patches.replace(mixin, "__call__", _watched(mixin.__call__, at_mock))
+
+
+def _watched(original: Any, at_mock: Callable[[FrameType, str, Moment], None]) -> Any:
+    def call_mock(mock: Any, /, *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        is_io = _stands_for_io(mock) and not _is_async(mock)
+        if is_io:
+            at_mock(sys._getframe(1), _label(mock), Moment.BEFORE)
+        result = original(mock, *args, **kwargs)
+        if is_io and _has_point_after(mock):
+            at_mock(sys._getframe(1), _label(mock), Moment.AFTER)
+        return result
+
+    return call_mock
 
 
 def pause_around_async_mocks(
     pause: Callable[[str, Moment], Awaitable[None]], patches: Patches
 ) -> None:
     """Have each awaited `AsyncMock` call `pause` before its effect, and again after it."""
-    for module in filter(None, map(sys.modules.get, MODULES)):
+    for module in filter(None, map(sys.modules.get, _MODULES)):
         mixin = module.AsyncMockMixin
         patches.replace(mixin, "_execute_mock_call", _paused(mixin._execute_mock_call, pause))
 
@@ -58,12 +80,12 @@ def pause_around_async_mocks(
 def _paused(original: Any, pause: Callable[[str, Moment], Awaitable[None]]) -> Any:
     async def execute_mock_call(mock: Any, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
-        is_io = stands_for_io(mock)
+        is_io = _stands_for_io(mock)
         if is_io and _method(mock) != "__aexit__":
-            await pause(label(mock), Moment.BEFORE)
+            await pause(_label(mock), Moment.BEFORE)
         result = await original(mock, *args, **kwargs)
-        if is_io and has_point_after(mock):
-            await pause(label(mock), Moment.AFTER)
+        if is_io and _has_point_after(mock):
+            await pause(_label(mock), Moment.AFTER)
         return result
 
     return execute_mock_call

@@ -6,6 +6,7 @@ Such a block has points, and would pass. But they are only in a client that wait
 import inspect
 import sys
 import threading
+from collections.abc import Callable
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
@@ -39,8 +40,8 @@ _ONLY_MAKES_ROOM = {"release", "get_nowait", "receive_nowait"}
 _ONLY_WAITS = {"wait", "_wait", "join", "wait_task_rescheduled"}
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
-# Profiling is slow, and a block that has made this many calls of its own is doing real work.
-_MOST_EVENTS = 200_000
+# Profiling is slow, so it rests during the later passes of a long loop.
+_PASSES_TO_WATCH = 100
 
 _ON_ANOTHER_LOOP = (
     "The work runs on another thread's event loop, where a cancel of this block cannot reach it. "
@@ -102,7 +103,6 @@ class AsyncReach(Reach):
     def __init__(self, block: "AsyncBlock") -> None:
         super().__init__(block)
         self._async_block = block
-        self._events = 0
         self._has_handed_over = False
         self._awaited: set[object] = set()
         """The futures that the block waits for, and its tasks."""
@@ -111,20 +111,26 @@ class AsyncReach(Reach):
         """The outside tasks that have gone through an await since the block handed over."""
         self._outside: Frame | None = None
         self._served: Frame | None = None
-        self._stop_profile: Any = start_profile(self._on_event)
+        self._stop_profile: Callable[[], None] | None = start_profile(self._on_event)
 
     def stop(self) -> None:
-        if self._stop_profile:
-            self._stop_profile()
-        self._stop_profile = None
+        self._rest()
         self._has_run.clear()
         self._awaited.clear()
         self._is_working.clear()
 
-    def on_suspension(self, driver: Driver, awaited: object) -> None:
+    def _rest(self) -> None:
         if self._stop_profile:
-            self._awaited.add(driver.task)
-            self._on_wait_for(awaited)
+            self._stop_profile()
+        self._stop_profile = None
+
+    def on_suspension(self, driver: Driver, awaited: object, count: int) -> None:
+        if count > _PASSES_TO_WATCH:
+            self._rest()
+            return
+        self._stop_profile = self._stop_profile or start_profile(self._on_event)
+        self._awaited.add(driver.task)
+        self._on_wait_for(awaited)
 
     def _on_wait_for(self, awaited: Any) -> None:
         if hasattr(awaited, "add_done_callback"):
@@ -141,10 +147,7 @@ class AsyncReach(Reach):
             self._report_older_task(self._outside)
 
     def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
-        self._events += 1
-        if self._events > _MOST_EVENTS:
-            self.stop()
-        elif event == "call":
+        if event == "call":
             name = frame.f_code.co_name
             if name in LOOP_NAMES and self._block.started.is_inside():
                 self.on_call(frame)

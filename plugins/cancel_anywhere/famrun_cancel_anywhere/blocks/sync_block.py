@@ -2,21 +2,23 @@
 
 import ast
 import os
+import threading
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from famrun_cancel_anywhere.blocks import endings, reach, sync_calls
+from famrun_cancel_anywhere.blocks import endings, mocks, reach, sync_calls
 from famrun_cancel_anywhere.blocks.attempt import Attempt
 from famrun_cancel_anywhere.blocks.block import PYTEST_OUTCOMES, OpenBlock, release_frames
-from famrun_cancel_anywhere.blocks.sync_calls import BUILT_IN_NAMES, PYTHON_NAMES, Call
+from famrun_cancel_anywhere.blocks.sync_calls import BUILT_IN_NAMES, PYTHON_NAMES
 from famrun_cancel_anywhere.common import files, source, stacks
 from famrun_cancel_anywhere.common.options import Options, misuse
 from famrun_cancel_anywhere.common.points import Moment, Site
-from famrun_cancel_anywhere.common.profiling import start_profile
+from famrun_cancel_anywhere.common.profiling import Profile, start_profile
 from famrun_cancel_anywhere.common.stacks import Stack
 from famrun_cancel_anywhere.common.watchdog import Abandoned, Clock, raise_in_handlers
 
+_BEFORE, _AFTER = (Moment.BEFORE,), (Moment.AFTER,)
 _FORCE_AFTER_SECONDS = 0.1
 
 
@@ -24,19 +26,24 @@ class SyncBlock(OpenBlock):
     def __init__(self, attempt: Attempt, options: Options, caller: FrameType) -> None:
         _check_use(options, caller)
         super().__init__(attempt, options, caller, options.by or (KeyboardInterrupt,))
-        self._pid = os.getpid()
+        self._thread = (os.getpid(), threading.get_ident())
         self._stop_profile: Callable[[], None] | None = None
         self._undo_force: Callable[[], None] | None = None
         self._sqlite_before: tuple[bool, int] | None = None
         self._cancelled_at: Stack = ()
+        self._is_watching = True
 
     def enter(self) -> None:
         self.begin()
         self.patches.on_undo(self._stop_watching)
         is_control = self.attempt.control is None
         self._reach = reach.Reach(self) if is_control else None
-        if is_control or self.point:
+        if self.attempt.finds_points or self.point:
+            mocks.stop_at_mocks(self._on_mock, self.patches)
+        if self.attempt.finds_points:
             self._stop_profile = start_profile(self._on_event)
+        elif self.point and self.point.site.function:
+            self._stop_profile = start_profile(_only_for(self.point.site, self._on_event))
 
     def exit(self, error: BaseException | None) -> bool:
         self._stop_watching()
@@ -55,42 +62,52 @@ class SyncBlock(OpenBlock):
             self.close()
 
     def _stop_watching(self) -> None:
+        self._is_watching = False
         self._cancel_alarm()
         for undo in filter(None, [self._stop_profile, self._undo_force]):
             undo()
         self._stop_profile = self._undo_force = None
 
     def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
-        """The profile function. Python removes it when it raises, so it raises only once."""
+        """The profile function."""
         __tracebackhide__ = True
         if event == "call":
             name = frame.f_code.co_name
             if name in PYTHON_NAMES and (call := sync_calls.python_call(frame)):
-                self._pass(frame.f_back, call, Moment.BEFORE)
+                self._pass(frame.f_back, Site((), _BEFORE, call.name, name))
             elif self._reach and name in reach.LOOP_NAMES:
                 self._reach.on_call(frame)
         elif event == "return":
-            is_named = frame.f_code.co_name in PYTHON_NAMES
-            if is_named and (call := sync_calls.python_call(frame)) and call.has_point_after:
-                self._pass(frame.f_back, call, Moment.AFTER)
+            name = frame.f_code.co_name
+            call = sync_calls.python_call(frame) if name in PYTHON_NAMES else None
+            if call and call.has_point_after:
+                self._pass(frame.f_back, Site((), _AFTER, call.name, name))
         elif argument.__name__ in BUILT_IN_NAMES and (call := sync_calls.built_in_call(argument)):
+            site = Site((), _BEFORE, call.name, argument.__name__, is_built_in=True)
             if event == "c_call":
                 self._sqlite_before = sync_calls.sqlite_progress(argument)
-                self._pass(frame, call, Moment.BEFORE)
+                self._pass(frame, site)
             elif event == "c_return" and (
                 call.has_point_after or sync_calls.has_committed(argument, self._sqlite_before)
             ):
-                self._pass(frame, call, Moment.AFTER)
+                self._pass(frame, site._replace(moments=_AFTER))
 
-    def _pass(self, caller: FrameType | None, call: Call, moment: Moment) -> None:
+    def _on_mock(self, caller: FrameType, label: str, moment: Moment) -> None:
         __tracebackhide__ = True
-        if os.getpid() != self._pid or _is_our_own_call(caller):
+        self._pass(caller, Site((), (moment,), label))
+
+    def _pass(self, caller: FrameType | None, call: Site) -> None:
+        """Count a call, whose stack is yet to be filled in, and raise if it is the point."""
+        __tracebackhide__ = True
+        is_elsewhere = (os.getpid(), threading.get_ident()) != self._thread
+        if not self._is_watching or is_elsewhere or _is_our_own_call(caller):
             return
         frames = stacks.running_frames(caller, self.roots)
-        site = Site(stacks.stack_of(frames), (moment,), call.name)
-        if self.moment_due(site, self.trace.tally, self.point):
-            assert self.point
+        site = call._replace(stack=stacks.stack_of(frames))
+        count = self.trace.tally.add(site)
+        if self.point and self.point.is_at(site, count):
             assert isinstance(self.point.way, type)
+            self._is_watching = False
             self.reach_point(frames)
             self.stop.cancelled = True
             self._cancelled_at = site.stack
@@ -134,6 +151,21 @@ class SyncBlock(OpenBlock):
         return True
 
 
+def _only_for(site: Site, profile: Profile) -> Profile:
+    """A profile function that passes on the events of one function. It runs on every call."""
+    name = site.function
+
+    def for_built_in(frame: FrameType, event: str, argument: Any) -> None:
+        if event in {"c_call", "c_return"} and argument.__name__ == name:
+            profile(frame, event, argument)
+
+    def for_python(frame: FrameType, event: str, argument: Any) -> None:
+        if event in {"call", "return"} and frame.f_code.co_name == name:
+            profile(frame, event, argument)
+
+    return for_built_in if site.is_built_in else for_python
+
+
 def _is_handled_by_name(injected: BaseException, caught_at: Stack) -> bool:
     """Whether it is an `Exception` that was caught by its own name, as Celery's docs advise."""
     if not (isinstance(injected, Exception) and caught_at and injected.__traceback__):
@@ -149,7 +181,7 @@ def _is_our_own_call(caller: FrameType | None) -> bool:
         if files.is_users(frame.f_code.co_filename):
             return False
         if files.is_ours(frame.f_code.co_filename):
-            return frame.f_code.co_qualname != "Spy.__call__"
+            return frame.f_code.co_qualname not in ("Spy.__call__", "_watched.<locals>.call_mock")
     return False
 
 

@@ -6,14 +6,13 @@ import sys
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
-from famrun_cancel_anywhere.blocks import mocks
 from famrun_cancel_anywhere.common import files
 
 
 class Call(NamedTuple):
     name: str
     has_point_after: bool = False
-    """A mock, a send or a commit can be interrupted after its effect, and before its result."""
+    """A send or a commit can be interrupted after its effect, and before its result."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -81,7 +80,7 @@ _WITH_POINT_AFTER = _words("send sendall sendto sendmsg commit communicate")
 
 BUILT_IN_NAMES = _DATABASE.union(*_BUILT_IN.values())
 PYTHON_NAMES = _DATABASE.union(
-    ["__call__"], (name.rpartition(".")[2] for names in WHOLE_CALLS.values() for name in names)
+    name.rpartition(".")[2] for names in WHOLE_CALLS.values() for name in names
 )
 """A call with none of these names is no point. That test is quick, and comes first."""
 
@@ -120,11 +119,6 @@ def python_call(frame: FrameType) -> Call | None:
     """The call that a frame is at the start or the end of."""
     code = frame.f_code
     module = files.module_of(code.co_filename)
-    if module in mocks.MODULES and code.co_qualname == "CallableMixin.__call__":
-        mock = frame.f_locals["self"]
-        if mocks.is_async(mock) or not mocks.stands_for_io(mock):
-            return None
-        return Call(mocks.label(mock), has_point_after=mocks.has_point_after(mock))
     is_whole = code.co_qualname in WHOLE_CALLS.get(module, ())
     # Drivers such as psycopg wait in compiled code, where no call can be seen.
     is_database = module and code.co_name in _DATABASE and _DATABASE_CLASS.search(code.co_qualname)

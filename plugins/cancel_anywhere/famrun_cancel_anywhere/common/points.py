@@ -31,6 +31,9 @@ class Site(NamedTuple):
     stack: Stack
     moments: tuple[Moment, ...]
     call: str = ""
+    function: str = ""
+    """The bare name of the function that is called, if only a profile function can see that."""
+    is_built_in: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,17 @@ class Point:
     first: "Point | None" = None
     """For a second cancel, the point of the first."""
 
+    def is_at(self, site: Site, count: int) -> bool:
+        return count == self.count and site == self.site
+
 
 class Tally(Counter[Site]):
     """How often each site has come up."""
+
+    def add(self, site: Site) -> int:
+        """Count a pass, and give its number."""
+        count = self[site] = self.get(site, 0) + 1
+        return count
 
     def passes_to_try(self, site: Site) -> list[int]:
         last = self[site]

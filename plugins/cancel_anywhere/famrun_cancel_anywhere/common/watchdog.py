@@ -36,11 +36,14 @@ class Alarm:
 
     def __init__(self, seconds: float, ring: Callable[[float], None]) -> None:
         self.due = Clock.now() + seconds
-        self.ring = ring
-        self.is_set = True
+        self.ring: Callable[[float], None] | None = ring
+
+    @property
+    def is_set(self) -> bool:
+        return self.ring is not None
 
     def cancel(self) -> None:
-        self.is_set = False
+        self.ring = None
 
 
 _active: set["Watchdog"] = set()
@@ -103,10 +106,10 @@ class Watchdog:
         while not self._running.acquire(timeout=TICK_SECONDS):
             for alarm in self._alarms.copy():
                 late = Clock.now() - alarm.due
-                if not alarm.is_set:
+                if (ring := alarm.ring) is None:
                     self._alarms.discard(alarm)
                 elif late > 0 and not self.is_silent:
-                    alarm.ring(late)
+                    ring(late)
 
 
 def raise_in_handlers(frames: Iterable[FrameType]) -> Callable[[], None]:

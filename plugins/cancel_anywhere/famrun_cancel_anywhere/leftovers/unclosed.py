@@ -5,13 +5,14 @@ of the block opened what.
 """
 
 import builtins
+import contextlib
 import gc
 import io
 import re
 import socket
 import sys
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,6 +58,32 @@ class Dropped:
         )
 
 
+@contextlib.contextmanager
+def quick_collections() -> Iterator[None]:
+    """Around all the runs of a test. A full collection would take longer than most runs do."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+
+
+def forget_earlier_runs() -> None:
+    """Collect what the last run left, and have later collections skip all that survives."""
+    with warnings.catch_warnings(action="ignore"):
+        collect_quietly()
+    gc.freeze()
+
+
+def collect_quietly() -> None:
+    """pytest would blame the next run, or the next test, for an error in a finaliser."""
+    hook, sys.unraisablehook = sys.unraisablehook, lambda error: None
+    try:
+        gc.collect()
+    finally:
+        sys.unraisablehook = hook
+
+
 class Unclosed:
     """Collects the ResourceWarnings of one run of a test. All other warnings pass through."""
 
@@ -72,13 +99,11 @@ class Unclosed:
         self._patches = Patches()
 
     def start(self) -> None:
-        # Collections then look only at what this run makes, and take microseconds.
-        gc.freeze()
-        self._patches.on_undo(gc.unfreeze)
         self._show = warnings._showwarnmsg  # type: ignore[attr-defined]
         self._patches.replace(warnings, "_showwarnmsg", self._on_warning)
 
     def stop(self) -> None:
+        collect_quietly()
         self._patches.undo()
 
     def watch_block(self, started: Started, pids: dict[int, Stack], patches: Patches) -> None:

@@ -6,6 +6,7 @@ attributes is here, and is what pytest-rerunfailures relies on too.
 
 import bdb
 import contextlib
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -44,6 +45,8 @@ def prepare(item: pytest.Function, properties: list[tuple[str, object]]) -> None
     if not item._request:
         item._initrequest()
     item._report_sections.clear()
+    for name in ("last_type", "last_value", "last_traceback", "last_exc"):
+        vars(sys).pop(name, None)  # These keep the frames of a failed run alive.
     item.user_properties[:] = properties
     settings: Any = item.stash.get(TIMEOUT_SETTINGS, None)
     if settings and not settings.func_only:

@@ -15,6 +15,7 @@ from famrun_cancel_anywhere import CancelAnywhereWarning
 from famrun_cancel_anywhere.common import files
 from famrun_cancel_anywhere.common.points import Point
 from famrun_cancel_anywhere.common.watchdog import Clock, Watchdog
+from famrun_cancel_anywhere.leftovers.unclosed import quick_collections
 from famrun_cancel_anywhere.report.failure import failure_report
 from famrun_cancel_anywhere.report.summary import summary_of, warnings_of
 from famrun_cancel_anywhere.results.outcomes import Broken
@@ -27,7 +28,7 @@ from famrun_cancel_anywhere.stash import FIXTURE
 
 def run_and_report(item: pytest.Function, nextitem: pytest.Item | None) -> None:
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-    with Watchdog() as watchdog:
+    with Watchdog() as watchdog, quick_collections():
         reported = _run(Sweep(item, watchdog), nextitem)
     for phase in reported:
         item.ihook.pytest_runtest_logreport(report=phase.report)

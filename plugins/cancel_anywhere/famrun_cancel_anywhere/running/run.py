@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import inspect
-import sys
 import unittest
 import warnings
 from collections.abc import Callable, Iterator
@@ -22,6 +21,7 @@ from famrun_cancel_anywhere.common.patches import Patches
 from famrun_cancel_anywhere.common.stacks import Stack
 from famrun_cancel_anywhere.common.tracebacks import short_traceback
 from famrun_cancel_anywhere.common.watchdog import Abandoned, Clock
+from famrun_cancel_anywhere.leftovers.unclosed import forget_earlier_runs
 from famrun_cancel_anywhere.running import phases
 from famrun_cancel_anywhere.running.phases import Phase, When
 from famrun_cancel_anywhere.stash import OPENER
@@ -46,6 +46,7 @@ class Run:
     def start(self, *, calls: bool = True, is_quiet: bool = True) -> None:
         """A quiet run keeps its warnings from pytest, which would show each once for every run."""
         item, attempt = self.item, self.attempt
+        forget_earlier_runs()
         self._began = Clock.now()
         item.stash[OPENER] = Opener(attempt)
         self._undo.callback(attempt.patches.undo)
@@ -72,9 +73,6 @@ class Run:
             del item.stash[OPENER]
             self.attempt.test = None
             self.attempt.tasks_left.clear()
-            # These errors would be laid at the door of the next run, or of the next test.
-            with _without_unraisable_errors():
-                self.attempt.unclosed.collect()
         self.seconds = Clock.now() - self._began
 
     def _phase(self, when: When, action: Callable[[], object]) -> None:
@@ -185,12 +183,3 @@ def _test_failure(phase: Phase, config: pytest.Config) -> Finding:
         if wants_all
         else short_traceback(phase.call.excinfo.value),
     )
-
-
-@contextlib.contextmanager
-def _without_unraisable_errors() -> Iterator[None]:
-    hook, sys.unraisablehook = sys.unraisablehook, lambda error: None
-    try:
-        yield
-    finally:
-        sys.unraisablehook = hook

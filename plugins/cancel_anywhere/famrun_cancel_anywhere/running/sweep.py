@@ -49,8 +49,9 @@ class Sweep:
         limit = max(_LEAST_SECONDS, 3 * timeouts) + 5 * control.seconds
         return self._new_run(Attempt(point, control.attempt, self._watchdog), limit)
 
-    def _run(self, point: Point | None) -> Run:
+    def _run(self, point: Point | None, *, finds_points: bool = False) -> Run:
         run = self.new_run(point)
+        run.attempt.finds_points = finds_points
         with phases.short_tracebacks(self.item.config):
             run.start()
             run.finish(nextitem=self.item.parent)
@@ -96,7 +97,8 @@ class Sweep:
         run, findings = self._reach(point)
         if not findings and not run.attempt.is_reached:
             self.results.missed.append(point)
-            self._look_again(point.block, run)
+            if not self._has_looked_again and not point.first:
+                self._look_again()
         elif not findings:
             self.results.passed.append(point)
             self._add(second_points(point, run.attempt.traces[point.block]))
@@ -113,13 +115,12 @@ class Sweep:
                 break
         return run, findings
 
-    def _look_again(self, block: int, run: Run) -> None:
+    def _look_again(self) -> None:
         """Later runs may take another path than the control, as through a cache. Try that too."""
-        traces = run.attempt.traces
-        was_cancelled = run.attempt.point and run.attempt.point.first
-        if not self._has_looked_again and not was_cancelled and block < len(traces):
-            self._has_looked_again = True
-            self._add(Listing(first_points(block, traces[block]).points))
+        self._has_looked_again = True
+        run = self._run(None, finds_points=True)
+        for block, trace in enumerate(run.attempt.traces[: len(self.results.traces)]):
+            self._add(Listing(first_points(block, trace).points))
 
     def _on_failure(self, run: Run, findings: list[Finding]) -> None:
         failure = failure_of(run, findings)
@@ -161,16 +162,8 @@ class Sweep:
             for point in self.results.listing.points:
                 if ids[point] == wanted:
                     return point
-            self._look_at_every_block()
+            self._look_again()
         return None
-
-    def _look_at_every_block(self) -> None:
-        attempt = Attempt(None, None, self._watchdog)
-        run = self._new_run(attempt, limit=None)
-        run.start()
-        run.finish(nextitem=self.item.parent)
-        for block, trace in enumerate(attempt.traces):
-            self._add(Listing(first_points(block, trace).points))
 
 
 def failure_of(run: Run, findings: list[Finding]) -> Failure:
