@@ -152,6 +152,18 @@ async def test_faulty_hang_that_ignores_everything(cancel_anywhere):
         await ignore_every_cancel()
 
 
+@finds("hang")
+async def test_faulty_hang_in_the_test_itself(cancel_anywhere):
+    seconds = 0
+    async with cancel_anywhere(timeout=0.1):
+        while True:
+            try:
+                await anyio.sleep(seconds)
+                break
+            except BaseException:
+                seconds = 60
+
+
 @finds("hang", saying="in ignore_every_cancel")
 async def test_faulty_hang_in_a_child(cancel_anywhere):
     async with cancel_anywhere(timeout=0.1), anyio.create_task_group() as group:

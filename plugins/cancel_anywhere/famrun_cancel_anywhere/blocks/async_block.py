@@ -52,7 +52,6 @@ class AsyncBlock(OpenBlock):
         self.tasks: dict[Driver, Work | None] = {self.host: None}
         self._waits: dict[Driver, tuple[Site, int]] = {}
         self._deliveries: dict[Driver, _Delivery] = {}
-        self._stuck_tasks: list[Stack] = []
         self._reach: reach.AsyncReach | None = None
 
     def enter(self) -> None:
@@ -165,9 +164,7 @@ class AsyncBlock(OpenBlock):
             if not self._is_open:
                 return
             if self.stuck_at is None:
-                self.stuck_at = self.host.stack()
-                others = [driver for driver in self.tasks if driver is not self.host]
-                self._stuck_tasks = [stacks.stack_of(driver.frames()) for driver in others]
+                self._report_hang(self.host.stack())
             for driver in list(self.tasks):
                 driver.abandon(by_force=late > _FORCE_AFTER_SECONDS)
 
@@ -175,8 +172,9 @@ class AsyncBlock(OpenBlock):
             """A task that is blocked in synchronous code never lets `abandon` run."""
             __tracebackhide__ = True
             if self._is_open and self._running:
-                frames = stacks.running_frames(frame, self.roots)
-                self.stuck_at = self.stuck_at or stacks.stack_of(frames, self._running.origin)
+                if self.stuck_at is None:
+                    frames = stacks.running_frames(frame, self.roots)
+                    self._report_hang(stacks.stack_of(frames, self._running.origin))
                 raise Abandoned
 
         self.loop.call_soon_threadsafe(abandon)
@@ -223,10 +221,9 @@ class AsyncBlock(OpenBlock):
 
     def _judge(self, error: BaseException | None) -> bool:
         """Report how the cancelled block ended, and say whether to absorb its exception."""
-        caught_at = self._where_caught()
         if self.stuck_at is not None:
-            self._report_hang(caught_at)
             return True
+        caught_at = self._where_caught()
         if error is None:
             if self.stop.cancelled and (caught_at or not self._scope):
                 self.report(endings.swallowed(caught_at))
@@ -245,15 +242,14 @@ class AsyncBlock(OpenBlock):
         catchers = list(filter(None, catchers))
         return next((it for it in catchers if it[-1].is_users), catchers[-1] if catchers else ())
 
-    def _report_hang(self, caught_at: Stack) -> None:
-        assert self.stuck_at is not None
-        in_users_task = [stack for stack in self._stuck_tasks if stacks.users_frame(stack)]
-        inner = stacks.library_frames(self.stuck_at)
-        is_exiting = bool(inner) and inner[0].name == "__aexit__"
-        if in_users_task and not stacks.libraries_in(self.stuck_at):
-            self.stuck_at = in_users_task[0]
-        is_users = in_users_task or (caught_at and caught_at[-1].is_users and not is_exiting)
-        self.report_hang(() if is_users else stacks.libraries_in(self.stuck_at))
+    def _report_hang(self, stuck_at: Stack) -> None:
+        """Where the block waits for one of the user's tasks, that task is what is stuck."""
+        others = [stacks.stack_of(it.frames()) for it in self.tasks if it is not self.host]
+        in_users_task = [stack for stack in others if stacks.users_frame(stack)]
+        if not in_users_task:
+            self.report_hang(stuck_at, endings.libraries_that_hang(stuck_at, self._where_caught()))
+        else:
+            self.report_hang(stuck_at if stacks.libraries_in(stuck_at) else in_users_task[0], ())
 
     async def _settle(self) -> None:
         self.attempt.unclosed.collect()

@@ -80,8 +80,8 @@ class OpenBlock:
     def report(self, finding: Finding) -> None:
         self.attempt.findings.append(finding)
 
-    def report_hang(self, packages: tuple[str, ...]) -> None:
-        assert self.stuck_at is not None
+    def report_hang(self, stuck_at: Stack, packages: tuple[str, ...]) -> None:
+        self.stuck_at = stuck_at
         text = f"The block had not ended {self.timeout:.2g} s after the cancel."
         self.report(Finding(Kind.HANG, text, self.stuck_at, packages))
 
@@ -97,12 +97,16 @@ class OpenBlock:
     def naps(self) -> Iterator[float]:
         """How long to sleep next, for as long as there is left work to wait for."""
         began, seconds = Clock.now(), _SHORTEST_NAP
-        while any(map(self._is_awaited, self.started.alive())):
+        while any(map(self._is_awaited, self._look())):
             if Clock.now() - began > self.timeout and not self.attempt.watchdog.is_silent:
                 return
             yield seconds
             seconds = min(seconds * 1.5, _LONGEST_NAP)
         self.trace.seconds += Clock.now() - began
+
+    def _look(self) -> list[Work]:
+        self._alive = self.started.alive()
+        return self._alive
 
     def _is_awaited(self, work: Work) -> bool:
         if self.stuck_at is not None and work.noun != "task":
@@ -115,7 +119,7 @@ class OpenBlock:
 
     def judge_leftovers(self) -> list[Work]:
         """Report what is left after the wait. Give the work that was ended for it."""
-        alive = self.started.alive()
+        alive, self._alive = self._alive, []
         everything = list(self.started.work)
         self.trace.left = {work.likeness for work in alive}
         workers = {work.likeness for work in everything if work.role is Role.WORKER}

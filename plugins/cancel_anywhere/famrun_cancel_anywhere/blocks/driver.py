@@ -7,12 +7,12 @@ from typing import Any, Protocol
 from famrun_cancel_anywhere.common import files, stacks
 from famrun_cancel_anywhere.common.points import Moment
 from famrun_cancel_anywhere.common.stacks import Stack
-from famrun_cancel_anywhere.common.watchdog import Abandoned, raise_in_handlers
+from famrun_cancel_anywhere.common.watchdog import Abandoned
 from famrun_cancel_anywhere.leftovers.work import name_of
 
 # A coroutine that is being ended gets this many exceptions before harsher means are used.
-_FORCE_AFTER = 5
-_GIVE_UP_AFTER = 100
+_CLOSE_AFTER = 10
+_GIVE_UP_AFTER = 20
 
 
 class Observer(Protocol):
@@ -135,27 +135,30 @@ class Driver(Coroutine[Any, Any, Any]):
         __tracebackhide__ = True
         assert self._abandonments is not None
         self._abandonments += 1
-        undo = raise_in_handlers(self.frames()) if self._abandonments > _FORCE_AFTER else None
+        error: BaseException = Abandoned()
+        if self._abandonments > _CLOSE_AFTER:
+            # This closes the inner coroutines. One that carries on is dropped by its caller.
+            error = GeneratorExit()
+            _never_finalise(self.coroutine)
         try:
             if self._abandonments > _GIVE_UP_AFTER:
-                self.coroutine = _finished()  # It is dropped now, while there is still a loop.
                 raise Abandoned
-            awaited = self.coroutine.throw(Abandoned())
+            awaited = self.coroutine.throw(error)
         except BaseException:
             if self.is_test:
                 raise
             raise self.loop.quiet_end() from None
-        finally:
-            if undo:
-                undo()
         self.loop.call_soon_threadsafe(self._wake)
         return awaited
 
 
-def _finished() -> Coroutine[Any, Any, None]:
-    async def nothing() -> None:
-        pass
+def _never_finalise(coroutine: object) -> None:
+    """Keep a coroutine, and all that it awaits, from the garbage collector for good.
 
-    coroutine = nothing()
-    coroutine.close()
-    return coroutine
+    Python closes one that is dropped, even at exit. With no loop, a stubborn one would then spin.
+    """
+    import ctypes
+
+    while coroutine is not None:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(coroutine))
+        coroutine = getattr(coroutine, "cr_await", None)

@@ -42,6 +42,15 @@ def packages_of(where: Stack) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*stacks.libraries_in(where), where[-1].package]))
 
 
+def libraries_that_hang(stuck_at: Stack, caught_at: Stack) -> tuple[str, ...]:
+    """No library is to blame if the user's own handler chose to wait in it."""
+    inner = stacks.library_frames(stuck_at)
+    is_leaving_a_with = bool(inner) and inner[0].name in ("__exit__", "__aexit__")
+    if caught_at and caught_at[-1].is_users and not is_leaving_a_with:
+        return ()
+    return stacks.libraries_in(stuck_at)
+
+
 def swallowed(caught_at: Stack) -> Finding:
     text = "The cancel was delivered, and the block ended as if there had been none."
     return Finding(Kind.SWALLOWED, text, caught_at, packages_of(caught_at))

@@ -122,7 +122,8 @@ class SyncBlock(OpenBlock):
             if not (self.alarm and self.alarm.is_set) or _is_leaving(frames):
                 return
             if self.stuck_at is None:
-                self.stuck_at = stacks.stack_of(frames)
+                stuck_at = stacks.stack_of(frames)
+                self.report_hang(stuck_at, self._libraries_to_blame(stuck_at))
             elif late > _FORCE_AFTER_SECONDS:
                 undo = raise_in_handlers(frames)
                 self._undo_force = self._undo_force or undo
@@ -130,12 +131,16 @@ class SyncBlock(OpenBlock):
 
         self.attempt.watchdog.interrupt(abandon)
 
+    def _libraries_to_blame(self, stuck_at: Stack) -> tuple[str, ...]:
+        assert self.attempt.injected
+        caught_at = endings.where_caught(self.attempt.injected, self._cancelled_at)
+        return endings.libraries_that_hang(stuck_at, caught_at)
+
     def _judge(self, error: BaseException | None) -> bool:
         """Report how the interrupted block ended, and say whether to absorb its exception."""
         injected = self.attempt.injected
         assert injected
         if self.stuck_at is not None:
-            self.report_hang(stacks.libraries_in(self.stuck_at))
             return True
         if isinstance(error, PYTEST_OUTCOMES) and error is not injected:
             return False

@@ -3,6 +3,7 @@
 import io
 import re
 import sys
+from functools import lru_cache
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
@@ -95,7 +96,13 @@ def built_in_call(function: Any) -> Call | None:
         return Call(f"{_public_name(owner.__name__)}{name}")
     if _is_console_or_memory(owner):
         return None
-    for kind in type(owner).__mro__:
+    kind: type = type(owner)
+    return _method_call(kind, name)
+
+
+@lru_cache(maxsize=1024)
+def _method_call(owner: type, name: str) -> Call | None:
+    for kind in owner.__mro__:
         is_database = name in _DATABASE and _DATABASE_CLASS.search(kind.__name__)
         if is_database or name in _BUILT_IN.get(f"{kind.__module__}.{kind.__name__}", ()):
             is_tls_send = (kind.__name__, name) == ("_SSLSocket", "write")
@@ -110,9 +117,10 @@ def _public_name(module: str) -> str:
 
 
 def _is_console_or_memory(owner: object) -> bool:
-    if any(owner is stream for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__)):
-        return True
-    return isinstance(owner, io.TextIOWrapper) and isinstance(owner.buffer, io.BytesIO)
+    if not isinstance(owner, io.TextIOWrapper):
+        return False
+    consoles = (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__)
+    return owner in consoles or isinstance(owner.buffer, io.BytesIO)
 
 
 def python_call(frame: FrameType) -> Call | None:

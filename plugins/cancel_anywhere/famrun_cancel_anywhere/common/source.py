@@ -96,6 +96,7 @@ def has_await(node: ast.AST) -> bool:
     return any(isinstance(part, kinds) for part in _own_nodes(node))
 
 
+@cache
 def awaits_outside_handlers(node: ast.AST) -> list[ast.Await]:
     parts = _own_nodes(node, skipped=(ast.ExceptHandler,))
     return [part for part in parts if isinstance(part, ast.Await)]

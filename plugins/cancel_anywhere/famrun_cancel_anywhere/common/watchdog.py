@@ -113,7 +113,7 @@ class Watchdog:
 
 
 def raise_in_handlers(frames: Iterable[FrameType]) -> Callable[[], None]:
-    """Make the next line that any of these frames runs raise, and return a way to undo that.
+    """Make the next line that any of these running frames runs raise, and return a way to undo that.
 
     A loop around `except BaseException` survives every exception from its `try`, but not one
     from its handler.
@@ -126,9 +126,9 @@ def raise_in_handlers(frames: Iterable[FrameType]) -> Callable[[], None]:
 
     previous = sys.gettrace()
     traced = [frame for frame in frames if not _is_machinery(frame.f_code.co_filename)]
+    sys.settrace(lambda frame, event, argument: None)
     for frame in traced:
         frame.f_trace = trace
-    sys.settrace(lambda frame, event, argument: None)
 
     def undo() -> None:
         for frame in traced:

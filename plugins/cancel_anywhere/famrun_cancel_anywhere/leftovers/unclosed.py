@@ -5,14 +5,13 @@ of the block opened what.
 """
 
 import builtins
-import contextlib
 import gc
 import io
 import re
 import socket
 import sys
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +19,7 @@ from famrun_cancel_anywhere.common import files
 from famrun_cancel_anywhere.common.findings import Finding, Kind
 from famrun_cancel_anywhere.common.patches import Patches, Spy
 from famrun_cancel_anywhere.common.stacks import Stack, libraries_in
+from famrun_cancel_anywhere.leftovers.garbage import collect_quietly
 from famrun_cancel_anywhere.leftovers.work import Started
 
 # What differs between runs in a warning: quoted names, addresses in brackets, and numbers.
@@ -56,32 +56,6 @@ class Dropped:
             subject=self.sort,
             detail=f"ResourceWarning: {self.message}",
         )
-
-
-@contextlib.contextmanager
-def quick_collections() -> Iterator[None]:
-    """Around all the runs of a test. A full collection would take longer than most runs do."""
-    gc.freeze()
-    try:
-        yield
-    finally:
-        gc.unfreeze()
-
-
-def forget_earlier_runs() -> None:
-    """Collect what the last run left, and have later collections skip all that survives."""
-    with warnings.catch_warnings(action="ignore"):
-        collect_quietly()
-    gc.freeze()
-
-
-def collect_quietly() -> None:
-    """pytest would blame the next run, or the next test, for an error in a finaliser."""
-    hook, sys.unraisablehook = sys.unraisablehook, lambda error: None
-    try:
-        gc.collect()
-    finally:
-        sys.unraisablehook = hook
 
 
 class Unclosed:

@@ -66,7 +66,7 @@ def summary_of(results: Results) -> Summary:
 
 def _never_suspended(traces: list[Trace]) -> list[Frame]:
     """The awaits that have no point, in the blocks and in the user's functions that have one."""
-    waited = {frame for it in traces for site in it.tally for frame in site.stack}
+    waited = {frame for it in traces if it.is_async for site in it.tally for frame in site.stack}
     lines = {(frame.file, frame.line) for frame in waited}
     bodies: dict[ast.AST | None, Frame] = {}
     entries = [frame for trace in traces if trace.is_async for frame in trace.entry]

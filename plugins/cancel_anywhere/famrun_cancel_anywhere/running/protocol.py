@@ -15,7 +15,7 @@ from famrun_cancel_anywhere import CancelAnywhereWarning
 from famrun_cancel_anywhere.common import files
 from famrun_cancel_anywhere.common.points import Point
 from famrun_cancel_anywhere.common.watchdog import Clock, Watchdog
-from famrun_cancel_anywhere.leftovers.unclosed import quick_collections
+from famrun_cancel_anywhere.leftovers.garbage import quick_collections
 from famrun_cancel_anywhere.report.failure import failure_report
 from famrun_cancel_anywhere.report.summary import summary_of, warnings_of
 from famrun_cancel_anywhere.results.outcomes import Broken

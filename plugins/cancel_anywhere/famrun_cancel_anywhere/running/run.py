@@ -21,7 +21,7 @@ from famrun_cancel_anywhere.common.patches import Patches
 from famrun_cancel_anywhere.common.stacks import Stack
 from famrun_cancel_anywhere.common.tracebacks import short_traceback
 from famrun_cancel_anywhere.common.watchdog import Abandoned, Clock
-from famrun_cancel_anywhere.leftovers.unclosed import forget_earlier_runs
+from famrun_cancel_anywhere.leftovers.garbage import forget_earlier_runs
 from famrun_cancel_anywhere.running import phases
 from famrun_cancel_anywhere.running.phases import Phase, When
 from famrun_cancel_anywhere.stash import OPENER
