@@ -113,25 +113,35 @@ class FileRegistry:
         )
 
     def _update(self, change: _Change) -> Root:
-        """Change the halts, on another thread: a signal's handler may have interrupted a change."""
+        """Change the halts, on another thread: a signal's handler may have interrupted a change.
+
+        An interrupt is raised once the change has been made or given up, so none comes later.
+        """
         results: queue.SimpleQueue[Root | Exception] = queue.SimpleQueue()
+        interrupted = threading.Event()
 
         def run() -> None:
             try:
-                results.put(self._changed(change))
+                results.put(self._changed(change, interrupted))
             except Exception as error:
                 results.put(error)
 
-        threading.Thread(target=run, name="famrun registry").start()
-        result = receive(results)
+        thread = threading.Thread(target=run, name="famrun registry")
+        thread.start()
+        try:
+            result = receive(results)
+        except BaseException:
+            interrupted.set()
+            thread.join()
+            raise
         if isinstance(result, Exception):
             raise result
         return result
 
-    def _changed(self, change: _Change) -> Root:
+    def _changed(self, change: _Change, interrupted: threading.Event) -> Root:
         # A mistyped path must fail. Otherwise an operator would believe that they had revoked.
         self.read()
-        with self._locked():
+        with self._locked(interrupted):
             old = self.read()
             halts = change(old.halts)
             if halts == old.halts:
@@ -164,7 +174,7 @@ class FileRegistry:
         share_like(self.path, self._history)
 
     @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
+    def _locked(self, interrupted: threading.Event | None = None) -> Iterator[None]:
         """Hold the registry's lock, so that two operators cannot lose each other's change."""
         path = Path(f"{self.path.resolve()}.lock")
         try:
@@ -173,7 +183,7 @@ class FileRegistry:
                 lock = open_or_create(path, os.O_RDWR | getattr(os, "O_NOFOLLOW", 0))
                 held.callback(os.close, lock)
                 share_like(self.path if self.path.exists() else self._history, path)
-                if not lock_by(lock, time.monotonic() + _LOCK_SECONDS):
+                if not lock_by(lock, time.monotonic() + _LOCK_SECONDS, interrupted):
                     raise FamrunError(f"Another process keeps {self.path} locked. Try again.")
                 held.callback(filelock.unlock_descriptor, lock)
                 yield

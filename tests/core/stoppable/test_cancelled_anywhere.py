@@ -1,0 +1,67 @@
+"""Wherever a call of `stoppable` is cancelled or interrupted, it leaves nothing behind.
+
+The blocks themselves check that no process, thread or descriptor is left.
+"""
+
+import subprocess
+
+import psutil
+import pytest
+
+from famrun import stoppable
+
+EVERY_WAY = ["cancel", "scope", "twice"]
+LEAVES_A_DAEMON = "setsid -f sleep 30 > /dev/null; cat"
+
+
+@pytest.fixture(params=["asyncio", "trio"])
+def anyio_backend(request):
+    return request.param
+
+
+@pytest.fixture
+def endings():
+    """Afterwards there is no child, not even one that has ended and was never waited for."""
+    children = set(psutil.Process().children())
+    yield []
+    assert set(psutil.Process().children()) <= children
+
+
+def test_run(cancel_anywhere, endings):
+    with cancel_anywhere() as stop:
+        done = stoppable.run(
+            LEAVES_A_DAEMON, shell=True, input=b"hi", capture_output=True, on_end=endings.append
+        )
+    assert stop.cancelled or done.stdout == b"hi"
+    assert len(endings) == 1
+
+
+def test_call(cancel_anywhere, endings):
+    with cancel_anywhere() as stop:
+        answer = stoppable.call(abs, -3, on_end=endings.append)
+    assert stop.cancelled or answer == 3
+    assert len(endings) <= 1
+
+
+def test_process(cancel_anywhere, endings):
+    with cancel_anywhere(), stoppable.Process(["cat"], stdin=subprocess.PIPE) as cat:
+        cat.stdin.close()
+        cat.wait()
+
+
+@pytest.mark.anyio
+async def test_arun(cancel_anywhere, endings):
+    async with cancel_anywhere(by=EVERY_WAY) as stop:
+        done = await stoppable.arun(
+            LEAVES_A_DAEMON, shell=True, input=b"hi", capture_output=True, on_end=endings.append
+        )
+    assert stop.cancelled or done.stdout == b"hi"
+    assert len(endings) == 1
+
+
+@pytest.mark.anyio
+async def test_acall(cancel_anywhere, endings):
+    async with cancel_anywhere(by=["cancel", "scope"]) as stop:
+        answer = await stoppable.acall(abs, -3, on_end=endings.append)
+    assert stop.cancelled or answer == 3
+    assert len(endings) == 1
