@@ -1,6 +1,7 @@
 """What is particular to asyncio: plain tasks, executors, timers, streams and processes."""
 
 import asyncio
+import collections
 import contextlib
 import contextvars
 import sys
@@ -193,6 +194,25 @@ async def test_faulty_work_on_another_loop(cancel_anywhere):
         other.call_soon_threadsafe(other.stop)
         thread.join()
         other.close()
+
+
+RUNS = collections.Counter()
+
+
+@finds("the test fails")
+@pytest.mark.parametrize("is_last", [False, True])
+async def test_faulty_wait_that_the_control_did_not_need(cancel_anywhere, request, is_last):
+    RUNS[request.node] += 1
+    held = []
+    async with cancel_anywhere():
+        await asyncio.sleep(0)
+        held.append("lock")
+        if RUNS[request.node] > 1:  # As when a reply is there before it is asked for.
+            await asyncio.sleep(0)
+        held.pop()
+        if not is_last:
+            await asyncio.sleep(0)
+    assert not held
 
 
 async def pages():

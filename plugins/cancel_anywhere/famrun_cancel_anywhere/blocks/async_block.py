@@ -4,7 +4,9 @@ So locks and context variables keep their owner. The points are the suspensions 
 of every task that the block starts.
 """
 
+import itertools
 import sys
+import threading
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -13,11 +15,11 @@ from famrun_cancel_anywhere.blocks.attempt import Attempt
 from famrun_cancel_anywhere.blocks.block import PYTEST_OUTCOMES, OpenBlock, release_frames
 from famrun_cancel_anywhere.blocks.driver import Driver
 from famrun_cancel_anywhere.blocks.loops import REASON, EventLoop
-from famrun_cancel_anywhere.common import stacks
+from famrun_cancel_anywhere.common import files, stacks
 from famrun_cancel_anywhere.common.options import SCOPE, TWICE, Options, misuse
 from famrun_cancel_anywhere.common.points import Moment, Site
-from famrun_cancel_anywhere.common.stacks import Stack
-from famrun_cancel_anywhere.common.watchdog import Abandoned
+from famrun_cancel_anywhere.common.stacks import Frame, Stack
+from famrun_cancel_anywhere.common.watchdog import Abandoned, Clock
 from famrun_cancel_anywhere.leftovers.work import Work, name_of
 
 _ONE_MOMENT = (Moment.SUSPENDS,)
@@ -27,6 +29,7 @@ _THREE_MOMENTS = (Moment.SUSPENDS, Moment.WAITS, Moment.READY)
 _TURNS_TO_SETTLE = 3
 _MOST_TURNS_TO_END = 1000
 _FORCE_AFTER_SECONDS = 1.0
+_SECONDS_FOR_JOBS_TO_BEGIN = 0.2
 
 
 class _Delivery(NamedTuple):
@@ -42,6 +45,7 @@ class AsyncBlock(OpenBlock):
         super().__init__(attempt, options, caller, self.loop.ways(options.by), self.loop.name)
         self._next_point = self.point and (self.point.first or self.point)
         self._counts_points = attempt.finds_points or self.point is not None
+        self._thread_id = threading.get_ident()
         self._cancels = 0
         self._scope: Any = None
         self._is_open = True
@@ -68,7 +72,13 @@ class AsyncBlock(OpenBlock):
 
     def origin(self) -> Stack:
         frames = stacks.running_frames(sys._getframe(1), self.roots)
-        return stacks.stack_of(frames, self._running.origin if self._running else ())
+        if threading.get_ident() != self._thread_id:
+            return stacks.stack_of(frames)
+        if self._running:
+            return stacks.stack_of(frames, self._running.origin)
+        # This is a callback. What called the loop has nothing to do with it.
+        in_callback = itertools.takewhile(_is_not_the_loop, reversed(stacks.stack_of(frames)))
+        return (*self.trace.entry, *reversed(list(in_callback)))
 
     def _adopt(self, coroutine: Any) -> Driver:
         driver = Driver(coroutine, self.loop, self.origin())
@@ -133,13 +143,24 @@ class AsyncBlock(OpenBlock):
             if self._armed is driver and self._cancels == cancels:
                 self._cancel()
 
+        def cancel_in_mid_wait() -> None:
+            if self._armed is driver:
+                self._let_jobs_begin()
+            cancel_once()
+
         if moment not in (Moment.WAITS, Moment.READY):
             self._cancel()
             return
         # If the wait is over before all else has run, its middle is the same as its end.
         self.loop.when_ready(awaited, cancel_once)
         if moment is Moment.WAITS:
-            self.loop.when_idle(cancel_once, lambda: self._steps)
+            self.loop.when_idle(cancel_in_mid_wait, lambda: self._steps)
+
+    def _let_jobs_begin(self) -> None:
+        """A pool's thread is among all else that could run, however busy the machine is."""
+        deadline = Clock.now() + _SECONDS_FOR_JOBS_TO_BEGIN
+        while any(work.is_queued() for work in list(self.started.work)) and Clock.now() < deadline:
+            Clock.sleep(0.0001)
 
     def _cancel(self) -> None:
         driver, self._armed = self._armed, None
@@ -271,6 +292,10 @@ class AsyncBlock(OpenBlock):
         self.attempt.tasks_left += [driver for driver in self.tasks if driver is not self.host]
         self.tasks.clear()
         self._running = None
+
+
+def _is_not_the_loop(frame: Frame) -> bool:
+    return not (files.is_runtime(frame.package) and frame.name.lstrip("_").startswith("run"))
 
 
 def _check_use(attempt: Attempt, options: Options) -> tuple[Driver, EventLoop]:

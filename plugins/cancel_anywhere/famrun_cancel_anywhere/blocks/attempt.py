@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from famrun_cancel_anywhere.common import stacks
+from famrun_cancel_anywhere.common import source, stacks
 from famrun_cancel_anywhere.common.findings import Finding
 from famrun_cancel_anywhere.common.options import Options
 from famrun_cancel_anywhere.common.patches import Patches
@@ -54,9 +54,9 @@ class Trace:
     def only_library(self) -> str | None:
         """If the block is one call of a library, with none of the user's code inside: its name."""
         own = {stacks.users_frame(site.stack) for site in self.tally}
-        if len(own) != 1 or not any(
-            it and any(map(it.is_in_function_of, self.entry)) for it in own
-        ):
+        if len(own) != 1 or not source.has_one_simple_statement(self.entry[-1]):
+            return None
+        if not any(frame and frame.is_in_function_of(self.entry[-1]) for frame in own):
             return None
         names = (stacks.libraries_in(site.stack) for site in self.tally)
         return next((it[-1] for it in names if it), None)

@@ -42,11 +42,18 @@ def packages_of(where: Stack) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*stacks.libraries_in(where), where[-1].package]))
 
 
+def _is_leaving_a_with(stack: Stack) -> bool:
+    inner = stacks.library_frames(stack)
+    return (
+        bool(inner)
+        and inner[0].name in ("__exit__", "__aexit__")
+        and not files.is_ours(inner[0].file)
+    )
+
+
 def libraries_that_hang(stuck_at: Stack, caught_at: Stack) -> tuple[str, ...]:
     """No library is to blame if the user's own handler chose to wait in it."""
-    inner = stacks.library_frames(stuck_at)
-    is_leaving_a_with = bool(inner) and inner[0].name in ("__exit__", "__aexit__")
-    if caught_at and caught_at[-1].is_users and not is_leaving_a_with:
+    if caught_at and caught_at[-1].is_users and not _is_leaving_a_with(stuck_at):
         return ()
     return stacks.libraries_in(stuck_at)
 
@@ -58,6 +65,9 @@ def swallowed(caught_at: Stack) -> Finding:
 
 def wrong_exception(error: BaseException, caught_at: Stack) -> Finding:
     name = type(error).__name__
+    raised_at = tuple(stacks.frame_of(*entry) for entry in traceback.walk_tb(error.__traceback__))
+    if _is_leaving_a_with(raised_at):
+        caught_at = raised_at  # The user's code only let the cancel through to a library's exit.
     return Finding(
         Kind.WRONG_EXCEPTION,
         f"{name} came out of the block in place of the cancel.",

@@ -73,6 +73,12 @@ def statement_at(frame: Frame) -> ast.stmt | None:
     return statements[-1] if statements else None
 
 
+def has_one_simple_statement(frame: Frame) -> bool:
+    """Whether this is the line of a `with` whose body is a single call or assignment."""
+    body = getattr(statement_at(frame), "body", [])
+    return len(body) == 1 and isinstance(body[0], ast.Expr | ast.Assign)
+
+
 def is_in_clause(frame: Frame, clauses: set[str], entry: Stack) -> bool:
     """Whether a frame is inside such a clause. One that holds the whole block does not count."""
     outside = [it.line for it in entry if it.is_in_function_of(frame)]

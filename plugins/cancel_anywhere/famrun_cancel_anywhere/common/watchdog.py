@@ -113,7 +113,7 @@ class Watchdog:
 
 
 def raise_in_handlers(frames: Iterable[FrameType]) -> Callable[[], None]:
-    """Make the next line that any of these running frames runs raise, and return a way to undo that.
+    """Have these running frames raise at their next line, and return a way to undo that.
 
     A loop around `except BaseException` survives every exception from its `try`, but not one
     from its handler.

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import weakref
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -55,17 +56,27 @@ def _watch_executor(executor: Any, started: Started, patches: Patches) -> None:
         future: Future[Any] = original(pool, function, *args, **kwargs)
         if started.is_inside():
             # Keep an event and not the future, whose result may be a file that nobody closes.
-            done = _add_job(started, name_of(function))
+            done = _add_job(started, name_of(function), _is_queued(weakref.ref(future)))
             future.add_done_callback(lambda _: done.set())
         return future
 
     patches.replace(executor, "submit", submit)
 
 
-def _add_job(started: Started, name: str) -> threading.Event:
+def _is_queued(reference: weakref.ref[Future[Any]]) -> Callable[[], bool]:
+    def is_queued() -> bool:
+        future = reference()
+        return future is not None and not (future.running() or future.done())
+
+    return is_queued
+
+
+def _add_job(started: Started, name: str, is_queued: Callable[[], bool]) -> threading.Event:
     """Record a job, and return the event that says it is over."""
     done = threading.Event()
-    started.add(Work("job", name, started.origin(), lambda: not done.is_set(), role=Role.JOB))
+    job = Work("job", name, started.origin(), lambda: not done.is_set(), role=Role.JOB)
+    job.is_queued = is_queued
+    started.add(job)
     return done
 
 
@@ -76,7 +87,7 @@ def _watch_trio_jobs(threads: Any, started: Started, patches: Patches) -> None:
         if not started.is_inside():
             original(job, deliver, *args)
             return
-        done = _add_job(started, "of trio.to_thread")
+        done = _add_job(started, "of trio.to_thread", is_queued=lambda: False)
 
         def deliver_and_end(result: object) -> None:
             try:
@@ -101,9 +112,9 @@ def watch_anyio_jobs(started: Started, patches: Patches) -> None:
         __tracebackhide__ = True
         if not started.is_inside():
             return await original(function, *args, **kwargs)
-        done = _add_job(started, name_of(function))
         # AnyIO drops a job whose caller has gone before it begins. Whoever takes this decides.
         undecided = threading.Lock()
+        done = _add_job(started, name_of(function), lambda: not undecided.locked())
 
         def job(*arguments: Any) -> Any:
             __tracebackhide__ = True

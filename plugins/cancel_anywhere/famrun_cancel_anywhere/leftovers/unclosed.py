@@ -18,7 +18,7 @@ from typing import Any
 from famrun_cancel_anywhere.common import files
 from famrun_cancel_anywhere.common.findings import Finding, Kind
 from famrun_cancel_anywhere.common.patches import Patches, Spy
-from famrun_cancel_anywhere.common.stacks import Stack, libraries_in
+from famrun_cancel_anywhere.common.stacks import Stack, libraries_in, library_frames, users_frame
 from famrun_cancel_anywhere.leftovers.garbage import collect_quietly
 from famrun_cancel_anywhere.leftovers.work import Started
 
@@ -43,11 +43,18 @@ class Dropped:
     def likeness(self) -> Hashable:
         return (self.sort, self.origin[-1:])
 
-    def finding(self) -> Finding:
+    def finding(self, cancelled_at: Stack) -> Finding:
         packages = libraries_in(self.origin)
-        module_file = getattr(sys.modules.get(self.package), "__file__", None) or ""
-        if not (self.origin or files.is_users(module_file) or files.is_runtime(self.package)):
-            packages = (self.package,)
+        if not self.origin:
+            # It was opened out of sight, as in a pool's thread. These are the likely owners.
+            module_file = getattr(sys.modules.get(self.package), "__file__", None) or ""
+            is_librarys = not files.is_users(module_file) and not files.is_runtime(self.package)
+            called = [
+                it.package
+                for it in library_frames(cancelled_at)
+                if it.package not in sys.stdlib_module_names
+            ]
+            packages = (self.package,) if is_librarys else tuple(dict.fromkeys(called))
         return Finding(
             Kind.UNCLOSED,
             "The garbage collector had to close what the block left open.",
@@ -112,6 +119,7 @@ class Unclosed:
             return
         message = str(warning.message)
         origin = self._origin_of(message)
+        origin = origin if users_frame(origin) else ()
         # After Ctrl-C, `subprocess.run` kills its child and, by design, does not wait for it.
         is_by_design = bool(origin) and origin[-1].module == "subprocess"
         if (origin or self.counts_unknown) and not (is_by_design and "still running" in message):

@@ -31,6 +31,8 @@ class Work:
     is_alive: Callable[[], bool]
     end: Callable[[], None] | None = None
     role: Role = Role.WORK
+    is_queued: Callable[[], bool] = lambda: False
+    """For a job: whether a cancel now would drop it before it begins."""
     describe: Callable[[], str] | None = None
     """A better name for the report, which may be known only later or differ from run to run."""
 

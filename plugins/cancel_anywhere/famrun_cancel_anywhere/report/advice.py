@@ -71,7 +71,10 @@ def advice_for(finding: Finding, point: Point, *, runtime: str, in_cleanup: bool
         return f"The work outlives the cancel. To wait for it, run it {shield}"
     if (in_cleanup or point.first) and finding.kind in _CAUSED_BY_CUT_CLEANUP:
         return f"A cancel can cut clean-up short. Run the clean-up {shield}"
-    return _ASYNC.get(finding.kind) or f"Use a transaction, or run steps that must finish {shield}"
+    return (
+        _ASYNC.get(finding.kind)
+        or f"Steps that belong together need a transaction. Or run them {shield}"
+    )
 
 
 _CAUSED_BY_CUT_CLEANUP = (Kind.TEST_FAILS, Kind.LEFT_RUNNING, Kind.UNCLOSED)

@@ -20,7 +20,7 @@ _RULE = "- " * (words.WIDTH // 2 - 1) + "-"
 
 _WHERE = {
     Kind.SWALLOWED: "Caught at",
-    Kind.WRONG_EXCEPTION: "The cancel got as far as",
+    Kind.WRONG_EXCEPTION: "It was replaced at",
     Kind.HANG: "Stuck at",
     Kind.LEFT_RUNNING: "Started at",
     Kind.UNCLOSED: "Opened at",
@@ -98,13 +98,19 @@ def _group(group: Group, results: Results, item: pytest.Item) -> str:
 def _what_was_seen(finding: Finding, text: str) -> str:
     if not finding.where:
         return wrap(text)
-    return f"{wrap(f'{text} {_WHERE[finding.kind]}:')}\n{_stack(finding.where)}"
+    # Python's own `wait_for` may be what caught a cancel, deep inside a library.
+    is_catcher = finding.kind is Kind.SWALLOWED
+    return (
+        f"{wrap(f'{text} {_WHERE[finding.kind]}:')}\n{_stack(finding.where, to_the_end=is_catcher)}"
+    )
 
 
-def _stack(stack: Stack) -> str:
+def _stack(stack: Stack, *, to_the_end: bool = False) -> str:
     """The user's frames, and the one in which a library was waiting."""
     frames = [frame for frame in stack if frame.is_users][-6:]
     frames += filter(None, [words.library_frame(stack)])
+    if to_the_end and stack[-1] not in frames:
+        frames.append(stack[-1])
     return "\n".join(
         f"  {place(frame)} in {frame.function.rpartition('<locals>.')[2]}" for frame in frames
     )

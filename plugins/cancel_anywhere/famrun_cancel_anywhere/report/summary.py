@@ -8,6 +8,7 @@ import pytest
 
 from famrun_cancel_anywhere.blocks.attempt import Trace
 from famrun_cancel_anywhere.common import source
+from famrun_cancel_anywhere.common.points import Point
 from famrun_cancel_anywhere.common.stacks import Frame
 from famrun_cancel_anywhere.report import words
 from famrun_cancel_anywhere.report.words import counted, place
@@ -49,7 +50,7 @@ def summary_of(results: Results) -> Summary:
     }
     traces = [] if results.not_reached else results.traces
     notes = {
-        "never_suspended": _never_suspended(traces),
+        "never_suspended": _never_suspended(traces, results.listing.points),
         "jobs": [words.own_frame(job) for trace in traces for job in set(trace.jobs) if job],
         "only_in_libraries": [
             words.own_frame(trace.entry) for trace in traces if trace.only_library()
@@ -64,10 +65,10 @@ def summary_of(results: Results) -> Summary:
     }
 
 
-def _never_suspended(traces: list[Trace]) -> list[Frame]:
+def _never_suspended(traces: list[Trace], points: list[Point]) -> list[Frame]:
     """The awaits that have no point, in the blocks and in the user's functions that have one."""
     waited = {frame for it in traces if it.is_async for site in it.tally for frame in site.stack}
-    lines = {(frame.file, frame.line) for frame in waited}
+    lines = {(it.file, it.line) for it in waited.union(*(point.site.stack for point in points))}
     bodies: dict[ast.AST | None, Frame] = {}
     entries = [frame for trace in traces if trace.is_async for frame in trace.entry]
     for frame in entries:
@@ -88,12 +89,18 @@ def _never_suspended(traces: list[Trace]) -> list[Frame]:
 
 def warnings_of(results: Results, item: pytest.Item) -> list[str]:
     texts = []
-    if results.missed:
-        places = dict.fromkeys(place(words.own_frame(it.site.stack)) for it in results.missed)
+    # A point that came in some other run depends on timing. The summary counts those.
+    gone = [
+        it
+        for it in results.missed
+        if not it.first and results.came_again[it.block][it.site] < it.count
+    ]
+    if gone:
+        places = dict.fromkeys(place(words.own_frame(it.site.stack)) for it in gone)
         texts.append(
-            f"{counted(len(results.missed), 'point')} did not come again after the first run, at "
+            f"{counted(len(gone), 'point')} did not come again after the first run, at "
             f"{', '.join(places)}. If that run filled a cache which later runs only read, empty "
-            "it in a fixture. With real I/O, some waits also come and go."
+            "it in a fixture. A first run is also slower, so it may wait where later ones do not."
         )
     for failure in results.unrepeated:
         finding = failure.findings[0]

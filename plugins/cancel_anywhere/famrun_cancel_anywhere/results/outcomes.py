@@ -1,10 +1,11 @@
 """What came of trying a test's points."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from famrun_cancel_anywhere.blocks.attempt import Trace
 from famrun_cancel_anywhere.common.findings import Finding
-from famrun_cancel_anywhere.common.points import Point
+from famrun_cancel_anywhere.common.points import Point, Tally
 from famrun_cancel_anywhere.results.ids import Ids
 from famrun_cancel_anywhere.results.listing import Listing
 
@@ -41,6 +42,8 @@ class Results:
     failures: list[Failure] = field(default_factory=list)
     missed: list[Point] = field(default_factory=list)
     """The points that did not come again."""
+    came_again: defaultdict[int, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    """For each block, the most passes that each site had in any run after the control."""
     unrepeated: list[Failure] = field(default_factory=list)
     """The failures that did not come again."""
     not_reached: list[Finding] = field(default_factory=list)

@@ -22,8 +22,10 @@ from famrun_cancel_anywhere.results.outcomes import Broken
 from famrun_cancel_anywhere.running import phases
 from famrun_cancel_anywhere.running.phases import Phase
 from famrun_cancel_anywhere.running.run import Run
-from famrun_cancel_anywhere.running.sweep import TRIES_TO_REACH, Sweep, failure_of
+from famrun_cancel_anywhere.running.sweep import TRIES_TO_FIND, Sweep, failure_of
 from famrun_cancel_anywhere.stash import FIXTURE
+
+_MOST_ROUNDS = 4
 
 
 def run_and_report(item: pytest.Function, nextitem: pytest.Item | None) -> None:
@@ -96,13 +98,20 @@ def _end_with_the_control(control: Run, nextitem: pytest.Item | None) -> list[Ph
 
 def _run_every_point(sweep: Sweep, nextitem: pytest.Item | None) -> Run:
     results = sweep.results
-    sweep.try_every_point()
-    if results.failures and sweep.item.config.getoption("usepdb", False):
-        return _last_run(sweep, results.failures[0].point, nextitem)
-    last = _last_run(sweep, None, nextitem, calls=not results.has_failed)
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
+        sweep.try_every_point()
+        if results.failures and sweep.item.config.getoption("usepdb", False):
+            return _last_run(sweep, results.failures[0].point, nextitem)
+        if results.has_failed:
+            return _last_run(sweep, None, nextitem, calls=False)
+        last = _start_last_run(sweep, None)
+        if not (rounds_left and not last.failed_phase and sweep.learn_from(last)):
+            break
+        last.finish(sweep.item.parent)  # It came to new points, so it was not the last after all.
+    last.finish(nextitem)
     # A failure in this teardown is shown as pytest's own, since it may be a wider fixture's.
     only_teardown = last.failed_phase is last.phases["teardown"]
-    if not results.has_failed and not only_teardown and (findings := last.findings()):
+    if not only_teardown and (findings := last.findings()):
         results.broken = Broken(findings[0], sweep.last_cancelled)
     return last
 
@@ -111,7 +120,7 @@ def _run_one_point(sweep: Sweep, wanted: str, nextitem: pytest.Item | None) -> R
     results = sweep.results
     point = sweep.find(wanted)
     results.listing.in_loops = results.listing.in_cleanup = 0
-    for _ in range(TRIES_TO_REACH if point else 0):
+    for _ in range(TRIES_TO_FIND if point else 0):
         run = _last_run(sweep, point, sweep.item.parent)
         if findings := run.findings():
             results.failures.append(failure_of(run, findings))
@@ -126,17 +135,23 @@ def _run_one_point(sweep: Sweep, wanted: str, nextitem: pytest.Item | None) -> R
 
 
 def _last_run(sweep: Sweep, point: Point | None, nextitem: Any, *, calls: bool = True) -> Run:
+    run = _start_last_run(sweep, point, calls=calls)
+    run.finish(nextitem)
+    return run
+
+
+def _start_last_run(sweep: Sweep, point: Point | None, *, calls: bool = True) -> Run:
     """A run that the debugger may stop in, while its fixtures are still there."""
     item, run = sweep.item, sweep.new_run(point)
     run.attempt.keeps_frames = item.config.getoption("usepdb", False)
+    run.attempt.finds_points = point is None and sweep.depends_on_timing
     with phases.short_tracebacks(item.config):
         run.start(calls=calls, is_quiet=point is not None)
-        if calls and run.failed_phase:
-            _interact(item, run.failed_phase)
-        elif run.attempt.frames_at_point and (findings := run.findings()):
-            _interact(item, _failed_call(item, findings[0].text, _traceback_at_point(run)))
-        run.attempt.frames_at_point.clear()
-        run.finish(nextitem)
+    if calls and run.failed_phase:
+        _interact(item, run.failed_phase)
+    elif run.attempt.frames_at_point and (findings := run.findings()):
+        _interact(item, _failed_call(item, findings[0].text, _traceback_at_point(run)))
+    run.attempt.frames_at_point.clear()
     return run
 
 

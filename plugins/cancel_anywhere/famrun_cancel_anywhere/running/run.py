@@ -162,10 +162,11 @@ class Run:
 
     def _unclosed(self) -> list[Finding]:
         attempt = self.attempt
-        if not (attempt.control and attempt.is_reached):
+        if not (attempt.control and attempt.point and attempt.is_reached):
             return []
         usual = {dropped.likeness for dropped in attempt.control.unclosed.dropped}
-        return [it.finding() for it in attempt.unclosed.dropped if it.likeness not in usual]
+        dropped = [it for it in attempt.unclosed.dropped if it.likeness not in usual]
+        return [it.finding(attempt.point.site.stack) for it in dropped]
 
 
 def _test_failure(phase: Phase, config: pytest.Config) -> Finding:

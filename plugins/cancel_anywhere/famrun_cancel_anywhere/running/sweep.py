@@ -7,7 +7,7 @@ import pytest
 
 from famrun_cancel_anywhere.blocks.attempt import Attempt, Trace
 from famrun_cancel_anywhere.common.findings import Finding, Kind
-from famrun_cancel_anywhere.common.points import Point
+from famrun_cancel_anywhere.common.points import Point, Site
 from famrun_cancel_anywhere.common.watchdog import Watchdog
 from famrun_cancel_anywhere.results.ids import Ids
 from famrun_cancel_anywhere.results.listing import Listing, first_points, second_points
@@ -17,6 +17,9 @@ from famrun_cancel_anywhere.running.run import Run
 
 TRIES_TO_REACH = 3
 """With real I/O, a suspension may come in one run and not in the next."""
+
+TRIES_TO_FIND = 10
+"""The same, for the point of `--cancel-at`."""
 
 MOST_SLOW_FAILURES = 3
 """Each hang costs the whole timeout. After this many, the test has failed clearly enough."""
@@ -35,6 +38,7 @@ class Sweep:
         self._queue: deque[Point] = deque()
         self._confirmed: set[Hashable] = set()
         self._has_looked_again = False
+        self._listed: set[tuple[int, Site]] = set()
         self._slow_failures = 0
         self.last_cancelled: Point | None = None
 
@@ -55,12 +59,37 @@ class Sweep:
         with phases.short_tracebacks(self.item.config):
             run.start()
             run.finish(nextitem=self.item.parent)
+        self.learn_from(run)
         return run
+
+    def learn_from(self, run: Run) -> bool:
+        """Add the points of sites that are new in this run, and say whether there were any.
+
+        A reply that came before the control waited for it may come later in another run. And a
+        run may take another path than the control, as through a cache.
+        """
+        waiting = len(self._queue)
+        for block, trace in enumerate(run.attempt.traces[: len(self.results.traces)]):
+            self.results.came_again[block] |= trace.tally
+            is_after_a_cancel = run.attempt.point is not None and run.attempt.point.block < block
+            new = {site for site in trace.tally if (block, site) not in self._listed}
+            if new and not is_after_a_cancel:
+                self._listed |= {(block, site) for site in new}
+                self._add(
+                    Listing([it for it in first_points(block, trace).points if it.site in new])
+                )
+        return len(self._queue) > waiting
+
+    @property
+    def depends_on_timing(self) -> bool:
+        """A synchronous call is a point whether or not it has to wait. An await is not."""
+        return any(trace.is_async for trace in self.results.traces)
 
     def list_points(self) -> None:
         results = self.results
         for block, trace in enumerate(results.traces):
             listing = first_points(block, trace)
+            self._listed |= {(block, site) for site in trace.tally}
             self._add(listing)
             if trace.out_of_reach:
                 results.not_reached.append(trace.out_of_reach)
@@ -116,11 +145,9 @@ class Sweep:
         return run, findings
 
     def _look_again(self) -> None:
-        """Later runs may take another path than the control, as through a cache. Try that too."""
+        """Other synchronous runs see only the calls that are like their own point."""
         self._has_looked_again = True
-        run = self._run(None, finds_points=True)
-        for block, trace in enumerate(run.attempt.traces[: len(self.results.traces)]):
-            self._add(Listing(first_points(block, trace).points))
+        self._run(None, finds_points=True)
 
     def _on_failure(self, run: Run, findings: list[Finding]) -> None:
         failure = failure_of(run, findings)
@@ -154,7 +181,7 @@ class Sweep:
     def find(self, wanted: str) -> Point | None:
         """The point with this ID. One of a second cancel is found by making the first."""
         ids = self.results.ids
-        for _ in range(TRIES_TO_REACH):
+        for _ in range(TRIES_TO_FIND):
             for point in list(self.results.listing.points):
                 if wanted.startswith(f"{ids[point]}-"):
                     run, _ = self._reach(point)
