@@ -118,6 +118,23 @@ def test_pdb_stops_in_the_cancelled_run(bank, failed):
     assert session.status == 1
 
 
+def test_pdb_does_not_hide_what_was_left_open(tmp_path):
+    write(
+        tmp_path,
+        test_it="""
+        def test_it(cancel_anywhere):
+            with cancel_anywhere():
+                file = open("log", "w")
+                file.write("text")
+                file.close()
+        """,
+    )
+    arguments = printed_arguments(run_pytest(tmp_path).only.text)
+    session = run_pytest(tmp_path, *arguments, "--pdb", stdin="p file.name * 2\nc\n")
+    assert session.only.findings == {"unclosed"}
+    assert "loglog" in session.output
+
+
 def test_pdb_stops_at_the_point_when_no_assertion_failed(tmp_path):
     write(
         tmp_path,
@@ -370,6 +387,20 @@ FEATURES = """
         def test_unittest_without_a_block(self):
             pass
 
+    def test_patch_inside_a_block(cancel_anywhere, monkeypatch):
+        with cancel_anywhere():
+            monkeypatch.setattr(builtins, "open", None)
+            time.sleep(0)
+
+    def test_what_was_not_covered(cancel_anywhere):
+        assert type(open) is type(len)
+        with cancel_anywhere():
+            try:
+                time.sleep(0)
+            finally:
+                os.listdir()
+            assert "only inside"
+
     def test_long_loop(cancel_anywhere, wide):
         with cancel_anywhere():
             for _ in range(1000):
@@ -401,6 +432,8 @@ def test_each_feature_has_the_result_that_pytest_would_give(features):
         "test_decorated": "failure",
         "test_unittest": "failure",
         "test_unittest_without_a_block": "passed",
+        "test_patch_inside_a_block": "passed",
+        "test_what_was_not_covered": "passed",
         "test_long_loop": "passed",
     }, features.output
     results = features.results
@@ -411,6 +444,8 @@ def test_each_feature_has_the_result_that_pytest_would_give(features):
     assert len(results["test_fresh[1]"].properties) == 1
     assert features.output.count("UserWarning: an ordinary warning") == 1
     assert features.output.count("wide is torn down") == 1
+    assert re.search(r"`__exit__`, so they have no point:\n.*: os.listdir\(\)", features.output)
+    assert re.search(r'a cancel skips them:\n.*: assert "only inside"', features.output)
     assert "test_long_loop: 4 points tried, 996 left out of loops" in features.output
 
 

@@ -127,6 +127,45 @@ def test_faulty_retry_after_a_commit(cancel_anywhere, database, commit):
     assert amounts(database) == [5, 5]
 
 
+@contextlib.contextmanager
+def transaction(database):
+    try:
+        yield
+    except BaseException:
+        database.rollback()
+        raise
+    database.commit()
+
+
+@finds("the test fails", saying="after the effect of the commit that ends a `with`")
+@pytest.mark.parametrize("manager", [transaction, lambda database: database])
+def test_faulty_retry_after_the_commit_of_a_with(cancel_anywhere, database, manager):
+    def job():
+        with manager(database):
+            database.execute("begin")
+            move(database)
+
+    with cancel_anywhere() as stop:
+        job()
+    if stop.cancelled:
+        job()
+    assert amounts(database) == [5, 5]
+
+
+@finds("the test fails", saying="under `if not stop.cancelled:`")
+def test_faulty_use_of_a_result(cancel_anywhere):
+    with cancel_anywhere():
+        result = Mock(return_value=1)()
+    assert result == 1
+
+
+def test_correct_use_of_a_result(cancel_anywhere):
+    with cancel_anywhere() as stop:
+        result = Mock(return_value=1)()
+    if not stop.cancelled:
+        assert result == 1
+
+
 @finds("the test fails", saying="after the effect of socket.sendall")
 def test_faulty_retry_after_a_send(cancel_anywhere):
     ours, theirs = socket.socketpair()

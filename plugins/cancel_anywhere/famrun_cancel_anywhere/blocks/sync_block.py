@@ -2,6 +2,7 @@
 
 import ast
 import os
+import sys
 import threading
 from collections.abc import Callable
 from types import FrameType
@@ -10,7 +11,7 @@ from typing import Any
 from famrun_cancel_anywhere.blocks import endings, mocks, reach, sync_calls
 from famrun_cancel_anywhere.blocks.attempt import Attempt
 from famrun_cancel_anywhere.blocks.block import PYTEST_OUTCOMES, OpenBlock, release_frames
-from famrun_cancel_anywhere.blocks.sync_calls import BUILT_IN_NAMES, PYTHON_NAMES
+from famrun_cancel_anywhere.blocks.sync_calls import BUILT_IN_NAMES, COMMIT_OF_A_WITH, PYTHON_NAMES
 from famrun_cancel_anywhere.common import files, source, stacks
 from famrun_cancel_anywhere.common.options import Options, misuse
 from famrun_cancel_anywhere.common.points import Moment, Site
@@ -32,6 +33,7 @@ class SyncBlock(OpenBlock):
         self._sqlite_before: tuple[bool, int] | None = None
         self._cancelled_at: Stack = ()
         self._is_watching = True
+        self._committing_exit: FrameType | None = None
 
     def enter(self) -> None:
         self.begin()
@@ -40,7 +42,7 @@ class SyncBlock(OpenBlock):
         self._reach = reach.Reach(self) if is_control else None
         if self.attempt.finds_points or self.point:
             mocks.stop_at_mocks(self._on_mock, self.patches)
-        if self.attempt.finds_points:
+        if self.attempt.finds_points or (self.point and self.point.site.call == COMMIT_OF_A_WITH):
             self._stop_profile = start_profile(self._on_event)
         elif self.point and self.point.site.function:
             self._stop_profile = start_profile(_only_for(self.point.site, self._on_event))
@@ -82,6 +84,11 @@ class SyncBlock(OpenBlock):
             call = sync_calls.python_call(frame) if name in PYTHON_NAMES else None
             if call and call.has_point_after:
                 self._pass(frame.f_back, Site((), _AFTER, call.name, name))
+            elif frame is self._committing_exit:
+                self._committing_exit = None
+                self._pass(frame.f_back, Site((), _AFTER, COMMIT_OF_A_WITH))
+        elif argument.__name__ == "__exit__":
+            self._on_built_in_exit(frame, event, argument)
         elif argument.__name__ in BUILT_IN_NAMES and (call := sync_calls.built_in_call(argument)):
             site = Site((), _BEFORE, call.name, argument.__name__, is_built_in=True)
             if event == "c_call":
@@ -91,6 +98,13 @@ class SyncBlock(OpenBlock):
                 call.has_point_after or sync_calls.has_committed(argument, self._sqlite_before)
             ):
                 self._pass(frame, site._replace(moments=_AFTER))
+
+    def _on_built_in_exit(self, frame: FrameType, event: str, method: Any) -> None:
+        """`with connection:` commits in compiled code, in sqlite3 and psycopg2."""
+        __tracebackhide__ = True
+        is_database = sync_calls.is_connection(getattr(method, "__self__", None))
+        if event == "c_return" and is_database and sys.exception() is None:
+            self._pass(frame, Site((), _AFTER, COMMIT_OF_A_WITH))
 
     def _on_mock(self, caller: FrameType, label: str, moment: Moment) -> None:
         __tracebackhide__ = True
@@ -104,6 +118,10 @@ class SyncBlock(OpenBlock):
             return
         frames = stacks.running_frames(caller, self.roots)
         site = call._replace(stack=stacks.stack_of(frames))
+        if call.function == "commit" and sys.exception() is None:
+            # There is no point inside an `__exit__`, so the one after its commit is at its end.
+            exits = (frame for frame in frames if frame.f_code.co_name == "__exit__")
+            self._committing_exit = next(exits, None)
         count = self.trace.tally.add(site)
         if self.point and self.point.is_at(site, count):
             assert isinstance(self.point.way, type)

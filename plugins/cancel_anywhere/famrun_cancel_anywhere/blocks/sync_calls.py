@@ -85,6 +85,8 @@ PYTHON_NAMES = _DATABASE.union(
 )
 """A call with none of these names is no point. That test is quick, and comes first."""
 
+COMMIT_OF_A_WITH = "the commit that ends a `with`"
+
 _DATABASE_CLASS = re.compile("connection|cursor", re.IGNORECASE)
 
 
@@ -108,6 +110,10 @@ def _method_call(owner: type, name: str) -> Call | None:
             is_tls_send = (kind.__name__, name) == ("_SSLSocket", "write")
             return Call(f"{kind.__name__}.{name}", name in _WITH_POINT_AFTER or is_tls_send)
     return None
+
+
+def is_connection(owner: object) -> bool:
+    return any(kind.__name__.lower() == "connection" for kind in type(owner).__mro__)
 
 
 def _public_name(module: str) -> str:

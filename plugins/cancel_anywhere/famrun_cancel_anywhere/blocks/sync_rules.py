@@ -3,7 +3,7 @@
 import ast
 import re
 
-from famrun_cancel_anywhere.blocks.sync_calls import WHOLE_CALLS
+from famrun_cancel_anywhere.blocks.sync_calls import COMMIT_OF_A_WITH, WHOLE_CALLS
 from famrun_cancel_anywhere.common import source
 from famrun_cancel_anywhere.common.points import Moment, Site
 from famrun_cancel_anywhere.common.stacks import Frame, Stack
@@ -12,7 +12,6 @@ _QUIET_PACKAGES = {
     *("logging", "loguru", "structlog", "warnings", "_py_warnings", "traceback", "linecache"),
     *("importlib", "zipimport", "threading", "queue", "weakref", "bdb", "pdb"),
 }
-_CLEANUP_FUNCTIONS = {"__exit__", "__del__"}
 _TEST_TOOLS = ("_pytest.", "coverage.", "unittest.mock", "mock.")
 
 _GETS = re.compile(r"acquire|(?<!un)lock|open|(?<!dis)connect|begin|checkout|borrow|mk[sd]temp")
@@ -23,21 +22,32 @@ _RELEASES = re.compile(
 
 
 def is_point(site: Site, entry: Stack) -> bool:
+    return _could_be_a_point(site) and not _is_in_cleanup(site, entry)
+
+
+def is_skipped_as_cleanup(site: Site, entry: Stack) -> bool:
+    """Real work is sometimes done there, such as a save on exit, so the summary lists these."""
+    return _could_be_a_point(site) and _is_in_cleanup(site, entry)
+
+
+def _could_be_a_point(site: Site) -> bool:
     if not site.stack or site.stack[-1].module.startswith(_TEST_TOOLS):
         return False
     if site.call == "print" and not _prints_to_a_file(site.stack[-1]):
         return False
-    is_after = site.moments == (Moment.AFTER,)
-    return not any(
-        _is_quiet(frame)
-        or source.is_in_clause(frame, {"finalbody", "handler"}, entry)
-        or _is_unguarded_yet(frame, is_after)
+    is_after = site.moments == (Moment.AFTER,) and site.call != COMMIT_OF_A_WITH
+    return not any(_is_quiet(frame) or _is_unguarded_yet(frame, is_after) for frame in site.stack)
+
+
+def _is_in_cleanup(site: Site, entry: Stack) -> bool:
+    return any(
+        frame.name == "__exit__" or source.is_in_clause(frame, {"finalbody", "handler"}, entry)
         for frame in site.stack
     )
 
 
 def _is_quiet(frame: Frame) -> bool:
-    if frame.package in _QUIET_PACKAGES or frame.name in _CLEANUP_FUNCTIONS:
+    if frame.package in _QUIET_PACKAGES or frame.name == "__del__":
         return True
     if frame.module == "subprocess" and frame.function.startswith("Popen."):
         return True

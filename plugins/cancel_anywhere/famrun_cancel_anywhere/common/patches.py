@@ -9,6 +9,7 @@ _ABSENT = object()
 class Patches:
     def __init__(self) -> None:
         self._undo: list[Callable[[], object]] = []
+        self._covered: list[Callable[[], object]] = []
 
     @property
     def are_on(self) -> bool:
@@ -19,8 +20,8 @@ class Patches:
 
         def restore() -> None:
             if vars(owner).get(name) is not replacement:
-                return  # The test has patched it since, and it is the test's to undo.
-            if original is _ABSENT:
+                self._covered.append(restore)
+            elif original is _ABSENT:
                 delattr(owner, name)
             else:
                 setattr(owner, name, original)
@@ -34,6 +35,12 @@ class Patches:
     def undo(self) -> None:
         while self._undo:
             self._undo.pop()()
+
+    def undo_covered(self) -> None:
+        """A test that patched one of these again has put the replacement back at its teardown."""
+        covered, self._covered = self._covered, []
+        for restore in reversed(covered):
+            restore()
 
 
 class Spy:

@@ -108,6 +108,17 @@ def awaits_outside_handlers(node: ast.AST) -> list[ast.Await]:
     return [part for part in parts if isinstance(part, ast.Await)]
 
 
+@cache
+def assertions_only_inside(frame: Frame) -> list[Frame]:
+    """The assertions in the `with` at this line, if its function has none after it."""
+    function, block = function_of(frame.file, frame.first_line), statement_at(frame)
+    if not (function and block):
+        return []
+    lines = [part.lineno for part in _own_nodes(function) if isinstance(part, ast.Assert)]
+    inside = [line for line in lines if covers([block], line)]
+    return [frame._replace(line=line) for line in inside] if inside and lines[-1] in inside else []
+
+
 def names_in(*nodes: ast.AST) -> set[str]:
     """The variables and attributes that appear in some code, such as `lock` and `self.lock`."""
     return {

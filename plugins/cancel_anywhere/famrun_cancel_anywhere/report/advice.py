@@ -1,7 +1,9 @@
 """Two lines of advice for each known kind of fault. A test follows each of them."""
 
+from famrun_cancel_anywhere.blocks.attempt import Trace
 from famrun_cancel_anywhere.common.findings import Finding, Kind
 from famrun_cancel_anywhere.common.points import Moment, Point
+from famrun_cancel_anywhere.report.words import wrap
 
 _ON_ASYNCIO = (
     "in a task, loop on\nasyncio.shield(task) inside anyio.CancelScope(shield=True), then re-raise."
@@ -78,6 +80,38 @@ def advice_for(finding: Finding, point: Point, *, runtime: str, in_cleanup: bool
 
 
 _CAUSED_BY_CUT_CLEANUP = (Kind.TEST_FAILS, Kind.LEFT_RUNNING, Kind.UNCLOSED)
+
+
+EVERY_POINT_FAILS = (
+    "Every point fails. If an assertion holds only when the block has finished, write\n"
+    "`cancel_anywhere() as stop`, and put it under `if not stop.cancelled:`."
+)
+
+
+def advice_on_the_test(finding: Finding, trace: Trace) -> str | None:
+    """For a failure that comes from how the test is written, or that the user cannot fix."""
+    error = finding.subject.partition(" ")[0]
+    if error == "UnboundLocalError":
+        return (
+            "A cancelled block does not get as far as setting its variables. Write\n"
+            "`cancel_anywhere() as stop`, and use them under `if not stop.cancelled:`."
+        )
+    if error == "TransactionManagementError":
+        return (
+            "An error marks the transaction that Django puts around a test as broken.\n"
+            "To do without it, write `@pytest.mark.django_db(transaction=True)`."
+        )
+    if trace.raised:
+        return wrap(
+            f"With no cancel, the block raises {trace.raised}. A cancelled block does not, so "
+            "put `pytest.raises` inside the block."
+        )
+    if library := trace.only_library():
+        return wrap(
+            f"The block is one call of {library}. If the test asks no more than {library} "
+            "promises, the fault is inside it. To accept that for now, mark the test `xfail`."
+        )
+    return None
 
 
 def _for_sync_test(point: Point) -> str:

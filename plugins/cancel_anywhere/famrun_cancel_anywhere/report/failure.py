@@ -8,7 +8,7 @@ from famrun_cancel_anywhere.common import stacks
 from famrun_cancel_anywhere.common.findings import Finding, Kind
 from famrun_cancel_anywhere.common.stacks import Stack
 from famrun_cancel_anywhere.report import words
-from famrun_cancel_anywhere.report.advice import advice_for
+from famrun_cancel_anywhere.report.advice import EVERY_POINT_FAILS, advice_for, advice_on_the_test
 from famrun_cancel_anywhere.report.excerpt import excerpt
 from famrun_cancel_anywhere.report.groups import Group, groups_of
 from famrun_cancel_anywhere.report.words import counted, place, wrap
@@ -70,20 +70,13 @@ def _group(group: Group, results: Results, item: pytest.Item) -> str:
     seen = finding.text
     if group.failure.runs > 1:
         seen += " It depends on timing, so the point may also pass."
-    if trace.raised and finding.kind is Kind.TEST_FAILS:
-        advice = wrap(
-            f"With no cancel, the block raises {trace.raised}. A cancelled block does not, so "
-            "put `pytest.raises` inside the block."
-        )
-    elif (library := trace.only_library()) and finding.kind is Kind.TEST_FAILS:
-        advice = wrap(
-            f"The block is one call of {library}. If the test asks no more than {library} "
-            "promises, the fault is inside it. To accept that for now, mark the test `xfail`."
-        )
-    else:
-        advice = advice_for(finding, point, runtime=trace.runtime, in_cleanup=in_cleanup)
+    advice = advice_for(finding, point, runtime=trace.runtime, in_cleanup=in_cleanup)
     if finding.packages:
         advice = _allowance(finding, point.site.stack)
+    elif finding.kind is Kind.TEST_FAILS:
+        advice = advice_on_the_test(finding, trace) or advice
+        if len(results.failures) > 1 and not results.passed and "stop.cancelled" not in advice:
+            advice = _paragraphs(advice, EVERY_POINT_FAILS)
     return _paragraphs(
         _headline(group, results),
         excerpt(group, results),

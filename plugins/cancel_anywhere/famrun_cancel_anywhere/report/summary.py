@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 import pytest
 
 from famrun_cancel_anywhere.blocks.attempt import Trace
+from famrun_cancel_anywhere.blocks.sync_rules import is_skipped_as_cleanup
 from famrun_cancel_anywhere.common import source
 from famrun_cancel_anywhere.common.points import Point
 from famrun_cancel_anywhere.common.stacks import Frame
@@ -25,7 +26,9 @@ _COUNTS = {
     "in_cleanup": "left out of clean-up",
 }
 _NOTES = {
-    "never_suspended": "These awaits never suspended, so no cancel was tried there:",
+    "never_suspended": "These awaits never suspended, or did not run, so they have no point:",
+    "in_cleanup": "These lines wait in `finally`, `except` or `__exit__`, so they have no point:",
+    "assertions": "These assertions are inside a block with none after it, so a cancel skips them:",
     "jobs": "A cancel cannot interrupt these jobs in threads or processes, so famrun waited:",
     "only_in_libraries": "These blocks only call a library, and have no point in your code:",
 }
@@ -51,6 +54,15 @@ def summary_of(results: Results) -> Summary:
     traces = [] if results.not_reached else results.traces
     notes = {
         "never_suspended": _never_suspended(traces, results.listing.points),
+        "in_cleanup": [
+            words.own_frame(site.stack)
+            for trace in traces
+            for site in trace.tally
+            if not trace.is_async and is_skipped_as_cleanup(site, trace.entry)
+        ],
+        "assertions": [
+            frame for trace in traces for frame in source.assertions_only_inside(trace.entry[-1])
+        ],
         "jobs": [words.own_frame(job) for trace in traces for job in set(trace.jobs) if job],
         "only_in_libraries": [
             words.own_frame(trace.entry) for trace in traces if trace.only_library()
@@ -59,7 +71,7 @@ def summary_of(results: Results) -> Summary:
     return {
         "counts": counts,
         "notes": {
-            name: [f"{place(frame)}: {words.text_at(frame)}" for frame in sorted(frames)]
+            name: [f"{place(frame)}: {words.text_at(frame)}" for frame in sorted(set(frames))]
             for name, frames in notes.items()
         },
     }

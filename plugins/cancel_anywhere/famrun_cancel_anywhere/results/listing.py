@@ -15,7 +15,7 @@ class Listing:
     in_loops: int = 0
     """The points that were left out, in the middle passes of loops."""
     in_cleanup: int = 0
-    """The points that were left out, because `allow` has "cleanup"."""
+    """The points that were left out as clean-up: always if synchronous, or else by `allow`."""
 
     def extend(self, other: "Listing") -> None:
         self.points += other.points
@@ -50,6 +50,8 @@ def _points(block: int, trace: Trace, tally: Tally, way: Way, first: Point | Non
     listing = Listing()
     for site, passes in tally.items():
         if not trace.is_async and not sync_rules.is_point(site, trace.entry):
+            if sync_rules.is_skipped_as_cleanup(site, trace.entry):
+                listing.in_cleanup += passes
             continue
         if trace.is_async and CLEANUP in trace.options.allow and is_cleanup(site, trace):
             listing.in_cleanup += passes * len(site.moments)

@@ -7,13 +7,11 @@ anything for the tests that follow.
 
 import warnings
 from types import TracebackType
-from typing import Any
 
 import pytest
 
 from famrun_cancel_anywhere import CancelAnywhereWarning
 from famrun_cancel_anywhere.common import files
-from famrun_cancel_anywhere.common.points import Point
 from famrun_cancel_anywhere.common.watchdog import Clock, Watchdog
 from famrun_cancel_anywhere.leftovers.garbage import quick_collections
 from famrun_cancel_anywhere.report.failure import failure_report
@@ -22,7 +20,7 @@ from famrun_cancel_anywhere.results.outcomes import Broken
 from famrun_cancel_anywhere.running import phases
 from famrun_cancel_anywhere.running.phases import Phase
 from famrun_cancel_anywhere.running.run import Run
-from famrun_cancel_anywhere.running.sweep import TRIES_TO_FIND, Sweep, failure_of
+from famrun_cancel_anywhere.running.sweep import Sweep
 from famrun_cancel_anywhere.stash import FIXTURE
 
 _MOST_ROUNDS = 4
@@ -44,7 +42,7 @@ def _run(sweep: Sweep, nextitem: pytest.Item | None) -> list[Phase]:
         return _end_with_the_control(control, nextitem)
     control.finish(nextitem=item.parent)
     if control.failed_phase:
-        last = _last_run(sweep, None, nextitem, calls=False)
+        last = _wind_up(sweep, nextitem)
         teardown = (
             last.phases["teardown"] if last.phases["teardown"].error else control.failed_phase
         )
@@ -53,9 +51,10 @@ def _run(sweep: Sweep, nextitem: pytest.Item | None) -> list[Phase]:
 
     sweep.list_points()
     if sweep.results.not_reached:
-        last = _last_run(sweep, None, nextitem, calls=False)
+        last = _wind_up(sweep, nextitem)
     elif item.config.option.cancel_at:
-        last = _run_one_point(sweep, item.config.option.cancel_at, nextitem)
+        sweep.try_one_point(item.config.option.cancel_at)
+        last = _wind_up(sweep, nextitem)
     else:
         last = _run_every_point(sweep, nextitem)
 
@@ -70,8 +69,6 @@ def _run(sweep: Sweep, nextitem: pytest.Item | None) -> list[Phase]:
     for text in warnings_of(results, item):
         _warn(item, text)
     teardown = last.phases["teardown"]
-    if last.attempt.point and results.has_failed:  # Its failure is in the report already.
-        teardown = control.phases["teardown"]
     teardown.report.sections = call.report.sections + _own_sections(teardown)
     return [control.phases["setup"], call, teardown]
 
@@ -100,11 +97,9 @@ def _run_every_point(sweep: Sweep, nextitem: pytest.Item | None) -> Run:
     results = sweep.results
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         sweep.try_every_point()
-        if results.failures and sweep.item.config.getoption("usepdb", False):
-            return _last_run(sweep, results.failures[0].point, nextitem)
         if results.has_failed:
-            return _last_run(sweep, None, nextitem, calls=False)
-        last = _start_last_run(sweep, None)
+            return _wind_up(sweep, nextitem)
+        last = _start_last_run(sweep, finds_points=sweep.depends_on_timing)
         if not (rounds_left and not last.failed_phase and sweep.learn_from(last)):
             break
         last.finish(sweep.item.parent)  # It came to new points, so it was not the last after all.
@@ -116,43 +111,33 @@ def _run_every_point(sweep: Sweep, nextitem: pytest.Item | None) -> Run:
     return last
 
 
-def _run_one_point(sweep: Sweep, wanted: str, nextitem: pytest.Item | None) -> Run:
-    results = sweep.results
-    point = sweep.find(wanted)
-    results.listing.in_loops = results.listing.in_cleanup = 0
-    for _ in range(TRIES_TO_FIND if point else 0):
-        run = _last_run(sweep, point, sweep.item.parent)
-        if findings := run.findings():
-            results.failures.append(failure_of(run, findings))
-        elif point and run.attempt.is_reached:
-            results.passed.append(point)
-            sweep.control.phases["call"] = run.phases["call"]
-        if results.tried:
-            break
-    else:
-        results.unknown_id = wanted
-    return _last_run(sweep, None, nextitem, calls=False)
-
-
-def _last_run(sweep: Sweep, point: Point | None, nextitem: Any, *, calls: bool = True) -> Run:
-    run = _start_last_run(sweep, point, calls=calls)
-    run.finish(nextitem)
+def _start_last_run(sweep: Sweep, *, finds_points: bool) -> Run:
+    """An ordinary run, whose warnings pytest shows."""
+    run = sweep.new_run(None)
+    run.attempt.finds_points = finds_points
+    with phases.short_tracebacks(sweep.item.config):
+        run.start(is_quiet=False)
+    if run.failed_phase:
+        _interact(sweep.item, run.failed_phase)
     return run
 
 
-def _start_last_run(sweep: Sweep, point: Point | None, *, calls: bool = True) -> Run:
-    """A run that the debugger may stop in, while its fixtures are still there."""
-    item, run = sweep.item, sweep.new_run(point)
-    run.attempt.keeps_frames = item.config.getoption("usepdb", False)
-    run.attempt.finds_points = point is None and sweep.depends_on_timing
-    with phases.short_tracebacks(item.config):
-        run.start(calls=calls, is_quiet=point is not None)
-    if calls and run.failed_phase:
-        _interact(item, run.failed_phase)
-    elif run.attempt.frames_at_point and (findings := run.findings()):
-        _interact(item, _failed_call(item, findings[0].text, _traceback_at_point(run)))
-    run.attempt.frames_at_point.clear()
-    return run
+def _wind_up(sweep: Sweep, nextitem: pytest.Item | None) -> Run:
+    """Show a failure to the debugger if that is wanted, and tear down the wider fixtures."""
+    item, failures = sweep.item, sweep.results.failures
+    if failures and item.config.getoption("usepdb", False):
+        run = sweep.new_run(failures[0].point)
+        # This is not the run that is judged, since frames that are kept also keep their files.
+        run.attempt.keeps_frames = True
+        run.start()
+        text = failures[0].findings[0].text
+        _interact(item, run.failed_phase or _failed_call(item, text, _traceback_at_point(run)))
+        run.attempt.frames_at_point.clear()
+        run.finish(item.parent)
+    last = sweep.new_run(None)
+    last.start(calls=False, is_quiet=False)
+    last.finish(nextitem)
+    return last
 
 
 def _traceback_at_point(run: Run) -> TracebackType | None:

@@ -69,6 +69,7 @@ class Run:
             self._phase(
                 "teardown", lambda: item.ihook.pytest_runtest_teardown(item=item, nextitem=nextitem)
             )
+            self.attempt.patches.undo_covered()
             phases.release(item)
             del item.stash[OPENER]
             self.attempt.test = None

@@ -136,8 +136,8 @@ class Sweep:
         if run.attempt.is_reached:
             self.last_cancelled = point
 
-    def _reach(self, point: Point) -> tuple[Run, list[Finding]]:
-        for _ in range(TRIES_TO_REACH):
+    def _reach(self, point: Point, tries: int = TRIES_TO_REACH) -> tuple[Run, list[Finding]]:
+        for _ in range(tries):
             run = self._run(point)
             findings = run.findings()
             if findings or run.attempt.is_reached:
@@ -150,7 +150,7 @@ class Sweep:
         self._run(None, finds_points=True)
 
     def _on_failure(self, run: Run, findings: list[Finding]) -> None:
-        failure = failure_of(run, findings)
+        failure = _failure_of(run, findings)
         causes = {finding.cause for finding in findings}
         is_known = causes <= self._confirmed and run.attempt.is_reached
         if not is_known and (broken := self._run(None).findings()):
@@ -178,7 +178,20 @@ class Sweep:
                 return True
         return False
 
-    def find(self, wanted: str) -> Point | None:
+    def try_one_point(self, wanted: str) -> None:
+        """For `--cancel-at`."""
+        results = self.results
+        point = self._find(wanted)
+        results.listing.in_loops = results.listing.in_cleanup = 0
+        run, findings = self._reach(point, TRIES_TO_FIND) if point else (self.control, [])
+        if findings:
+            results.failures.append(_failure_of(run, findings))
+        elif point and run.attempt.is_reached:
+            results.passed.append(point)
+        else:
+            results.unknown_id = wanted
+
+    def _find(self, wanted: str) -> Point | None:
         """The point with this ID. One of a second cancel is found by making the first."""
         ids = self.results.ids
         for _ in range(TRIES_TO_FIND):
@@ -193,13 +206,18 @@ class Sweep:
         return None
 
 
-def failure_of(run: Run, findings: list[Finding]) -> Failure:
+def _failure_of(run: Run, findings: list[Finding]) -> Failure:
     assert run.attempt.point
     last_report = list(run.phases.values())[-1].report
     return Failure(run.attempt.point, findings, list(last_report.sections))
 
 
 def _why_no_point(trace: Trace, listing: Listing) -> str:
+    if listing.in_cleanup and not trace.is_async:
+        return (
+            "All of the block's waits are in `finally`, `except` or `__exit__`, where there is no "
+            "point. To test that code, call it directly inside the block."
+        )
     if listing.in_cleanup:
         return 'All of the block\'s points are in clean-up, which allow=["cleanup"] skips.'
     if trace.is_async:
