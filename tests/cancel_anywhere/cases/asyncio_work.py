@@ -9,6 +9,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import anyio
 import pytest
 
 pytestmark = pytest.mark.anyio
@@ -194,6 +195,42 @@ async def test_faulty_work_on_another_loop(cancel_anywhere):
         other.call_soon_threadsafe(other.stop)
         thread.join()
         other.close()
+
+
+async def answer_through_a_stream():
+    """As Starlette's middleware does. The child closes the stream when it is cancelled."""
+    send, receive = anyio.create_memory_object_stream()
+
+    async def child():
+        with send:
+            await anyio.sleep(0.001)
+            await send.send("answer")
+
+    with receive:
+        async with anyio.create_task_group() as group:
+            group.start_soon(child)
+            await anyio.sleep(0)
+            await anyio.sleep(0)
+            await receive.receive()
+
+
+async def test_correct_scope_cancels_a_task_with_its_children(cancel_anywhere):
+    async with cancel_anywhere(by="scope"):
+        await answer_through_a_stream()
+
+
+@finds("the test fails")
+async def test_faulty_by_scope_before_a_task_has_begun(cancel_anywhere):
+    async def child():
+        try:
+            await asyncio.sleep(0.001)
+        finally:
+            held.clear()
+
+    held = ["lock"]
+    async with cancel_anywhere(by="scope"):
+        await asyncio.create_task(child())
+    assert not held
 
 
 RUNS = collections.Counter()

@@ -57,11 +57,9 @@ async def client(held):
 @pytest.mark.parametrize("by", ["cancel", "scope", "twice"])
 @pytest.mark.parametrize("path", ["/stream", "/sync"])
 async def test_a_dependency_is_closed(cancel_anywhere, client, held, path, by):
-    # Under a scope, famrun reports "No response returned.", which no real cancel has shown.
-    allow = ["wrong_exception"] if by == "scope" else []
     await client.get(path)
 
-    async with cancel_anywhere(by=by, allow=allow):
+    async with cancel_anywhere(by=by):
         await client.get(path)
 
     assert held == []

@@ -50,11 +50,9 @@ async def test_streaming_response(cancel_anywhere, client):
 
 @pytest.mark.parametrize("by", ["cancel", "scope"])
 async def test_file_response(cancel_anywhere, client, by):
-    # Under a scope, famrun reports "No response returned.", which no real cancel has shown.
-    allow = ["wrong_exception"] if by == "scope" else []
     expected = (await client.get("/file")).text
 
-    async with cancel_anywhere(by=by, allow=allow):
+    async with cancel_anywhere(by=by):
         await client.get("/file")
 
     assert (await client.get("/file")).text == expected

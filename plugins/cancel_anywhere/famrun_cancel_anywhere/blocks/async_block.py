@@ -48,6 +48,7 @@ class AsyncBlock(OpenBlock):
         self._thread_id = threading.get_ident()
         self._cancels = 0
         self._scope: Any = None
+        self._cancels_after_step = False
         self._is_open = True
         self._steps = 0
         self._running: Driver | None = self.host
@@ -65,6 +66,7 @@ class AsyncBlock(OpenBlock):
         mocks.pause_around_async_mocks(self._pause_at_mock, self.patches)
         if self.point and self.point.way == SCOPE:
             self._scope = self.loop.open_scope()
+            self._prepare_for_step()
         self._cancelling = getattr(self.host.task, "cancelling", int)()
         self.host.observer = self
         if self.attempt.control is None:
@@ -102,6 +104,7 @@ class AsyncBlock(OpenBlock):
         self._waits.pop(driver, None)
         if self._armed is driver:
             self._cancel()
+        self._prepare_for_step()
         if self._cancels and self._is_open:
             error = self.loop.error_in(sent)
             if self.loop.is_cancel(error) and (self._scope is None or REASON in str(error)):
@@ -136,6 +139,16 @@ class AsyncBlock(OpenBlock):
         if delivery and endings.has_escaped(delivery.error):
             del self._deliveries[driver]
 
+    def _prepare_for_step(self) -> None:
+        """The step that begins may end in the point, at the moment at which it suspends."""
+        point = self._next_point
+        if self._scope and point and point.moment not in (Moment.WAITS, Moment.READY):
+            self._cancels_after_step = self.loop.after_this_step(self._cancel_if_armed)
+
+    def _cancel_if_armed(self) -> None:
+        if self._armed:
+            self._cancel()
+
     def _arm(self, driver: Driver, awaited: object, moment: Moment) -> None:
         self._armed, cancels = driver, self._cancels
 
@@ -149,7 +162,8 @@ class AsyncBlock(OpenBlock):
             cancel_once()
 
         if moment not in (Moment.WAITS, Moment.READY):
-            self._cancel()
+            if not self._cancels_after_step:
+                self._cancel()
             return
         # If the wait is over before all else has run, its middle is the same as its end.
         self.loop.when_ready(awaited, cancel_once)

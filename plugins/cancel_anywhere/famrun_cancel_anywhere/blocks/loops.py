@@ -1,7 +1,6 @@
 """What a block needs of an event loop, in the same terms for asyncio and Trio."""
 
 import _thread
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -38,6 +37,14 @@ class EventLoop(ABC):
     @abstractmethod
     def open_scope(self) -> Any:
         """Enter a new cancel scope."""
+
+    @abstractmethod
+    def after_this_step(self, action: Callable[[], None]) -> bool:
+        """Act before anything that the running task's step sets going, if a scope needs that.
+
+        AnyIO passes over the running task when it cancels a scope, so its children would be
+        cancelled first. No real cancel from outside the block does that.
+        """
 
     @abstractmethod
     def is_a_wait(self, awaited: object) -> bool:
@@ -91,14 +98,3 @@ class EventLoop(ABC):
 
         _thread.start_new_thread(ring, ())
         await event.wait()
-
-
-def running_loop() -> EventLoop:
-    """The loop of the running task. Trio is imported only where it is in use."""
-    if (trio := sys.modules.get("trio")) and trio.lowlevel.in_trio_task():
-        from famrun_cancel_anywhere.blocks.on_trio import OnTrio
-
-        return OnTrio()
-    from famrun_cancel_anywhere.blocks.on_asyncio import OnAsyncio
-
-    return OnAsyncio()

@@ -94,6 +94,10 @@ class OnAsyncio(EventLoop):
 
         return anyio.CancelScope().__enter__()
 
+    def after_this_step(self, action: Callable[[], None]) -> bool:
+        self._loop.call_soon(action)
+        return True
+
     def is_a_wait(self, awaited: object) -> bool:
         return awaited is not None
 

@@ -8,7 +8,7 @@ import trio
 import trio.testing
 
 from famrun_cancel_anywhere.blocks.loops import Adopt, EventLoop
-from famrun_cancel_anywhere.common.options import SCOPE
+from famrun_cancel_anywhere.common.options import SCOPE, misuse
 from famrun_cancel_anywhere.common.patches import Patches
 from famrun_cancel_anywhere.common.points import Way
 from famrun_cancel_anywhere.common.watchdog import Abandoned
@@ -30,6 +30,8 @@ class OnTrio(EventLoop):
     name = "trio"
 
     def __init__(self) -> None:
+        if not hasattr(trio.Cancelled, "reason"):
+            misuse("cancel_anywhere needs Trio 0.31 or later. Run `pip install --upgrade trio`.")
         self._token = trio.lowlevel.current_trio_token()
 
     def ways(self, asked: tuple[Way, ...]) -> tuple[Way, ...]:
@@ -51,6 +53,9 @@ class OnTrio(EventLoop):
 
     def open_scope(self) -> Any:
         return trio.CancelScope().__enter__()
+
+    def after_this_step(self, action: Callable[[], None]) -> bool:
+        return False
 
     def is_a_wait(self, awaited: object) -> bool:
         return hasattr(awaited, "abort_func")

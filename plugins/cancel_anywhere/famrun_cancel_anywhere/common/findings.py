@@ -39,4 +39,6 @@ class Finding:
             return (self.kind, self.subject, self.where[-1:])
         frame = users_frame(self.where)
         function = frame and (frame.file, frame.first_line)
+        if self.kind is Kind.UNCLOSED and self.where:  # A socket and its transport are one leak.
+            return (self.kind, frame)
         return (self.kind, self.subject, self.packages[:1], function)

@@ -1,6 +1,8 @@
 """Questions about a line that only the syntax around it can answer."""
 
 import ast
+import contextlib
+import gc
 import linecache
 import warnings
 from collections.abc import Iterator, Sequence
@@ -12,6 +14,18 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Try = ast.Try | ast.TryStar
 
 
+@contextlib.contextmanager
+def without_collections() -> Iterator[None]:
+    """In Python 3.11, `ast.parse` fails if a finaliser formats a traceback while it runs."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @cache
 def function_of(file: str, first_line: int) -> Function | None:
     """The syntax of the function that starts on this line, if its source can be read."""
@@ -21,7 +35,7 @@ def function_of(file: str, first_line: int) -> Function | None:
 @cache
 def _functions(file: str) -> dict[int, Function]:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), without_collections():
             module = ast.parse("".join(linecache.getlines(file)))
     except SyntaxError:  # The file was edited after it was imported.
         return {}

@@ -4,13 +4,14 @@ from typing import Any
 
 import pytest
 
-from famrun_cancel_anywhere.common import files
+from famrun_cancel_anywhere.common import files, source
 
 
 def short_traceback(error: BaseException) -> str:
     """The user's own frames, the library frame that raised, and the message."""
     info = pytest.ExceptionInfo.from_exception(error)
-    return str(info.getrepr(style="short", chain=False, tbfilter=_own_and_last)).strip("\n")
+    with source.without_collections():
+        return str(info.getrepr(style="short", chain=False, tbfilter=_own_and_last)).strip("\n")
 
 
 def _own_and_last(info: pytest.ExceptionInfo[BaseException]) -> Any:

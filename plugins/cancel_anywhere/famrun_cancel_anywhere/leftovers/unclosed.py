@@ -44,17 +44,12 @@ class Dropped:
         return (self.sort, self.origin[-1:])
 
     def finding(self, cancelled_at: Stack) -> Finding:
-        packages = libraries_in(self.origin)
-        if not self.origin:
-            # It was opened out of sight, as in a pool's thread. These are the likely owners.
-            module_file = getattr(sys.modules.get(self.package), "__file__", None) or ""
-            is_librarys = not files.is_users(module_file) and not files.is_runtime(self.package)
-            called = [
-                it.package
-                for it in library_frames(cancelled_at)
-                if it.package not in sys.stdlib_module_names
-            ]
-            packages = (self.package,) if is_librarys else tuple(dict.fromkeys(called))
+        # If it was opened out of sight, as in a pool's thread, the call that was cancelled did it.
+        called = library_frames(self.origin or cancelled_at)
+        packages = libraries_in(called) or tuple({it.package for it in called} & {"anyio", "trio"})
+        module_file = getattr(sys.modules.get(self.package), "__file__", None) or ""
+        if not (self.origin or files.is_users(module_file) or files.is_runtime(self.package)):
+            packages = (self.package,)
         return Finding(
             Kind.UNCLOSED,
             "The garbage collector had to close what the block left open.",

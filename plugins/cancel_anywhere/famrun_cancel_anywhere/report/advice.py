@@ -3,6 +3,7 @@
 from famrun_cancel_anywhere.blocks.attempt import Trace
 from famrun_cancel_anywhere.common.findings import Finding, Kind
 from famrun_cancel_anywhere.common.points import Moment, Point
+from famrun_cancel_anywhere.common.stacks import libraries_in
 from famrun_cancel_anywhere.report.words import wrap
 
 _ON_ASYNCIO = (
@@ -64,8 +65,11 @@ def advice_for(finding: Finding, point: Point, *, runtime: str, in_cleanup: bool
     if finding.kind is Kind.HANG and finding.subject:
         return (
             "The cancel has probably left a lock held, or a pool without its slot.\n"
-            "Take it in a `with`, or give it back in `finally` with no await before."
+            "Take it in a `with`, or give it back in the first line of a `finally`."
         )
+    is_in_library = bool(libraries_in(point.site.stack))
+    if finding.kind is Kind.TEST_FAILS and is_in_library and "Assertion" not in finding.subject:
+        return ""  # The library failed afterwards, for a reason that is not known.
     if not runtime:
         return _SYNC.get(finding.kind) or _for_sync_test(point)
     shield = _ON_TRIO if runtime == "trio" else _ON_ASYNCIO

@@ -6,7 +6,8 @@ import pytest
 
 from famrun_cancel_anywhere.common import stacks
 from famrun_cancel_anywhere.common.findings import Finding, Kind
-from famrun_cancel_anywhere.common.stacks import Stack
+from famrun_cancel_anywhere.common.points import Point
+from famrun_cancel_anywhere.common.stacks import Frame, Stack
 from famrun_cancel_anywhere.report import words
 from famrun_cancel_anywhere.report.advice import EVERY_POINT_FAILS, advice_for, advice_on_the_test
 from famrun_cancel_anywhere.report.excerpt import excerpt
@@ -55,6 +56,7 @@ def _paragraphs(*paragraphs: str) -> str:
 
 def _headline(group: Group, results: Results) -> str:
     finding, tried = group.finding, counted(len(results.tried), "point")
+    tried += " tried" if results.not_tried else ""
     inside = f" in {finding.packages[0]}" if finding.packages else ""
     return (
         f"{place(group.lead)}: {finding.kind}{inside} after a cancel, "
@@ -85,7 +87,25 @@ def _group(group: Group, results: Results, item: pytest.Item) -> str:
         textwrap.indent(finding.detail, "  "),
         advice,
         f"Run this point alone:\n  {words.command_for(results.ids[point], item)}",
+        _other_places(group, results, item),
     )
+
+
+def _other_places(group: Group, results: Results, item: pytest.Item) -> str:
+    """One assertion can catch several faults of a library, each at its own wait."""
+    places: dict[Frame | None, Point] = {}
+    for point in group.points:
+        if stacks.libraries_in(point.site.stack):
+            places.setdefault(words.library_frame(point.site.stack), point)
+    places.pop(words.library_frame(group.failure.point.site.stack), None)
+    lines = [
+        f"  {place(frame)} in {frame.function} ({results.ids[point]})"
+        for frame, point in places.items()
+        if frame
+    ]
+    if len(lines) > _MOST_GROUPS and item.config.get_verbosity() <= 0:
+        lines[_MOST_GROUPS:] = [f"  and {len(lines) - _MOST_GROUPS} more, which -v shows"]
+    return "\n".join(["It also fails when the cancel comes in:", *lines]) if lines else ""
 
 
 def _what_was_seen(finding: Finding, text: str) -> str:

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 import pytest
 
+from famrun_cancel_anywhere.common.source import without_collections
 from famrun_cancel_anywhere.stash import TIMEOUT_SETTINGS
 
 When = Literal["setup", "call", "teardown"]
@@ -37,7 +38,8 @@ class Phase(NamedTuple):
 
 def make_phase(item: pytest.Function, when: When, action: Callable[[], object]) -> Phase:
     call = pytest.CallInfo.from_call(action, when, reraise=(pytest.exit.Exception, bdb.BdbQuit))
-    return Phase(call, item.ihook.pytest_runtest_makereport(item=item, call=call))
+    with without_collections():
+        return Phase(call, item.ihook.pytest_runtest_makereport(item=item, call=call))
 
 
 def prepare(item: pytest.Function, properties: list[tuple[str, object]]) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import re
 import unittest
 import warnings
 from collections.abc import Callable, Iterator
@@ -13,7 +14,8 @@ import pytest
 
 from famrun_cancel_anywhere.blocks.attempt import Attempt
 from famrun_cancel_anywhere.blocks.driver import Driver
-from famrun_cancel_anywhere.blocks.loops import running_loop
+from famrun_cancel_anywhere.blocks.loops import EventLoop
+from famrun_cancel_anywhere.blocks.on_asyncio import OnAsyncio
 from famrun_cancel_anywhere.blocks.opener import Opener
 from famrun_cancel_anywhere.common import files, stacks
 from famrun_cancel_anywhere.common.findings import Finding, Kind
@@ -27,6 +29,9 @@ from famrun_cancel_anywhere.running.phases import Phase, When
 from famrun_cancel_anywhere.stash import OPENER
 
 _FORCE_AFTER_SECONDS = 1.0
+
+# One line may fail in several ways. These parts of a message do not tell the ways apart.
+_PARTICULARS = re.compile(r"""assert .*|'[^']*'|"[^"]*"|0x[0-9a-f]+|\d+""")
 
 
 class Run:
@@ -98,7 +103,7 @@ class Run:
         @functools.wraps(test)
         async def driven(*args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True
-            loop = running_loop()
+            loop = _running_loop()
             attempt.test = Driver(test(*args, **kwargs), loop)
             attempt.test.task = loop.current_task()
             return await attempt.test
@@ -126,8 +131,10 @@ class Run:
             __tracebackhide__ = True
             frames = stacks.running_frames(frame, ())
             # Only a phase may be interrupted, and not pytest's own work between two.
-            if any(it.f_code.co_name == "from_call" for it in frames):
-                self._stuck_at = self._stuck_at or stacks.stack_of(frames)
+            names = [it.f_code.co_name for it in frames]
+            if "from_call" in names:
+                in_phase = frames[names.index("from_call") :]
+                self._stuck_at = self._stuck_at or stacks.stack_of(in_phase)
                 raise Abandoned
 
         if drivers:
@@ -170,17 +177,26 @@ class Run:
         return [it.finding(attempt.point.site.stack) for it in dropped]
 
 
+def _running_loop() -> EventLoop:
+    with contextlib.suppress(RuntimeError):
+        return OnAsyncio()
+    from famrun_cancel_anywhere.blocks.on_trio import OnTrio  # Late: Trio may not be installed.
+
+    return OnTrio()
+
+
 def _test_failure(phase: Phase, config: pytest.Config) -> Finding:
     assert phase.call.excinfo
     entries = phase.call.excinfo.traceback
     own = [entry for entry in entries if files.is_users(str(entry.path))] or entries
     where = f"{own[0].path}:{own[0].lineno}" if own else ""
+    message = _PARTICULARS.sub("", phase.call.excinfo.exconly().partition("\n")[0])
     wants_all = config.option.tbstyle in ("long", "native") or config.option.fulltrace
     when = {"setup": "A fixture's set-up", "call": "The test", "teardown": "A fixture's teardown"}
     return Finding(
         Kind.TEST_FAILS,
         f"{when[phase.call.when]} failed.",
-        subject=f"{phase.call.excinfo.typename} {where}",
+        subject=f"{phase.call.excinfo.typename} {where} {message}",
         detail=phase.report.longreprtext
         if wants_all
         else short_traceback(phase.call.excinfo.value),
