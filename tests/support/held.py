@@ -13,6 +13,10 @@ if "deaf" in habits:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
 if "tidy" in habits:
     signal.signal(signal.SIGTERM, lambda *_: gate.sendall(b"t"))
+if "hidden" in habits:
+    import ctypes
+
+    ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)  # PR_SET_DUMPABLE, as ssh-agent does.
 if "daemon" in habits:
     reading, writing = os.pipe()
     if os.fork():

@@ -1,5 +1,6 @@
 """Trees of processes that are hard to stop, and a gate that shows whether any of one is alive."""
 
+import os
 import secrets
 import select
 import shlex
@@ -7,6 +8,11 @@ import socket
 import sys
 from pathlib import Path
 
+import pytest
+
+from support.episodes import require
+
+FAMRUN = [sys.executable, "-m", "famrun", "stoppable"]
 HELD = Path(__file__).with_name("held.py")
 
 # Scripts for bash, in which {} is work that waits at the gate.
@@ -68,3 +74,12 @@ class Gate:
             if not poll.poll(seconds * 1000):
                 return False
         return True
+
+
+def as_nobody(*capabilities):
+    """The words that run a command as another user, who can read this checkout and no more."""
+    if os.geteuid() != 0:
+        pytest.skip("only root can become another user")
+    kept = ",".join(f"+{name}" for name in ["dac_read_search", *capabilities])
+    user = ["--reuid=65534", "--regid=65534", "--clear-groups"]
+    return [require("setpriv"), *user, f"--inh-caps={kept}", f"--ambient-caps={kept}"]

@@ -38,7 +38,7 @@ def play_program(program: Program, episode: Episode) -> Record:
     """Let a program play to the end. Whatever happens, none of its processes is left running."""
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with stoppable.Process(
-        program.command, grace=_TERM_SECONDS, best_effort=True, **pipes
+        program.command, grace=_TERM_SECONDS, best_effort=True, start_new_session=True, **pipes
     ) as process:
         child = _Child(program, process)
         try:

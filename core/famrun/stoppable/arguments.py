@@ -2,7 +2,6 @@
 
 import math
 import os
-import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -33,14 +32,6 @@ def environment(env: Mapping[Any, Any]) -> dict[bytes, bytes]:
             raise BadValue(f"{brief(name)} cannot be the name of an environment variable.")
         encoded[key] = _encode(value, f"env[{name!r}]")
     return encoded
-
-
-def places_to_look(program: bytes, env: Mapping[bytes, bytes]) -> list[bytes]:
-    """The paths at which the program may be, in order, by the command's own PATH."""
-    if b"/" in program:
-        return [program]
-    folders = env.get(b"PATH", os.defpath.encode()).split(b":")
-    return [posixpath.join(folder, program) for folder in folders]
 
 
 def timeout(seconds: float | None) -> float:

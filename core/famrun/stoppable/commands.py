@@ -9,10 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from famrun.common.errors import BadValue
+from famrun.keeper import GRACE
 from famrun.stoppable.arguments import Args
 from famrun.stoppable.endings import Ending, Stopped
-from famrun.stoppable.process import GRACE, Process
-from famrun.stoppable.supervisor import Supervisor
+from famrun.stoppable.pipes import PipeSupervisor
+from famrun.stoppable.process import Process
 
 
 def run(
@@ -84,7 +85,7 @@ class _Command:
             _use_pipe(options, "stdout", "capture_output")
             _use_pipe(options, "stderr", "capture_output")
         process = Process(args, timeout=timeout, **options)
-        self.supervisor = Supervisor(process, self._encode(input), cancel, on_end)
+        self.supervisor = PipeSupervisor(process, self._encode(input), cancel, on_end)
 
     def result(self, ending: Ending) -> subprocess.CompletedProcess[Any]:
         if ending.timed_out:

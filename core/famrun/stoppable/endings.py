@@ -22,6 +22,8 @@ class Ending(NamedTuple):
     # What a function returned or raised.
     value: Any = None
     error: BaseException | None = None
+    # The command lines of the first ten leftovers.
+    leftover_commands: tuple[str, ...] = ()
 
 
 class Stopped(subprocess.SubprocessError):

@@ -13,30 +13,35 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from famrun.common.errors import BadValue
+from famrun.keeper import GRACE
 from famrun.stoppable import arguments
 from famrun.stoppable.arguments import Args, Word
 from famrun.stoppable.endings import CannotStop, Ending
 
-GRACE = 0.5
 # Python runs a signal's handler only when its main thread wakes, so no wait may be longer.
 WAKE_SECONDS = 0.1
 
 # The options of `subprocess.Popen` that the command inherits through its keeper.
 _INHERITED = ("stdin", "stdout", "stderr", "cwd", "umask", "bufsize")
-_START_KEEPER = "import sys; sys.path.append(sys.argv[1]); import keeper; keeper.main()"
-_FOLDER = str(Path(__file__).parent)
+_START_KEEPER = "import sys; sys.path.append(sys.argv[1]); from keeper.service import main; main()"
+_FOLDER = str(Path(__file__).parents[1])
 
 
 class Process:
     """A command and all that it starts. Leaving the `with` block stops them, and waits for that.
 
-    With `linger`, the command's own exit does not stop what it left in the background. With
-    `best_effort`, it also runs on a system where a process could escape, such as macOS.
+    With `linger`, what the command left in the background runs on until the block is left. With
+    `keep_background`, it runs on for good, if the command finished by itself. With
+    `start_new_session`, it has no controlling terminal. With `best_effort`, it also runs on a
+    system where a process could escape, such as macOS.
     """
 
     stdin: IO[bytes] | None = None
     stdout: IO[bytes] | None = None
     stderr: IO[bytes] | None = None
+
+    always_gets_sigterm = False
+    """Whether the command gets SIGTERM on a stop, even if it has just had Ctrl-C."""
 
     def __init__(
         self,
@@ -49,6 +54,8 @@ class Process:
         env: Mapping[Any, Any] | None = None,
         pass_fds: Sequence[int] = (),
         linger: bool = False,
+        keep_background: bool = False,
+        start_new_session: bool = False,
         best_effort: bool = False,
         **options: Any,
     ) -> None:
@@ -61,15 +68,23 @@ class Process:
             words = [*arguments.words(executable or "/bin/sh"), b"-c", *words]
         [program] = arguments.words(executable or words[0])
         environment = arguments.environment(os.environb if env is None else env)
+        has_pipes = subprocess.PIPE in (options.get("stdout"), options.get("stderr"))
+        self.keep_background = bool(keep_background)
+        self._start_new_session = start_new_session
         self._program, self._options = os.fsdecode(program), options
         self._request: dict[str, Any] = {
             "words": words,
-            "paths": arguments.places_to_look(program, environment),
+            "program": program,
             "env": environment,
             "descriptors": list(pass_fds),
             "timeout": arguments.timeout(timeout),
             "grace": arguments.grace(grace),
             "linger": bool(linger),
+            "keep_background": self.keep_background,
+            # What is spared keeps a stream that it inherited, but nobody will read a pipe.
+            "drains": not linger and (has_pipes or not keep_background),
+            "runs_plain_scripts": False,
+            "always_gets_sigterm": self.always_gets_sigterm,
             "best_effort": bool(best_effort),
             "import_from": list(map(str, sys.path)),
         }
@@ -90,13 +105,17 @@ class Process:
 
     def start(self) -> None:
         """Start the keeper. It starts nothing until it has the request, which is sent last."""
-        self._channel, theirs = map(_above_the_streams, socket.socketpair())
+        from famrun.keeper.starting import terminal_group  # Late: it is for POSIX alone.
+
+        group = self._request["group"] = None if self._start_new_session else terminal_group()
+        self._channel, theirs = socket_pair()
         with theirs:
             keeper_args = [_FOLDER, str(theirs.fileno()), str(os.getpid())]
             self._keeper = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-c", _START_KEEPER, *keeper_args],
                 pass_fds=[theirs.fileno(), *self._request["descriptors"]],
-                start_new_session=True,
+                start_new_session=group is None,
+                process_group=None if group is None else 0,
                 **self._options,
             )
         self.stdin, self.stdout = self._keeper.stdin, self._keeper.stdout
@@ -135,6 +154,11 @@ class Process:
             case {"trouble": trouble}:
                 raise CannotStop(trouble)
         return Ending(**self._report)
+
+    def join(self) -> None:
+        """Wait until all the work has ended. Any thread may, even while another closes this."""
+        if self._keeper:
+            self._keeper.wait()
 
     def close(self) -> None:
         """Stop the work and wait for its end. An interruption is raised only after that."""
@@ -177,14 +201,23 @@ def _is_readable(source: Process, seconds: float) -> bool:
         return bool(selector.select(seconds))
 
 
-def _above_the_streams(end: socket.socket) -> socket.socket:
-    """The same socket, with a descriptor above 2.
+def socket_pair() -> tuple[socket.socket, socket.socket]:
+    ours, theirs = (
+        socket.socket(fileno=above_the_streams(end.detach())) for end in socket.socketpair()
+    )
+    ours.setblocking(True)
+    theirs.setblocking(True)
+    return ours, theirs
 
-    In a daemon that has closed its standard streams, a new socket takes one of their numbers.
+
+def above_the_streams(descriptor: int) -> int:
+    """Move a descriptor above 2.
+
+    In a daemon that has closed its standard streams, a new descriptor takes one of their numbers.
     """
     import fcntl  # Late: Windows has none.
 
-    with end:
-        moved = socket.socket(fileno=fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 3))
-    moved.setblocking(True)
-    return moved
+    try:
+        return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 3)
+    finally:
+        os.close(descriptor)

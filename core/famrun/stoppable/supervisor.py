@@ -1,53 +1,78 @@
-"""Seeing a process through to its end, in a thread or a task, while its pipes are kept moving."""
+"""Seeing some work through to its end, in a thread or a task, whatever interrupts the wait."""
 
 import contextlib
-import os
-import selectors
+import math
 import threading
+import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import IO, Any
 
 from famrun.common.errors import BadValue, brief
 from famrun.stoppable.endings import Ending
-from famrun.stoppable.process import WAKE_SECONDS, Process
+from famrun.stoppable.process import WAKE_SECONDS
 
 # An Event has no descriptor to wait on, so it is looked at this often.
 _CANCEL_SECONDS = 0.002
-_CHUNK = 2**16
 
 
-class Supervisor:
-    """Runs one process to its end. However it ends, `on_end` is told how before the caller is."""
+class Supervisor(ABC):
+    """However the work ends, `on_end` is told how before the caller is.
+
+    `deadline` is for work whose keeper does not keep the time.
+    """
 
     ending: Ending
 
     def __init__(
         self,
-        process: Process,
-        data: bytes | memoryview,
         cancel: threading.Event | None,
         on_end: Callable[[Ending], object] | None,
+        deadline: float = math.inf,
     ) -> None:
         if cancel is not None and not callable(getattr(cancel, "is_set", None)):
             raise BadValue(f"cancel must be a threading.Event, not {brief(cancel)}.")
         if on_end is not None and not callable(on_end):
             raise BadValue(f"on_end must be a function, not {brief(on_end)}.")
-        self._process, self._cancel, self._on_end = process, cancel, on_end
-        self._unsent = memoryview(data).cast("B")
-        self._output: dict[Any, list[bytes]] = {}
-        self._selector: Any = None
+        self._cancel, self._on_end, self._deadline = cancel, on_end, deadline
         self._running = False
+        self._has_timed_out = False
+        self._is_stopping = False
+
+    @abstractmethod
+    def _start(self) -> None:
+        """Start the work, and set `_running`."""
+
+    @abstractmethod
+    def _pump(self, seconds: float) -> None:
+        """Wait at most this long for something to happen, and deal with it."""
+
+    @abstractmethod
+    async def _wait(self) -> None:
+        """Wait until `_pump` has something to do."""
+
+    @abstractmethod
+    def _stop(self) -> None:
+        """Ask the work to stop. It may not have been started."""
+
+    @abstractmethod
+    def _close(self) -> None:
+        """End whatever is left, and let go of everything."""
+
+    @abstractmethod
+    def _conclude(self) -> Ending:
+        """How the work ended."""
 
     def run(self) -> Ending:
         try:
-            self._start()
+            if not self._is_time_to_stop():
+                self._start()
             self._pump_until_done()
         except BaseException:
-            self._process.stop()
+            self._ask_to_stop()
             self._pump_until_done()
             raise
         finally:
-            self._close()
+            self._end()
         return self.ending
 
     async def arun(self) -> Ending:
@@ -57,10 +82,11 @@ class Supervisor:
         cancelled = anyio.get_cancelled_exc_class()
         try:
             await anyio.sleep(0)  # A task that is already cancelled must start nothing.
-            self._start()
+            if not self._is_time_to_stop():
+                self._start()
             await self._apump_until_done()
         except cancelled:
-            self._process.stop()
+            self._ask_to_stop()
             # AnyIO would otherwise cancel again at once, and this loop would spin.
             with anyio.CancelScope(shield=True):
                 while self._running:
@@ -68,90 +94,48 @@ class Supervisor:
                         await self._apump_until_done()
             raise
         finally:
-            self._close()
+            self._end()
         return self.ending
 
-    def conclude(self, ending: Ending) -> Ending:
-        """The ending that the caller gets. A subclass may add what it knows of the work."""
-        return ending
+    def _is_time_to_stop(self) -> bool:
+        if self._is_stopping or (self._cancel and self._cancel.is_set()):
+            self._is_stopping = True
+        elif time.monotonic() >= self._deadline:
+            self._is_stopping = self._has_timed_out = True
+        return self._is_stopping
 
-    def _start(self) -> None:
-        if self._cancel and self._cancel.is_set():
-            return
-        process = self._process
-        self._selector = selectors.DefaultSelector()
-        process.start()
-        self._selector.register(process, selectors.EVENT_READ)
-        for pipe in filter(None, [process.stdout, process.stderr]):
-            os.set_blocking(pipe.fileno(), False)
-            self._output[pipe] = []
-            self._selector.register(pipe, selectors.EVENT_READ)
-        if process.stdin:
-            os.set_blocking(process.stdin.fileno(), False)
-            self._selector.register(process.stdin, selectors.EVENT_WRITE)
-        self._running = True
+    def _ask_to_stop(self) -> None:
+        self._is_stopping = True
+        self._stop()
+
+    def _patience(self) -> float:
+        """How long to wait before looking again for a reason to stop."""
+        if self._is_stopping:
+            return math.inf
+        left = max(0, self._deadline - time.monotonic())
+        return min(left, _CANCEL_SECONDS) if self._cancel else left
 
     def _pump_until_done(self) -> None:
         while self._running:
-            self._pump(_CANCEL_SECONDS if self._cancel else WAKE_SECONDS)
+            self._pump(min(self._patience(), WAKE_SECONDS))
+            if self._running and self._is_time_to_stop():
+                self._stop()
 
     async def _apump_until_done(self) -> None:
         import anyio
 
         while self._running:
-            with anyio.move_on_after(_CANCEL_SECONDS if self._cancel else None):
-                await anyio.wait_readable(self._selector.fileno())
+            with anyio.move_on_after(self._patience()):
+                await self._wait()
             self._pump(0)
+            if self._running and self._is_time_to_stop():
+                self._stop()
 
-    def _pump(self, seconds: float) -> None:
-        """Wait at most this long for a pipe to be ready, and then write input and read output."""
-        if self._cancel and self._cancel.is_set():
-            self._process.stop()
-            self._cancel = None
-        stdin = self._process.stdin
-        for key, _ in self._selector.select(seconds):
-            if key.fileobj is self._process:
-                self._running = False
-            elif stdin and key.fileobj is stdin:
-                self._write(stdin)
-            else:
-                self._read(key.fileobj)
-
-    def _write(self, pipe: IO[bytes]) -> None:
+    def _end(self) -> None:
+        """An interruption of the wait for the work's end is raised only after `on_end`."""
         try:
-            written = os.write(pipe.fileno(), self._unsent[:_CHUNK])
-        except BlockingIOError:
-            return
-        except BrokenPipeError:
-            written = len(self._unsent)  # Nobody will read the rest.
-        self._unsent = self._unsent[written:]
-        if not self._unsent:
-            self._selector.unregister(pipe)
-            pipe.close()
-
-    def _read(self, pipe: IO[bytes], size: int = _CHUNK) -> None:
-        with contextlib.suppress(BlockingIOError):
-            if data := os.read(pipe.fileno(), size):
-                self._output[pipe].append(data)
-            elif pipe in self._selector.get_map():
-                self._selector.unregister(pipe)
-
-    def _close(self) -> None:
-        process = self._process
-        with contextlib.ExitStack() as closing:
-            closing.callback(self._report_ending)
-            if self._selector:
-                closing.callback(self._selector.close)
-            closing.callback(process.close)
-            # One read empties a pipe. Its end may never come, if another daemon was handed it.
-            for pipe in self._output:
-                self._read(pipe, 2**20)
-
-    def _report_ending(self) -> None:
-        ending = self._process.wait()
-        assert ending
-        output = {pipe: b"".join(chunks) for pipe, chunks in self._output.items()}
-        stdout, stderr = output.get(self._process.stdout), output.get(self._process.stderr)
-        self.ending = self.conclude(ending._replace(stdout=stdout, stderr=stderr))
-        if self._on_end:
-            self._on_end(self.ending)
+            self._close()
+        finally:
+            self.ending = self._conclude()
+            if self._on_end:
+                self._on_end(self.ending)

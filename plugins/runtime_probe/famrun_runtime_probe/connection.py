@@ -149,6 +149,7 @@ async def connect(
             stderr=None if verbose else subprocess.PIPE,
             # To end what a crashed runtime has left would be to stop the work on its behalf.
             linger=True,
+            start_new_session=True,
             best_effort=True,
         )
         stack.enter_context(process)

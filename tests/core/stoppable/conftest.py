@@ -31,5 +31,5 @@ def thread():
 def no_subreaper(monkeypatch):
     """The keeper takes this system for macOS."""
     pretence = "import keeper.linux as it, types; it.sys = types.SimpleNamespace(platform='darwin')"
-    start = process._START_KEEPER.replace("keeper.main()", f"{pretence}; keeper.main()")
+    start = process._START_KEEPER.replace("; main()", f"; {pretence}; main()")
     monkeypatch.setattr(process, "_START_KEEPER", start)

@@ -5,6 +5,7 @@ The blocks themselves check that no process, thread or descriptor is left.
 
 import subprocess
 
+import anyio
 import psutil
 import pytest
 
@@ -65,3 +66,31 @@ async def test_acall(cancel_anywhere, endings):
         answer = await stoppable.acall(abs, -3, on_end=endings.append)
     assert stop.cancelled or answer == 3
     assert len(endings) == 1
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with stoppable.Pool(1) as opened:
+        yield opened
+
+
+def test_a_pools_call(cancel_anywhere, pool):
+    with cancel_anywhere(timeout=0.2, allow=["left_running"]):  # The worker is replaced.
+        pool.call(abs, -1)
+    assert pool.call(abs, -2, timeout=60) == 2
+
+
+@pytest.mark.anyio
+async def test_a_pools_calls_that_wait_for_a_worker(cancel_anywhere, pool):
+    async with (
+        cancel_anywhere(timeout=0.2, allow=["left_running"]),
+        anyio.create_task_group() as group,
+    ):
+        for _ in range(2):
+            group.start_soon(pool.acall, abs, -1)
+    assert await pool.acall(abs, -2, timeout=60) == 2
+
+
+def test_opening_and_closing_a_pool(cancel_anywhere, endings):
+    with cancel_anywhere(), stoppable.Pool(2):
+        pass

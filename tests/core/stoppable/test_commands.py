@@ -13,9 +13,8 @@ from pathlib import Path
 import pytest
 
 from famrun import FamrunError, stoppable
-from support.trees import TREES
+from support.trees import FAMRUN, TREES
 
-FAMRUN = [sys.executable, "-m", "famrun", "stoppable"]
 CAPTURE = {"capture_output": True}
 
 

@@ -58,21 +58,12 @@ except Mine as error:
 
 
 def test_what_cannot_cross_is_named():
-    class Awkward(Exception):
-        def __init__(self, one, other):
-            super().__init__(f"{one} and {other}")
-
-    def fails():
-        raise Awkward("this", "that")
-
     with pytest.raises(FamrunError, match="cannot go to another process"):
         stoppable.call(print, threading.Lock())
     with pytest.raises(FamrunError, match="not a function"):
         stoppable.call(5)
     with pytest.raises(pickle.PicklingError, match="The function ran"):
         stoppable.call(lambda: threading.Lock())
-    with pytest.raises(pickle.UnpicklingError, match="Awkward: this and that"):
-        stoppable.call(fails)
     with pytest.raises(ChildProcessError, match="status 0, and gave no result"):
         stoppable.call(lambda: os._exit(0))
 

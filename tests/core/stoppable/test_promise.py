@@ -7,15 +7,17 @@ import signal
 import subprocess
 import sys
 import threading
+import types
 
 import anyio
 import psutil
 import pytest
 
 from famrun import stoppable
-from famrun.stoppable.keeper.linux import LinuxTree, _Entry
-from support.episodes import ROOT, require
-from support.trees import LEAVES_A_DAEMON, TREES
+from famrun.keeper import linux
+from famrun.keeper.procfs import Entry
+from support.episodes import ROOT
+from support.trees import LEAVES_A_DAEMON, TREES, as_nobody
 
 OWNER = "import sys; from famrun import stoppable; stoppable.run(sys.argv[1:], grace=0.05)"
 
@@ -23,7 +25,7 @@ OWNER = "import sys; from famrun import stoppable; stoppable.run(sys.argv[1:], g
 def the_keeper():
     children = psutil.Process().children()
     living = [each for each in children if each.status() != psutil.STATUS_ZOMBIE]
-    [keeper] = [each for each in living if "-S" in each.cmdline()]
+    [keeper] = [each for each in living if each.name() == "work-keeper"]
     return keeper
 
 
@@ -228,9 +230,10 @@ ctypes.CDLL(None).pthread_exit(None)
 
 def test_a_reused_id_is_not_signalled():
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger:
-        former = _Entry(stranger.pid)
+        former = Entry(stranger.pid)
         former.started -= 1
-        assert not LinuxTree._signal(None, former, signal.SIGKILL)
+        tree = types.SimpleNamespace(_has_pidfd=True)
+        assert not linux.LinuxTree.signal(tree, former, signal.SIGKILL)
     assert stranger.returncode == 0
 
 
@@ -257,15 +260,6 @@ def test_best_effort_stops_all_that_it_can_see(gate, tree):
     with stoppable.Process(gate.command(TREES[tree]), grace=0.05, best_effort=True):
         gate.reached()
     assert gate.is_deserted()
-
-
-def as_nobody(*capabilities):
-    """The words that run a command as another user, who can read this checkout and no more."""
-    if os.geteuid() != 0:
-        pytest.skip("only root can become another user")
-    kept = ",".join(f"+{name}" for name in ["dac_read_search", *capabilities])
-    user = ["--reuid=65534", "--regid=65534", "--clear-groups"]
-    return [require("setpriv"), *user, f"--inh-caps={kept}", f"--ambient-caps={kept}"]
 
 
 @pytest.mark.slow

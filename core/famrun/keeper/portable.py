@@ -7,7 +7,7 @@ leaves both its session and its parent between two looks escapes.
 import contextlib
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import psutil
 
@@ -19,7 +19,11 @@ class PortableTree:
 
     def __init__(self) -> None:
         self._known: list[psutil.Process] = []
+        self.frozen: dict[int, psutil.Process] = {}
         self.refused: list[int] = []
+
+    def rename(self) -> None:
+        """There is no portable way."""
 
     def join(self) -> None:
         """Called in the command's process."""
@@ -34,15 +38,25 @@ class PortableTree:
         self._known = [process for process in dict.fromkeys(found) if _is_alive(process)]
         return bool(self._known)
 
-    def freeze(self, reap: Callable[[], object]) -> int:
+    def freeze(self, reap: Callable[[], object]) -> None:
         self.refused = []
         for _ in range(2):  # The second look finds what was forked during the first.
             reap()
             self._send(self._known, signal.SIGSTOP)
-        return sum(process.pid not in self.refused for process in self._known)
+        self.frozen = {each.pid: each for each in self._known if each.pid not in self.refused}
 
-    def send(self, number: int) -> None:
-        self._send(self._known[::-1], number)
+    def describe(self, pid: int) -> str:
+        try:
+            return " ".join(self.frozen[pid].cmdline())
+        except psutil.Error:
+            return f"process {pid}"
+
+    def ask_to_end(self, pids: Collection[int], had_signal: object) -> None:
+        self.send(signal.SIGTERM, pids)
+        self.send(signal.SIGCONT, pids)
+
+    def send(self, number: int, pids: Collection[int]) -> None:
+        self._send([each for each in reversed(self.frozen.values()) if each.pid in pids], number)
 
     def _send(self, processes: list[psutil.Process], number: int) -> None:
         for process in processes:

@@ -1,0 +1,243 @@
+"""`famrun stoppable`. It forks its keeper, since a second interpreter would double its time.
+
+It is a subreaper too, so if the keeper is killed, the work falls to it and it ends that itself.
+"""
+
+import _signal as signal  # type: ignore[import-not-found]
+import marshal
+import os
+
+from . import keeping, procfs, starting
+from .ending import KILL_AGAIN_SECONDS, kill_after_grace
+from .job_control import SUSPENDING_SIGNALS, Job, act_on
+from .linux import LinuxTree
+from .witness import ENDING_SIGNALS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# As the shell and `timeout` have them.
+_TIMED_OUT, _CANNOT_STOP, _CANNOT_RUN, _NOT_FOUND = 124, 125, 126, 127
+_KILLED_BY = 128  # The signal's number is added to this.
+
+_STOP_SIGNALS = (*ENDING_SIGNALS, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM)
+_FROM_THE_KERNEL = 0x80  # The `si_code` of a signal that a terminal sent.
+
+
+def run(words: list[str], *, timeout: float | None, grace: float, keep_background: bool) -> int:
+    """Run a command, and give the status with which to exit."""
+    try:
+        tree = LinuxTree()
+    except OSError:
+        _say(f"Error: {keeping.UNSUPPORTED}")
+        return _CANNOT_STOP
+    request = {
+        "words": list(map(os.fsencode, words)),
+        "program": os.fsencode(words[0]),
+        "env": _environment(),
+        "descriptors": _inherited_descriptors(),
+        "group": starting.terminal_group(),
+        "timeout": float("inf") if timeout is None else timeout,
+        "grace": grace,
+        "keep_background": keep_background,
+        # What is spared keeps the streams that it inherited, so nothing need wait for it.
+        "drains": not keep_background,
+        "runs_plain_scripts": True,
+        "linger": False,
+        "always_gets_sigterm": False,
+        "best_effort": False,
+    }
+    owner = _Owner(tree, request)
+    return owner.status_for(owner.wait(), words[0])
+
+
+class _Owner:
+    def __init__(self, tree: LinuxTree, request: "dict[str, Any]") -> None:
+        self._tree, self._request = tree, request
+        self._stopped_by: int | None = None
+        self._from_terminal: set[int] = set()
+        mask = keeping.block_signals()
+        starting.fill_closed_streams()
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        self._exclude_own_children()
+        requests, self._requests = os.pipe()
+        self._reports, reports = os.pipe()
+        owner = os.getpid()
+        self._keeper = os.fork()
+        if self._keeper == 0:
+            os.close(self._requests)
+            _be_the_keeper(request, requests, reports, owner, mask)
+        # The reader of a pipe must see its end when the command closes it, as it would unwrapped.
+        for descriptor in (requests, reports, 0, 1, *request["descriptors"]):
+            os.close(descriptor)
+        os.set_blocking(self._reports, False)
+        self._job = Job(tree) if request["group"] is not None else None
+
+    def _exclude_own_children(self) -> None:
+        """In `famrun stoppable -- command > >(tee log)`, the shell makes `tee` famrun's child."""
+        try:
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:
+            return
+        own = {entry.identity for entry in self._tree.look()}
+        session = os.getsid(0) if self._request["group"] is None else None
+        self._tree.is_foreign = lambda entry: entry.identity in own or entry.session == session
+
+    def wait(self) -> "dict[str, Any]":
+        """Answer signals until the keeper has ended, and give its report."""
+        wanted = [*_STOP_SIGNALS, *(SUSPENDING_SIGNALS if self._job else ())]
+        wanted = [number for number in wanted if signal.getsignal(number) != signal.SIG_IGN]
+        report = None
+        while True:
+            received = signal.sigwaitinfo([*wanted, signal.SIGCHLD])
+            if received.si_signo != signal.SIGCHLD:
+                self._on_signal(received.si_signo, received.si_code == _FROM_THE_KERNEL)
+                continue
+            has_ended, status = os.waitpid(self._keeper, os.WNOHANG)
+            report = self._read_messages() or report
+            if has_ended:
+                break
+        report = report or self._end_the_work(os.waitstatus_to_exitcode(status))
+        if self._job and ("trouble" in report or report.get("stopped")):
+            self._job.take_back_the_terminal()
+        return report
+
+    def _on_signal(self, number: int, is_from_terminal: bool) -> None:
+        is_a_key = is_from_terminal and number in (signal.SIGINT, signal.SIGQUIT)
+        if self._job and (is_a_key or number in SUSPENDING_SIGNALS):
+            self._job.pass_on(number, is_from_terminal=is_from_terminal)
+            if is_a_key and self._stopped_by is None:
+                self._from_terminal.add(number)
+                _write(self._requests, b"!")
+        elif self._stopped_by is None:
+            self._stopped_by = number
+            os.close(self._requests)
+
+    def _read_messages(self) -> "dict[str, Any] | None":
+        """Follow what has happened to the command, and give the report if that has come."""
+        with open(self._reports, "rb", closefd=False) as pipe:
+            data = pipe.read() or b""
+        while data:
+            size = int.from_bytes(data[:4])
+            message, data = marshal.loads(data[4 : 4 + size]), data[4 + size :]
+            if isinstance(message, dict):
+                return message
+            pid, number = message
+            if self._job and number:
+                self._job.follow_suspension(number)
+            elif self._job:
+                self._job.command = procfs.entry_of(pid)
+        return None
+
+    def _end_the_work(self, keepers_status: int) -> "dict[str, Any]":
+        tree = self._tree
+
+        def is_any_left() -> bool:
+            # An orphan stays a zombie until it is reaped, so one that has just forked is seen.
+            for pid in procfs.every_pid():
+                entry = procfs.entry_of(pid)
+                if entry and entry.parent == tree.root.pid and entry.is_dead:
+                    os.waitpid(pid, 0)
+                    return True
+            return bool(tree.look())
+
+        def sleep(seconds: float) -> None:
+            signal.sigtimedwait([signal.SIGCHLD], max(0, min(seconds, KILL_AGAIN_SECONDS)))
+
+        tree.freeze(is_any_left)
+        tree.ask_to_end(tree.frozen, lambda entry: False)
+        trouble = kill_after_grace(tree, self._request["grace"], is_any_left, sleep)
+        how = f"was killed by signal {-keepers_status}" if keepers_status < 0 else "failed"
+        return {"trouble": trouble or f"The work's keeper {how}, so all the work was stopped."}
+
+    def status_for(self, report: "dict[str, Any]", program: str) -> int:
+        if "trouble" in report:
+            _say(f"Error: {report['trouble']}")
+            return _CANNOT_STOP
+        if "errno" in report:
+            error = OSError(report["errno"], os.strerror(report["errno"]))
+            _say(f"Error: Cannot run {_printable(program)}: {error.strerror}.")
+            return _NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN
+        if report.get("timed_out"):
+            return _TIMED_OUT
+        if report["stopped"]:
+            cause: int = self._stopped_by or min(self._from_terminal, default=signal.SIGTERM)
+            return _KILLED_BY + cause
+        status: int = report["returncode"]
+        if report.get("leftovers"):
+            _say(_what_was_ended(report["leftovers"], report["leftover_commands"]))
+        if status == -signal.SIGINT and signal.SIGINT in self._from_terminal:
+            act_on(signal.SIGINT)  # A shell leaves its loop or script only if Ctrl-C killed famrun.
+        return _KILLED_BY - status if status < 0 else status
+
+
+def _be_the_keeper(
+    request: "dict[str, Any]", requests: int, reports: int, owner: int, mask: set[int]
+) -> None:
+    def tell(message: object) -> None:
+        data = marshal.dumps(message)  # type: ignore[arg-type]
+        _write(reports, len(data).to_bytes(4) + data)
+
+    def wake_the_owner(number: int) -> None:
+        if os.getppid() == owner:
+            os.kill(owner, number)
+
+    def on_change(command: int, number: int) -> None:
+        if number != signal.SIGCONT:
+            tell((command, number))
+        wake_the_owner(signal.SIGCONT if number == signal.SIGCONT else signal.SIGCHLD)
+
+    try:
+        is_at_terminal = request["group"] is not None
+        tell(keeping.keep(request, requests, owner, mask, on_change if is_at_terminal else None))
+        if is_at_terminal:
+            wake_the_owner(signal.SIGCONT)  # It may have been suspended when the timeout came.
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+def _what_was_ended(count: int, commands: tuple[str, ...]) -> str:
+    what = "1 process" if count == 1 else f"{count} processes"
+    lines = [f"famrun stoppable ended {what} that the command had left running:"]
+    lines += [f"  {_printable(command)}" for command in commands]
+    if count > len(commands):
+        lines.append(f"  and {count - len(commands)} more")
+    return "\n".join([*lines, "To leave such processes running, give famrun --keep-background."])
+
+
+def _printable(text: str) -> str:
+    from famrun.common.text import printable  # Late: it is slow to import.
+
+    return printable(text)
+
+
+def _say(text: str) -> None:
+    _write(2, os.fsencode(f"{text}\n"))
+
+
+def _write(descriptor: int, data: bytes) -> None:
+    """If nobody is there to read it, so be it."""
+    try:
+        os.write(descriptor, data)
+    except OSError:
+        return
+
+
+def _environment() -> dict[bytes, bytes]:
+    """The environment as it was given, before Python added a locale to it."""
+    pairs = [entry.partition(b"=") for entry in procfs.read("/proc/self/environ").split(b"\0")]
+    return {name: value for name, _, value in pairs if name}
+
+
+def _inherited_descriptors() -> list[int]:
+    """The descriptors beyond the three streams that were passed on, as by `<(...)` or make."""
+    found = []
+    for descriptor in map(int, os.listdir("/proc/self/fd")):  # noqa: PTH208
+        try:
+            if descriptor > 2 and os.get_inheritable(descriptor):
+                found.append(descriptor)
+        except OSError:  # The listing's own descriptor has been closed.
+            continue
+    return found

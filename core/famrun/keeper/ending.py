@@ -1,0 +1,43 @@
+"""Ending what is left of some work: SIGTERM, then the grace, then SIGKILL."""
+
+import _signal as signal  # type: ignore[import-not-found]
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .linux import LinuxTree
+    from .portable import PortableTree
+
+KILL_AGAIN_SECONDS = 0.02
+
+# If this many freezes in a row find nothing, though some work is left, it cannot be seen.
+_MOST_BLIND_FREEZES = 4
+
+
+def kill_after_grace(
+    tree: "LinuxTree | PortableTree",
+    grace: float,
+    reap: "Callable[[], bool]",
+    sleep: "Callable[[float], object]",
+) -> str | None:
+    """Wait for work that has been asked to end, and kill the rest. Give any trouble in words.
+
+    `reap` says whether any of it is left, and `sleep` returns early when a child ends.
+    """
+    deadline = time.monotonic() + grace
+    while reap() and time.monotonic() < deadline:
+        sleep(deadline - time.monotonic())
+    blind_freezes = 0
+    while reap():
+        tree.freeze(reap)
+        tree.send(signal.SIGKILL, tree.frozen)
+        sleep(KILL_AGAIN_SECONDS)
+        if tree.frozen or not reap():
+            blind_freezes = 0
+        elif tree.refused:
+            return f"Process {tree.refused[0]} is another user's, and is still running."
+        elif (blind_freezes := blind_freezes + 1) >= _MOST_BLIND_FREEZES:
+            return "Some of the work is hidden from /proc, and is still running."
+    return None

@@ -1,0 +1,76 @@
+"""At a terminal, the shell sees only `famrun stoppable`, which so must act as its command does.
+
+The command shares famrun's process group, and gets the terminal's signals by itself. famrun ignores
+them, and follows the command: it is suspended only when the command has been.
+"""
+
+import _signal as signal  # type: ignore[import-not-found]
+import os
+
+from . import procfs
+from .linux import LinuxTree
+
+SUSPENDING_SIGNALS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
+
+
+class Job:
+    def __init__(self, tree: LinuxTree) -> None:
+        self._tree = tree
+        self.command: procfs.Entry | None = None
+        self._terminal = os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK)
+        self._has_had_the_terminal = self._foreground() == os.getpgrp()
+
+    def _command_now(self) -> procfs.Entry | None:
+        now = self.command and procfs.entry_of(self.command.pid)
+        return now if now and self.command and now.identity == self.command.identity else None
+
+    def _foreground(self) -> int | None:
+        try:
+            return os.tcgetpgrp(self._terminal)
+        except OSError:  # The terminal has been closed.
+            return None
+
+    def pass_on(self, number: int, *, is_from_terminal: bool) -> None:
+        """Give the command a signal that it would have had, were it in famrun's place."""
+        command = self._command_now()
+        if command and command.group == command.pid:  # It has left the group, as `timeout` does.
+            self._signal_group(command, number)
+        elif command and not is_from_terminal:
+            self._tree.signal(command, number)
+
+    def _signal_group(self, leader: procfs.Entry, number: int) -> None:
+        for entry in self._tree.look():
+            if entry.group == leader.pid:
+                self._tree.signal(entry, number)
+
+    def follow_suspension(self, number: int) -> None:
+        """The command has been suspended by this signal. Return once both may go on."""
+        command = self._command_now()
+        if not command or command.state != b"T":
+            return
+        act_on(number)
+        command = self._command_now()
+        if command and command.group == command.pid and self._foreground() == os.getpgrp():
+            os.tcsetpgrp(self._terminal, command.group)  # It is a shell, which had taken it.
+        if command and command.state == b"T":
+            self.pass_on(signal.SIGCONT, is_from_terminal=False)
+
+    def take_back_the_terminal(self) -> None:
+        """A shell that was stopped had no chance to give it back to famrun's group."""
+        foreground = self._foreground()
+        if self._has_had_the_terminal and foreground and not _exists(foreground):
+            os.tcsetpgrp(self._terminal, os.getpgrp())
+
+
+def act_on(number: int) -> None:
+    """Have a blocked signal do to this process what it does by default."""
+    if number != signal.SIGSTOP:
+        signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
+    signal.pthread_sigmask(signal.SIG_BLOCK, [number])
+
+
+def _exists(group: int) -> bool:
+    entries = filter(None, map(procfs.entry_of, procfs.every_pid()))
+    return any(entry.group == group for entry in entries)

@@ -1,0 +1,1 @@
+"""The process in which `call` and `Pool` run functions."""

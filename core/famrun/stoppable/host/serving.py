@@ -1,0 +1,136 @@
+"""Taking requests, running their functions, and answering."""
+
+import contextlib
+import importlib.machinery
+import os
+import pickle
+import signal
+import sys
+import traceback
+import types
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from famrun.stoppable import crossing, logs
+from famrun.stoppable.host import leaving
+from famrun.stoppable.host.stopping import Interrupted, Stop
+from famrun.stoppable.messages import Answer, Greeting, Request, framed, take_message
+
+if TYPE_CHECKING:
+    from famrun.stoppable.host.loop import Loop
+
+
+def main(channel: int, log_pipe: int) -> NoReturn:
+    for descriptor in (channel, log_pipe):
+        os.set_inheritable(descriptor, False)
+    host = _Host(channel, logs.Sender(log_pipe))
+    with contextlib.suppress(Interrupted, EOFError, ConnectionError):
+        host.serve()
+    host.leave()
+
+
+class _Host:
+    def __init__(self, channel: int, log_sender: logs.Sender) -> None:
+        self._channel, self._log_sender = channel, log_sender
+        self._unread = bytearray()
+        self._pid = os.getpid()
+        self._greeting = Greeting(*self._receive())
+        self._loop: Loop | None = None
+        self._from_setup: list[object] = []
+        self._globals_of_setup: set[str] = set()
+        _take_the_callers_place(self._greeting)
+        self._stop = Stop()
+
+    def serve(self) -> None:
+        while not self._stop.is_asked:
+            if self._loop and not self._unread:
+                self._loop.wait_until_readable(self._channel)
+            self._stop.may_raise = True
+            if self._stop.is_asked:
+                return
+            answer = self._answer(Request(*self._receive()))
+            leaving.flush_streams()
+            data = memoryview(framed(answer))
+            while data:
+                data = data[os.write(self._channel, data) :]
+            if answer.is_last:
+                return
+            self._stop.may_raise = True
+
+    def _receive(self) -> tuple[Any, ...]:
+        while (message := take_message(self._unread)) is None:
+            if not (data := os.read(self._channel, 2**16)):
+                raise EOFError
+            self._unread += data
+        return message
+
+    def _answer(self, request: Request) -> Answer:
+        may_be_reused = not self._greeting.is_for_one_call
+        value, error, trace, before = None, None, "", None
+        try:
+            try:
+                function, args, copies = self._unpack(request)
+                before = leaving.running_now() if may_be_reused else None
+                value = function(*args)
+                if isinstance(value, types.CoroutineType):
+                    value = self._event_loop().run(value, keeps_tasks=request.is_setup)
+            finally:
+                self._stop.may_raise = False
+        except BaseException as raised:
+            value, error, trace = None, raised, traceback.format_exc().rstrip()
+        if os.getpid() != self._pid:  # A copy that the function forked comes back here too.
+            sys.exit()
+        if request.is_setup:
+            value, is_fit = None, error is None
+            if is_fit:
+                self._from_setup, self._globals_of_setup = copies, set(crossing.main_globals())
+        else:
+            is_fit = may_be_reused and (before is None or leaving.running_now() <= before)
+        if self._stop.is_delivered and not isinstance(error, Exception):
+            error, trace = None, ""  # That is the stop itself.
+        is_last = self._stop.is_asked or not is_fit
+        return Answer(_outcome(value, error), trace, self._stop.is_delivered, is_last)
+
+    def _unpack(self, request: Request) -> tuple[Any, tuple[Any, ...], list[object]]:
+        """A function brings a copy of the globals that it uses, but those of `setup` stay."""
+        namespace = crossing.main_globals()
+        kept = {name: namespace[name] for name in self._globals_of_setup & namespace.keys()}
+        if request.log_settings:
+            self._log_sender.follow(request.log_settings)
+        try:
+            (function, args), copies = crossing.unpack_call(request.work)
+        finally:
+            namespace.update(kept)
+        if request.log_settings:  # Again, since a module may have set levels as it was imported.
+            self._log_sender.follow(request.log_settings)
+        return function, args, copies
+
+    def _event_loop(self) -> "Loop":
+        from famrun.stoppable.host.loop import Loop  # Late: asyncio is slow to import.
+
+        self._loop = self._loop or Loop(self._stop)
+        return self._loop
+
+    def leave(self) -> NoReturn:
+        self._stop.may_raise = False
+        if self._loop:
+            self._loop.close()
+        if self._stop.is_asked:
+            leaving.leave(128 + signal.SIGTERM, patience=0)
+        leaving.leave(0, patience=self._greeting.grace)
+
+
+def _take_the_callers_place(greeting: Greeting) -> None:
+    """Have a main module like the caller's. A process pool that spawns imports it by these."""
+    sys.argv[:] = greeting.argv
+    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(module).update(greeting.main)
+    if greeting.main_module:
+        module.__spec__ = importlib.machinery.ModuleSpec(greeting.main_module, None)
+
+
+def _outcome(value: object, error: BaseException | None) -> bytes:
+    try:
+        return crossing.pack_answer((value, error))
+    except Exception as failure:
+        lost = pickle.PicklingError(f"The function ran, but its answer cannot be sent: {failure}")
+        return pickle.dumps((None, lost))

@@ -1,0 +1,145 @@
+"""Giving the log records of a function's process to the caller's logging.
+
+Threads and forks of that process all write to one pipe, and any may be killed midway. So a record
+goes in pieces that are each written whole, and that say which record they belong to.
+"""
+
+import contextlib
+import itertools
+import logging
+import os
+import pickle
+import select
+import struct
+from typing import Any, NamedTuple
+
+from famrun.stoppable import crossing
+
+# The writer's process, its count of records, the piece's size, and whether it is the last.
+_HEADER = struct.Struct("=IIH?")
+_PLAIN = (str, int, float, bool, type(None))
+
+
+class Settings(NamedTuple):
+    """For each of the caller's loggers that has either: its level, and where its handlers write."""
+
+    loggers: dict[str, tuple[int, list[tuple[str, object]]]]
+    disabled_up_to: int
+
+
+def callers_settings() -> Settings:
+    known = [logging.root, *list(logging.root.manager.loggerDict.values())]
+    loggers = {
+        logger.name: (logger.level, list(map(_destination, logger.handlers)))
+        for logger in known
+        if isinstance(logger, logging.Logger) and (logger.level or logger.handlers)
+    }
+    return Settings(loggers, logging.root.manager.disable)
+
+
+def _destination(handler: logging.Handler) -> tuple[str, object]:
+    return type(handler).__name__, getattr(handler, "baseFilename", None)
+
+
+class Sender:
+    """In the function's process.
+
+    Its own handlers go on working. But a module that adds a handler when it is imported has done so
+    in both processes, and then only the caller's is used.
+    """
+
+    def __init__(self, pipe: int) -> None:
+        self._pipe = pipe
+        self._numbers = itertools.count()
+        self._settings = Settings({}, 0)
+        # A handler on the root logger would turn the function's own `basicConfig` into nothing.
+        logging.Logger.callHandlers = lambda logger, record: self._handle(logger, record)  # type: ignore[method-assign, assignment]
+
+    def follow(self, settings: Settings) -> None:
+        for name in self._settings.loggers.keys() - settings.loggers.keys():
+            logging.getLogger(name).setLevel(logging.NOTSET)
+        for name, (level, _) in settings.loggers.items():
+            logging.getLogger(name).setLevel(level)
+        logging.disable(settings.disabled_up_to)
+        self._settings = settings
+
+    def _handle(self, logger: logging.Logger | None, record: logging.LogRecord) -> None:
+        is_handled_here = is_handled_there = False
+        while logger:
+            _, callers = self._settings.loggers.get(logger.name, (0, []))
+            is_handled_there |= bool(callers)
+            for handler in logger.handlers:
+                if _destination(handler) not in callers:
+                    is_handled_here = True
+                    if record.levelno >= handler.level:
+                        handler.handle(record)
+            logger = logger.parent if logger.propagate else None
+        if is_handled_there or not is_handled_here:
+            with contextlib.suppress(OSError):  # The caller has gone.
+                self._send(pickle.dumps(_fields_of(record)))
+
+    def _send(self, data: bytes) -> None:
+        number, size = next(self._numbers) % 2**32, select.PIPE_BUF - _HEADER.size
+        for start in range(0, len(data), size):
+            piece = data[start : start + size]
+            is_last = start + size >= len(data)
+            os.write(self._pipe, _HEADER.pack(os.getpid(), number, len(piece), is_last) + piece)
+
+
+def _fields_of(record: logging.LogRecord) -> dict[str, Any]:
+    """Each field that is not plain is pickled apart, beside its `repr` in case that fails."""
+    fields = dict(vars(record), args=None, exc_info=None)
+    if record.args:
+        try:
+            fields["msg"] = record.getMessage()
+        except Exception:  # The caller's handler reports this mistake, as it would have.
+            fields["args"] = record.args
+    if record.exc_info and not record.exc_text:
+        fields["exc_text"] = logging.Formatter().formatException(record.exc_info)
+    return {
+        name: value if type(value) in _PLAIN else _packed(value) for name, value in fields.items()
+    }
+
+
+def _packed(value: object) -> tuple[bytes, str]:
+    try:
+        return crossing.pack_answer(value), repr(value)
+    except Exception:
+        return b"", repr(value)
+
+
+def _unpacked(data: bytes, text: str) -> object:
+    try:
+        return pickle.loads(data)
+    except Exception:
+        return text
+
+
+class Receiver:
+    """In the caller's process."""
+
+    def __init__(self) -> None:
+        self._unread = bytearray()
+        self._records: dict[tuple[int, int], bytearray] = {}
+
+    def feed(self, data: bytes) -> None:
+        self._unread += data
+        while len(self._unread) >= _HEADER.size:
+            writer, number, size, is_last = _HEADER.unpack_from(self._unread)
+            end = _HEADER.size + size
+            if len(self._unread) < end:
+                return
+            self._records.setdefault((writer, number), bytearray()).extend(
+                self._unread[_HEADER.size : end]
+            )
+            del self._unread[:end]
+            if is_last:
+                _log(pickle.loads(self._records.pop((writer, number))))
+
+
+def _log(sent: dict[str, Any]) -> None:
+    fields = {
+        name: _unpacked(*value) if type(value) is tuple else value for name, value in sent.items()
+    }
+    record = logging.makeLogRecord(fields)
+    logging.getLogger(record.name).handle(record)

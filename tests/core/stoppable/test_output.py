@@ -1,0 +1,171 @@
+"""A command's output arrives as it does without `stoppable`, and what is ended is named."""
+
+import gzip
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from famrun import stoppable
+from support.trees import FAMRUN, LEAVES_A_DAEMON, TREES
+
+CLOSES_ITS_INPUT = shlex.join(
+    [
+        *(sys.executable, "-S", "-c"),
+        "import os, time; data = os.read(0, 99); os.close(0); open('ready', 'w');"
+        "time.sleep(0.3); os.write(1, data)",
+    ]
+)
+CONSUMERS = [
+    "seq 50000 > >(sort -r)",
+    "echo quick > >(cat)",
+    "exec > >(tee log); seq 20000",
+    "exec > >(tee log) 2> >(sleep 0.2; tr a-z A-Z); echo text >&2",
+    "seq 99999 | tee >(gzip | gunzip | tail -1) > /dev/null",
+    "seq 3 > >(while read line; do sleep 0.1; echo $line; done)",
+    "seq 3 > >(sort -r | (sleep 0.2; cat))",
+    "seq 3 > >(cat > copy; sleep 0.2; exec cat copy)",
+    "set -m; seq 3 > >(sleep 0.2; cat)",
+    "mkfifo pipe; (sleep 0.1; exec sort -r) < pipe & seq 3 > pipe",
+    "mkfifo pipe; sort -r pipe & seq 50000 > pipe",
+    "seq 3 > >(sleep 0.2; cat); kill -SEGV $$",
+    f"echo text > >(exec {CLOSES_ITS_INPUT}); until [ -e ready ]; do sleep 0.01; done",
+]
+
+
+def unwrapped(command, folder):
+    return subprocess.run(command, cwd=folder, capture_output=True).stdout
+
+
+def by_run(command, folder):
+    return stoppable.run(command, cwd=folder, capture_output=True, grace=0).stdout
+
+
+def keeping_background(command, folder):
+    return stoppable.run(command, cwd=folder, capture_output=True, keep_background=True).stdout
+
+
+def by_command_line(command, folder):
+    done = subprocess.run([*FAMRUN, "--grace=0", *command], cwd=folder, capture_output=True)
+    assert done.stderr == b""
+    return done.stdout
+
+
+@pytest.mark.parametrize("script", CONSUMERS, ids=lambda script: script[:40])
+def test_a_consumer_gets_to_finish(script, tmp_path, thread):
+    outputs = []
+    for way in (unwrapped, by_run, keeping_background, by_command_line):
+        folder = tmp_path / way.__name__
+        folder.mkdir()
+        outputs.append(thread(way, ["bash", "-c", script], folder))
+    expected, *others = (output.result() for output in outputs)
+    assert expected
+    assert others == [expected] * 3
+
+
+def test_an_archive_is_whole_when_the_call_returns(tmp_path):
+    stoppable.run(["bash", "-c", "seq 300000 | tee >(gzip > o.gz) > /dev/null"], cwd=tmp_path)
+    assert gzip.decompress((tmp_path / "o.gz").read_bytes()).split()[-1] == b"300000"
+
+
+def test_a_daemon_that_inherited_the_consumers_pipe_is_ended_and_nothing_is_lost():
+    endings = []
+    script = "exec > >(sort -r); trap '' TERM; sleep 60 & seq 3"
+    done = stoppable.run(
+        ["bash", "-c", script], capture_output=True, grace=0.05, on_end=endings.append
+    )
+    assert done.stdout == b"3\n2\n1\n"
+    assert endings[0].leftover_commands == ("sleep 60",)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "tail -f /dev/null | cat &",
+        "sleep 60 | { cat; echo acted; } &",
+        "sleep 60 | { trap '' TERM; cat; sleep 60; } & seq 3 > >(sleep 0.1; cat > /dev/null)",
+        "cat < <(sleep 60) &",
+        "echo text | setsid -f sleep 60",
+        "sleep 60 <&0 &",
+        "sleep 60 <&- &",
+        "nohup sleep 60 > /dev/null 2>&1 &",
+        "while :; do :; done &",
+        "seq 3 > >(cat > /dev/null; sleep 60 &)",
+    ],
+)
+def test_a_background_job_is_no_consumer(script):
+    endings = []
+    done = stoppable.run(
+        ["bash", "-c", script],
+        input=b"",
+        capture_output=True,
+        grace=0.05,
+        timeout=20,
+        on_end=endings.append,
+    )
+    assert done.stdout == b""
+    assert endings[0].leftovers > 0
+
+
+def test_a_stop_ends_a_consumer_and_says_that_the_work_had_not_finished(gate, thread):
+    cancel = threading.Event()
+    running = thread(stoppable.run, gate.command("seq 3 > >(cat; {})"), cancel=cancel)
+    gate.reached()
+    cancel.set()
+    assert isinstance(running.exception(), stoppable.Stopped)
+    assert gate.is_deserted()
+
+
+def test_the_timeout_ends_a_consumer():
+    command = [*FAMRUN, "--timeout=0.3", "bash", "-c", "seq 3 > >(sleep 60)"]
+    assert subprocess.run(command).returncode == 124
+
+
+def test_the_command_line_names_what_it_ended():
+    script = "(exec -a $'dev\\e[2Jserver' sleep 60) & exit 3"
+    done = subprocess.run([*FAMRUN, "bash", "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (3, "")
+    assert "ended 1 process" in done.stderr
+    assert "dev\\x1b[2Jserver 60" in done.stderr
+
+
+def test_keep_background_spares_what_a_finished_command_left(gate):
+    command = [*FAMRUN, "--keep-background", "--", *gate.command(LEAVES_A_DAEMON)]
+    assert subprocess.run(command).returncode == 0
+    gate.reached()
+    assert not gate.is_deserted(0.2)
+
+
+def test_what_is_spared_may_go_on_printing(gate):
+    command = gate.command("({}; seq 100000; {}) & echo started")
+    assert stoppable.run(command, capture_output=True, keep_background=True).stdout == b"started\n"
+    gate.reached()
+    gate.open()
+    gate.reached()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_keep_background_spares_nothing_on_a_stop(gate, number):
+    command = [*FAMRUN, "--keep-background", *gate.command(TREES["a double fork with setsid"])]
+    with subprocess.Popen(command) as running:
+        gate.reached()
+        running.send_signal(number)
+    assert gate.is_deserted(30)
+
+
+def test_keep_background_spares_nothing_of_a_command_that_was_killed(gate):
+    stoppable.run(gate.command(f"{LEAVES_A_DAEMON}; kill -KILL $$"), keep_background=True)
+    gate.reached()
+    assert gate.is_deserted()
+
+
+def test_what_an_agents_shell_spared_ends_with_the_agent(gate, thread):
+    shell = shlex.join([*FAMRUN, "--keep-background", *gate.command(LEAVES_A_DAEMON)])
+    with stoppable.Process(f"{shell}; echo done; cat", shell=True, stdin=-1, stdout=-1) as agent:
+        assert agent.stdout.readline() == b"done\n"
+        gate.reached()
+        assert not gate.is_deserted()
+    assert gate.is_deserted()
