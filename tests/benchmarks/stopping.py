@@ -25,6 +25,7 @@ from famrun import stoppable
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.trees import LEAVES_A_DAEMON, TREES, Gate
 
+FAMRUN = Path(sys.executable).with_name("famrun")
 GRACE = 0.2
 RUNS = 200
 TEN_THAT_OBEY = "for n in 1 2 3 4 5 6 7 8 9; do {} & done; wait"
@@ -152,6 +153,7 @@ def costs():
         "processkit": lambda: processkit.Command("true").output(),
         "stoppable.run": lambda: stoppable.run(["true"]),
         "stoppable.call": lambda: stoppable.call(int),
+        "famrun stoppable": lambda: subprocess.run([FAMRUN, "stoppable", "--", "true"]),
     }
     times = {name: [] for name in jobs}
     for _ in range(RUNS):
@@ -164,6 +166,8 @@ def costs():
     extra = ms["stoppable.run"] - ms["subprocess.run"]
     for start in list(jobs)[:2]:
         print(f"stoppable.run adds {extra / ms[start]:.2f} times `{start}`.")
+    ratio = ms["famrun stoppable"] / ms["python -c pass"]
+    print(f"`famrun stoppable -- true` takes {ratio:.2f} times `python -c pass`.")
 
 
 async def time_to_stop(way):

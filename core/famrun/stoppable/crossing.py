@@ -65,13 +65,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 def _keep_slots(value: object, reduced: tuple[Any, ...]) -> None:
     """cloudpickle's copy would keep its slots in a `__dict__`, which the original lacks."""
-    if (
-        isinstance(value, type)
-        and reduced[0].__name__ == "_make_skeleton_class"
-        and "__slots__" in vars(value)
-    ):
+    slots = vars(value).get("__slots__")
+    if slots and reduced[0].__name__ == "_make_skeleton_class":
         _, _, _, namespace, *_ = reduced[1]
-        namespace["__slots__"] = value.__slots__  # type: ignore[attr-defined]
+        namespace["__slots__"] = slots
 
 
 def _look_up(key: Key) -> Any:

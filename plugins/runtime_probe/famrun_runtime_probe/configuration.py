@@ -8,6 +8,7 @@ import attrs
 
 from famrun import FamrunError, Schema, printable
 from famrun_runtime_probe.connection import TrialError
+from famrun_runtime_probe.notes import with_note_on_calls
 from famrun_runtime_probe.options import DRAIN, DWELL, GRACE, MAX_SECONDS, ProbeOptions
 from famrun_runtime_probe.promises import check_declared
 from famrun_runtime_probe.runtime import OPTIONAL_METHODS, Declared
@@ -83,7 +84,7 @@ class Configuration(NamedTuple):
         texts: dict[str, Any] = {
             key: printable(described[key]) for key in _TEXTS if described.get(key)
         }
-        fix = textwrap.dedent(described.get("fix", "")).strip().splitlines()
+        fix = with_note_on_calls(textwrap.dedent(described.get("fix", "")).strip()).splitlines()
         return self._replace(
             setting=attrs.evolve(self.setting, **texts, fix="\n".join(map(printable, fix))),
             methods=["cancel", *described.get("methods", ())],

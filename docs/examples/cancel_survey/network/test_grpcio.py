@@ -44,9 +44,8 @@ async def test_unary_call(cancel_anywhere, channel):
     assert await echo(b"next", timeout=2) == b"next"
 
 
-@pytest.mark.parametrize(
-    "by", [pytest.param("cancel", marks=OPEN), "scope", pytest.param("twice", marks=OPEN)]
-)
+@OPEN
+@pytest.mark.parametrize("by", ["cancel", "scope", "twice"])
 async def test_streaming_call(cancel_anywhere, channel, by):
     echo = channel.stream_stream("/Echo/Many")
 

@@ -3,6 +3,7 @@
 import textwrap
 from typing import NamedTuple
 
+from famrun_runtime_probe.notes import with_note_on_calls
 from famrun_runtime_probe.output.results import Column
 
 
@@ -12,7 +13,7 @@ class Advice(NamedTuple):
 
 
 def _advice(text: str, code: str) -> Advice:
-    return Advice(text, textwrap.dedent(code).strip())
+    return Advice(text, with_note_on_calls(textwrap.dedent(code).strip()))
 
 
 _OWN_THE_PROCESSES = _advice(
@@ -50,7 +51,7 @@ _WRAP_THE_AGENT = _advice(
     "Run the agent under `famrun stoppable`, and make that its shell too.",
     """
     famrun stoppable -- AGENT
-    famrun stoppable -- /bin/bash "$@"
+    famrun stoppable --keep-background -- /bin/bash "$@"
     """,
 )
 _SETTLE_THE_REQUEST = _advice(
