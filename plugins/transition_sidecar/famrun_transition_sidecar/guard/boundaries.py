@@ -223,11 +223,10 @@ class Boundaries:
 
     def _is_still_running(self, reading: Reading, call_id: str) -> bool:
         """Whether an attempt at this call runs under a guard that is alive."""
-        earlier = self._journal.latest(call_id, admitted=True)
-        if earlier is None or earlier.ended_by:
+        if not self._journal.is_running(call_id):
             return False
         self._end_orphans(reading)
-        return self._known_call(call_id, earlier.attempt).ended_by is None
+        return self._journal.is_running(call_id)
 
     def _end_any_orphans(self) -> None:
         with self._journal.transaction():

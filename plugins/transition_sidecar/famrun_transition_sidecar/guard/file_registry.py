@@ -14,6 +14,7 @@ import filelock
 from famrun import FamrunError, JSONObject, read_json, write_atomically
 from famrun_transition_sidecar.guard.appending import append_line
 from famrun_transition_sidecar.guard.clock import both_clocks, now
+from famrun_transition_sidecar.guard.history import entry_for, recorded
 from famrun_transition_sidecar.guard.locks import lock_by
 from famrun_transition_sidecar.guard.registry import Root
 from famrun_transition_sidecar.guard.sharing import open_or_create, share_like
@@ -24,6 +25,7 @@ FORMAT = 1
 # This leaves room for every later version to be a number that JSON holds exactly.
 MAX_FIRST_VERSION = 2**52
 
+_EVERY_VERSION = range(2**53)
 _MAX_BYTES = 2**16
 _LOCK_SECONDS = 30
 
@@ -57,32 +59,21 @@ class FileRegistry:
 
     def history(self, after: int, before: int) -> list[Root]:
         """The roots that are known of those whose versions lie strictly between these two."""
-        known = (each for each in self.changes() if after < each["version"] < before)
+        known = self._changes(after, before)
         return [Root(each["version"], each["halts"]) for each in known]
 
     def changes(self) -> list[JSONObject]:
         """Each version's `halts`, and the tick and uptime by which it was `shown` to readers."""
-        current = self.read()
-        found = self._recorded()
-        if found.get(current.version, {}).get("halts") != current.halts:
-            found[current.version] = _change(current, None)
-        return [found[version] for version in sorted(found) if version <= current.version]
+        return self._changes(-1, _EVERY_VERSION.stop)
 
-    def _recorded(self) -> dict[int, JSONObject]:
-        """The history's entries by version. Of two lines on one version, the later holds."""
-        found = {}
-        with contextlib.suppress(FileNotFoundError), self._history.open("rb") as lines:
-            for line in lines:
-                # A damaged line leaves its version unaccounted for, which pauses a guard.
-                with contextlib.suppress(ValueError, LookupError, TypeError):
-                    entry = json.loads(line)
-                    root = Root(entry["version"], entry["halts"])
-                    shown = None
-                    if entry["shown"]:
-                        tick, uptime = entry["shown"]
-                        shown = [int(tick), int(uptime)]
-                    found[root.version] = _change(root, shown)
-        return found
+    def _changes(self, after: int, before: int) -> list[JSONObject]:
+        current = self.read()
+        versions = range(max(after + 1, 0), min(before, current.version + 1))
+        found = recorded(self._history, versions)
+        is_recorded = found.get(current.version, {}).get("halts") == current.halts
+        if current.version in versions and not is_recorded:
+            found[current.version] = entry_for(current, None)
+        return [found[version] for version in sorted(found)]
 
     @property
     def _history(self) -> Path:
@@ -95,7 +86,7 @@ class FileRegistry:
         with self._locked():
             if self.path.exists():
                 raise FamrunError(f"{self.path} exists. To lift its halts, use `clear`.")
-            last_recorded = max(self._recorded(), default=0)
+            last_recorded = max(recorded(self._history, _EVERY_VERSION), default=0)
             return self._write(Root(max(version, last_recorded + 1)))
 
     def revoke(self, trigger: str = "revocation") -> Root:
@@ -146,9 +137,9 @@ class FileRegistry:
             halts = change(old.halts)
             if halts == old.halts:
                 return old
-            if old.version not in self._recorded():
+            if not recorded(self._history, range(old.version, old.version + 1)):
                 try:
-                    append_line(self._history, _change(old, None))
+                    append_line(self._history, entry_for(old, None))
                 except OSError:
                     # No halt is lifted until the history has it, but one may always be added.
                     if old.halts.keys() - halts.keys():
@@ -170,7 +161,7 @@ class FileRegistry:
     def _note(self, root: Root, shown: list[int] | None) -> None:
         """Add a root to the history, if the disk allows. Without it, a guard only pauses sooner."""
         with contextlib.suppress(OSError):
-            append_line(self._history, _change(root, shown))
+            append_line(self._history, entry_for(root, shown))
         share_like(self.path, self._history)
 
     @contextlib.contextmanager
@@ -189,10 +180,6 @@ class FileRegistry:
                 yield
         except OSError as error:
             raise FamrunError(f"Cannot change {self.path}: {error}. Check its folder.") from None
-
-
-def _change(root: Root, shown: list[int] | None) -> JSONObject:
-    return {"version": root.version, "halts": root.halts, "shown": shown}
 
 
 def _require_a_trigger(trigger: str) -> None:

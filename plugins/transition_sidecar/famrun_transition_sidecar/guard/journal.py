@@ -155,13 +155,27 @@ class Journal:
 
     def orphans(self) -> list[JournalCall]:
         """The calls that were running when their guard died or was closed."""
-        running = self._db.execute(RUNNING_CALLS).fetchall()
-        others = {owner for owner, _, _ in running} - {self._owner.name}
-        dead = {owner for owner in others if not is_alive(self._database.folder, owner)}
-        calls = [
-            self.attempt(call_id, number) for owner, call_id, number in running if owner in dead
-        ]
+        calls = []
+        for owner in self._busy_owners():
+            if owner != self._owner.name and not is_alive(self._database.folder, owner):
+                rows = self._db.execute(f"{RUNNING_CALLS} AND owner = ?", [owner]).fetchall()
+                calls += [self.attempt(call_id, number) for _, call_id, number in rows]
         return [call for call in calls if call]
+
+    def is_running(self, call_id: str) -> bool:
+        """Whether an attempt at this call has no ending, however many were denied after it."""
+        query = f"{RUNNING_CALLS} AND owner = ? AND id = ?"
+        return any(
+            self._db.execute(query, [owner, call_id]).fetchone() for owner in self._busy_owners()
+        )
+
+    def _busy_owners(self) -> Iterator[str]:
+        """The guards that have a running call. Each takes one look-up, however many it has."""
+        query = f"{RUNNING_CALLS} AND owner > ? ORDER BY owner LIMIT 1"
+        owner = ""
+        while row := self._db.execute(query, [owner]).fetchone():
+            owner, _, _ = row
+            yield owner
 
     def _call(self, where: str, *values: object) -> JournalCall | None:
         row = self._db.execute(f"{_CALLS} {where}", values).fetchone()
