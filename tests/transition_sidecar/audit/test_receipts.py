@@ -1,5 +1,7 @@
 """The checks that need only the receipts: `chain`, `consistency` and `rules`."""
 
+from unittest.mock import ANY
+
 import pytest
 
 from famrun_transition_sidecar.audit import Audit, audit
@@ -28,14 +30,14 @@ STOPPED = "began checkpoint:cp5 stopped:cp5"
 
 
 def test_empty_files_pass_unless_a_head_is_given():
-    assert audit({}, {}) == Audit([], [], [], None)
+    assert audit({}, {}) == Audit([], [], [], None, ANY)
     assert verdict(audit({}, {}, head="f")) == ["failed chain receipts:1"]
 
 
 def test_the_head():
     receipts = chained(LIVE, LIVE)
     link = receipts[4]["chain_link"]
-    assert audit(receipts, {}, head=link) == Audit([], [], [], link)
+    assert audit(receipts, {}, head=link) == Audit([], [], [], link, ANY)
     assert verdict(audit({2: receipts[2]}, {}, head=link)) == ["failed chain receipts:2"]
 
 

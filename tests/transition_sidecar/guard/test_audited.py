@@ -1,14 +1,15 @@
 """The audit of a real guard: what it must not pass, and whom it must not accuse."""
 
 import contextlib
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from famrun_transition_sidecar.decisions import Sidecar
-from famrun_transition_sidecar.guard import Guard, Halted, Root
-from support.guards import AUDIT, EVIDENCE, FINISH, STOP, audited, denial, output_of
+from famrun_transition_sidecar.guard import Guard, Halted, Root, Stopped
+from support.guards import AUDIT, EVIDENCE, FINISH, GRANT, STOP, audited, denial, output_of
 
 
 def checks(found):
@@ -77,7 +78,7 @@ def test_a_guard_that_missed_its_registrys_halt(cli, guard, registry, log, monke
         patch.setattr(registry, "read", lambda: Root(1))
         with guard.call("A", FINISH), log.operation("A"):
             pass
-    assert audited(cli, *EVIDENCE[:2])["unchecked"]
+    assert "--registry" in audited(cli, *EVIDENCE[:2])["unchecked"][-1]
     assert checks(audited(cli, *EVIDENCE, status=1)) == {"registry"}
 
 
@@ -160,4 +161,62 @@ def test_a_second_attempt_that_is_logged_on_a_pools_thread(cli, guard, registry,
         raise OSError
     with guard.call("A", FINISH), ThreadPoolExecutor() as pool:
         pool.submit(work).result()
+    audited(cli, *EVIDENCE)
+
+
+def halted_tool(guard, registry, log, after_the_stop):
+    @guard.tool(STOP, call_id=lambda: "A", log=log, asynchronous=False)
+    def tool():
+        registry.revoke()
+        try:
+            guard.checkpoint(1)
+        except Stopped as stopped:
+            after_the_stop(stopped)
+
+    with contextlib.suppress(Stopped, OSError):
+        tool()
+
+
+def throw(error):
+    raise error
+
+
+@pytest.mark.parametrize("then", ["returns", "asks at a later checkpoint"])
+def test_a_tool_that_shows_work_after_its_stop_fails(cli, guard, registry, log, then):
+    halted_tool(guard, registry, log, lambda _: then == "returns" or guard.checkpoint(2))
+    assert (
+        checks(audited(cli, status=1)) == checks(audited(cli, *EVIDENCE, status=1)) == {"observer"}
+    )
+
+
+@pytest.mark.parametrize("then", [throw, lambda _: throw(OSError())])
+def test_what_a_tool_did_between_its_stop_and_raising_is_not_checked(
+    cli, guard, registry, log, then
+):
+    halted_tool(guard, registry, log, then)
+    assert "whether call 'A' only cleaned up" in audited(cli, *EVIDENCE)["unchecked"][0]
+    assert "Not checked: - whether call 'A' only cleaned up" in cli(*AUDIT).prose
+
+
+def test_a_tool_that_never_asks_is_named_as_not_checked(cli, guard, registry, log):
+    guard.tool(STOP, call_id=lambda: "A", log=log, asynchronous=False)(registry.revoke)()
+    for options in ([], EVIDENCE):
+        assert "whether call 'A' should have asked" in audited(cli, *options)["unchecked"][0]
+
+
+def test_an_earlier_attempts_stop_is_not_logged_as_this_ones(cli, guard, registry, log):
+    with (  # noqa: PT012
+        pytest.raises(Stopped) as earlier,
+        guard.call("A", STOP) as call,
+        log.operation("A") as work,
+    ):
+        registry.revoke()
+        work.did(1)
+        call.checkpoint(work.checkpoint())
+    registry.clear()
+    guard.resume(**GRANT)
+    with contextlib.suppress(OSError), guard.call("A", FINISH), log.operation("A"):
+        registry.revoke()
+        raise OSError from earlier.value
+    assert json.loads(log.path.read_text().splitlines()[-1])["kind"] == "call_failed"
     audited(cli, *EVIDENCE)

@@ -15,6 +15,7 @@ from famrun_transition_sidecar.audit.replay import Replay
 from famrun_transition_sidecar.audit.report import Audit, AuditReport
 from famrun_transition_sidecar.audit.rules import check_rules
 from famrun_transition_sidecar.audit.timestamps import check_times
+from famrun_transition_sidecar.audit.unchecked import list_unchecked
 
 
 def audit(
@@ -68,4 +69,9 @@ def audit(
                 each["receipt_id"] for each in receipts.values() if each["transition"] == "RESUME"
             }
             check_registry(journal, history, resumes, report)
-    return report.close(receipts[max(receipts)]["chain_link"] if receipts else None)
+    unchecked = list_unchecked(receipts, logs, paused)
+    if journal is None:
+        unchecked.append("each admission and checkpoint (add --journal)")
+    if journal is None or history is None:
+        unchecked.append("whether each pause was due (add --registry)")
+    return report.close(receipts[max(receipts)]["chain_link"] if receipts else None, unchecked)

@@ -59,6 +59,15 @@ def _check_claim(
             report.doubt(finding(rest, summary.remedy), about=attempt)
     elif refutation := log.refute(ended_by, checkpoint_id):
         report.fail(finding(f"but its log {refutation}"), ("refuted", attempt), attempt)
+    elif log.stopped and ended_by != "checkpoint":
+        rest = f"but line {log.stopped.line} of its log shows that it was told to stop"
+        if receipt["finish_or_stop"] == "FINISH_THEN_STOP":
+            report.fail(finding(f"{rest}, though it is non-interruptible"), about=attempt)
+        elif summary.covers(attempt):
+            report.fail(finding(rest), about=attempt)
+        else:
+            # Another sidecar may give its receipt only once the stopped call has cleaned up.
+            report.note(finding(rest))
     elif log.cancelled and ended_by in ("error", "suspension"):
         rest = "but it was cancelled, so work that it gave to a thread or a child may live on"
         report.doubt(finding(rest, ASK_THE_RESOURCE), about=attempt)

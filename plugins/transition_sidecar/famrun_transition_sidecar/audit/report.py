@@ -25,12 +25,16 @@ class Finding:
 
 @attrs.frozen
 class Audit:
-    """What fails the audit, what leaves it undecided, what does neither, and the last link."""
+    """What fails the audit, what leaves it undecided, what does neither, and the last link.
+
+    `unchecked` has phrases for what the files could not show.
+    """
 
     findings: list[Finding]
     undecided: list[Finding]
     notes: list[Finding]
     head: str | None
+    unchecked: list[str]
 
 
 class _CountedFindings:
@@ -81,7 +85,7 @@ class AuditReport:
         """Something is unusual, but accounted for."""
         self._notes.add(finding, cause)
 
-    def close(self, head: str | None) -> Audit:
+    def close(self, head: str | None, unchecked: list[str]) -> Audit:
         """The audit, with each list in order of file and line."""
         doubts = [doubt for about, doubt in self._doubted.items() if about not in self._failed]
         return Audit(
@@ -89,6 +93,7 @@ class AuditReport:
             undecided=_in_order([*self._undecided.counted(), *doubts]),
             notes=_in_order(self._notes.counted()),
             head=head,
+            unchecked=unchecked,
         )
 
 

@@ -61,7 +61,8 @@ def command(
         raise FamrunError(f"{receipts} and {resource_log} are empty, so there is nothing to audit.")
     misshapen = check_schema("receipts", issued) + check_schema("log", log)
     if misshapen:
-        found = Audit(findings=misshapen, undecided=[], notes=[], head=None)
+        unchecked = ["anything else, until every line has the right shape"]
+        found = Audit(findings=misshapen, undecided=[], notes=[], head=None, unchecked=unchecked)
     else:
         decisions = for_audit(journal) if journal else None
         history = FileRegistry(registry).changes() if registry else None
@@ -73,19 +74,15 @@ def command(
         )
         found = attrs.evolve(found, notes=[*found.notes, note])
     verdict = _verdict(found)
-    unchecked = []
-    if not journal:
-        unchecked.append("each admission and checkpoint (add --journal)")
-    if not registry:
-        unchecked.append("whether each pause was due (add --registry)")
     if as_json:
-        document = {"ok": verdict == "passed", "verdict": verdict, "unchecked": unchecked}
+        document = {"ok": verdict == "passed", "verdict": verdict}
         click.echo(json.dumps(document | attrs.asdict(found), indent=2))
     else:
         _print(verdict, found, {"receipts": receipts, "log": resource_log, "journal": journal})
         click.echo(f"Receipts: {len(issued):,}. Log entries: {len(log):,}.")
-        if unchecked:
-            _wrapped(f"Not checked: {'; '.join(unchecked)}.", "")
+        click.echo("Not checked:")
+        for each in found.unchecked:
+            _wrapped(each, "    ", first="  - ")
     click.get_current_context().exit(0 if verdict == "passed" else 1)
 
 
@@ -116,8 +113,8 @@ def _print(verdict: str, found: Audit, paths: dict[str, Path | None]) -> None:
         click.echo(f"  and {len(lines) - _MOST_SHOWN:,} more, which --json lists")
 
 
-def _wrapped(text: str, indent: str) -> None:
+def _wrapped(text: str, indent: str, first: str = "") -> None:
     wrapper = textwrap.TextWrapper(
-        80, indent, indent, break_long_words=False, break_on_hyphens=False
+        80, first or indent, indent, break_long_words=False, break_on_hyphens=False
     )
     click.echo(wrapper.fill(printable(text)))

@@ -65,6 +65,20 @@ class Work:
             "checkpoint_id": checkpoint_id,
         }
 
+    def _ending(self, error: BaseException) -> str:
+        """The kind of entry that ends an operation which raised this."""
+        # A task group wraps a stop, and a cancellation just after one has it as its cause.
+        stops = (each for each in with_causes(error) if isinstance(each, Stopped))
+        if any(self._is_its_own(stop.receipt) for stop in stops):
+            return "call_stopped"
+        return _KINDS[ended_by(error)]
+
+    def _is_its_own(self, receipt: JSONObject) -> bool:
+        """Another attempt, or another guard's call, may have the same id."""
+        if self._attempt:
+            return receipt == self._attempt.receipt
+        return bool(receipt["call_id"] == self._call["call"])
+
     def _end(self, kind: str) -> None:
         """Log the operation's ending. If the disk will not take it, keep trying on a thread."""
         # A forked child that exits inside the block has not ended the operation.
@@ -128,19 +142,10 @@ class ResourceLog:
             if work._attempt:
                 work._attempt.finished = True
         except BaseException as error:
-            ending = _ending(call_id, error)
+            ending = work._ending(error)
             raise
         finally:
             work._end(ending)
-
-
-def _ending(call_id: str, error: BaseException) -> str:
-    """The kind of entry that ends an operation which raised this."""
-    # A task group wraps a stop, and a cancellation that came just after one has it as its cause.
-    for each in with_causes(error):
-        if isinstance(each, Stopped) and each.receipt["call_id"] == call_id:
-            return "call_stopped"
-    return _KINDS[ended_by(error)]
 
 
 @atexit.register
