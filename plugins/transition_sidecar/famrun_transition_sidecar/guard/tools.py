@@ -16,6 +16,7 @@ from famrun import FamrunError
 from famrun_transition_sidecar.guard.calls import GuardedCall
 from famrun_transition_sidecar.guard.errors import Cancelled, Halted, Stopped, with_causes
 from famrun_transition_sidecar.guard.resource_log import ResourceLog, Work
+from famrun_transition_sidecar.guard.shelter import sheltered
 from famrun_transition_sidecar.guard.waiting import wait_uninterrupted
 from famrun_transition_sidecar.guard.worker import resolve
 
@@ -156,11 +157,10 @@ def guarded(
     async def awaited(*args: Any, **kwargs: Any) -> Any:
         tool_call = begin(args, kwargs)
         # In a task or a thread of its own, the work is out of the cancellation's reach.
-        ended: asyncio.Future[Any]
         if is_async:
-            ended = asyncio.ensure_future(awork(tool_call, args, kwargs))
+            ended = sheltered(lambda: asyncio.create_task(awork(tool_call, args, kwargs)))
         else:
-            ended = _on_a_thread(functools.partial(work, tool_call, args, kwargs))
+            ended = sheltered(lambda: _on_a_thread(lambda: work(tool_call, args, kwargs)))
         try:
             return await wait_uninterrupted(ended, tool_call.cancel)
         except Exception as error:
