@@ -61,6 +61,14 @@ SHARED = """
                 time.sleep(0)
         assert not steps
 
+    NAMES = itertools.count()
+
+    def test_every_run_has_new_code(cancel_anywhere):
+        code = compile("time.sleep(0)", f"<generated {next(NAMES)}>", "exec")
+        with cancel_anywhere():
+            exec(code)
+            time.sleep(0)
+
     CANCELS = itertools.count()
 
     def test_fails_once(cancel_anywhere):
@@ -98,6 +106,7 @@ def test_points_that_do_not_come_again(shared):
     results = shared.results
     assert results["test_one_point_is_cached"].outcome == "passed"
     assert "1 point did not come again after the first run, at test_shared.py:33" in shared.prose
+    assert results["test_every_run_has_new_code"].outcome == "passed"
     assert results["test_every_point_is_cached"].findings == {"not_reached"}
     assert results["test_later_runs_take_another_path"].findings == {"the test fails"}
 

@@ -127,7 +127,7 @@ class _Owner:
             if self._job and number:
                 self._job.follow_suspension(number)
             elif self._job:
-                self._job.command = procfs.entry_of(pid)
+                self._job.note_start(pid)
         return None
 
     def _end_the_work(self, keepers_status: int) -> "dict[str, Any]":
@@ -172,27 +172,41 @@ class _Owner:
         return _KILLED_BY - status if status < 0 else status
 
 
+class _Messenger:
+    """In the keeper's process: it passes on what the keeper has to say."""
+
+    def __init__(self, reports: int, owner: int) -> None:
+        self._reports, self._owner = reports, owner
+
+    def tell(self, message: "dict[str, Any] | tuple[int, int]") -> None:
+        data = marshal.dumps(message)
+        _write(self._reports, len(data).to_bytes(4) + data)
+
+    def wake_the_owner(self, number: int) -> None:
+        if os.getppid() == self._owner:
+            os.kill(self._owner, number)
+
+    def on_change(self, command: int, number: int) -> None:
+        if number == signal.SIGCONT:
+            self.wake_the_owner(signal.SIGCONT)
+        else:
+            self.tell((command, number))
+            self.wake_the_owner(signal.SIGCHLD)
+
+    def on_waiting(self, commands: list[str]) -> None:
+        heading = "famrun stoppable is waiting for these, whose input is a pipe that has ended:"
+        advice = "If one is meant to run on, give it its input from a file, or `< /dev/null`."
+        _say("\n".join([heading, *(f"  {_printable(command)}" for command in commands), advice]))
+
+
 def _be_the_keeper(
     request: "dict[str, Any]", requests: int, reports: int, owner: int, mask: set[int]
 ) -> None:
-    def tell(message: object) -> None:
-        data = marshal.dumps(message)  # type: ignore[arg-type]
-        _write(reports, len(data).to_bytes(4) + data)
-
-    def wake_the_owner(number: int) -> None:
-        if os.getppid() == owner:
-            os.kill(owner, number)
-
-    def on_change(command: int, number: int) -> None:
-        if number != signal.SIGCONT:
-            tell((command, number))
-        wake_the_owner(signal.SIGCONT if number == signal.SIGCONT else signal.SIGCHLD)
-
     try:
-        is_at_terminal = request["group"] is not None
-        tell(keeping.keep(request, requests, owner, mask, on_change if is_at_terminal else None))
-        if is_at_terminal:
-            wake_the_owner(signal.SIGCONT)  # It may have been suspended when the timeout came.
+        messenger = _Messenger(reports, owner)
+        messenger.tell(keeping.keep(request, requests, owner, mask, messenger))
+        if request["group"] is not None:
+            messenger.wake_the_owner(signal.SIGCONT)  # It may be suspended as the timeout comes.
         os._exit(0)
     finally:
         os._exit(1)
@@ -234,7 +248,7 @@ def _environment() -> dict[bytes, bytes]:
 def _inherited_descriptors() -> list[int]:
     """The descriptors beyond the three streams that were passed on, as by `<(...)` or make."""
     found = []
-    for descriptor in map(int, os.listdir("/proc/self/fd")):  # noqa: PTH208
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
         try:
             if descriptor > 2 and os.get_inheritable(descriptor):
                 found.append(descriptor)

@@ -5,14 +5,11 @@ leftover would lose output, so it is left to finish. A daemon or a background jo
 """
 
 import _signal as signal  # type: ignore[import-not-found]
-import os
-import stat
 import time
 
 from . import procfs
+from .descriptors import Descriptors, Pipe, listening_sockets, pipes_named_by
 from .procfs import Entry
-
-Pipe = tuple[int, int]
 
 # A consumer that was forked a moment ago may not have taken its input yet.
 _YOUNG_PROCESSOR_SECONDS = 0.02
@@ -39,97 +36,96 @@ class Drainers:
     def __init__(self, given: set[Pipe], session: int, group: int, *, had_input: bool) -> None:
         self._session, self._group, self._had_input = session, group, had_input
         self._not_drained = set(given)
+        self._named: dict[tuple[int, int], set[Pipe]] = {}
         self._known: set[tuple[int, int]] = set()
         self._ended: set[tuple[int, int]] = set()
 
+    def note_arguments(self, entries: list[Entry]) -> None:
+        """This must come before they are frozen, which hides what they were waiting for."""
+        self._named = {entry.identity: pipes_named_by(entry) for entry in entries}
+
     def among(self, entries: list[Entry], *, ends_the_rest: bool) -> set[int]:
-        """The drainers among all that is left, with their descendants. Parents must come first."""
-        ends = {entry.pid: _Ends(entry) for entry in entries}
-        writers: dict[Pipe, list[Entry]] = {}
-        for entry in entries:
-            for pipe in ends[entry.pid].writes:
-                writers.setdefault(pipe, []).append(entry)
-        parents = {entry.pid: entry.parent for entry in entries}
+        """The drainers among all that is left, with their descendants."""
+        left = _Left(entries)
+        servers = self._servers(left)
+        self._ended |= {entry.identity for entry in entries if entry.pid in servers}
         found: set[int] = set()
 
-        def will_end(writer: Entry, reader: Entry) -> bool:
-            # In `exec > >(tee log); daemon &`, the daemon only inherited the pipe, and is younger
-            # than its reader. In `tail -f x | cat &`, the writer came first.
-            is_a_bystander = writer.identity > reader.identity and not _descends(
-                writer, reader, parents
-            )
-            return writer.pid in found or (ends_the_rest and is_a_bystander)
-
         def drains(entry: Entry) -> bool:
+            if entry.identity in self._ended:
+                return False
             if entry.identity in self._known or entry.parent in found:
                 return True
-            if entry.identity in self._ended or entry.session != self._session:
-                return False
-            inputs = ends[entry.pid].inputs - self._not_drained
-            if any(all(will_end(it, entry) for it in writers.get(pipe, [])) for pipe in inputs):
-                return True
-            has_closed_input = self._had_input and ends[entry.pid].has_no_input
-            return has_closed_input and self._is_in_the_foreground(entry)
+            return self._shows_a_sign(entry, left, found, ends_the_rest)
 
         while new := {entry.pid for entry in entries if entry.pid not in found and drains(entry)}:
             found |= new
         self._known |= {entry.identity for entry in entries if entry.pid in found}
         if ends_the_rest:
             # The consumer of a producer that is ended must not pass for a drainer afterwards.
-            drained = {pipe for pid in found for pipe in ends[pid].inputs}
+            drained = {pipe for pid in found for pipe in left.held[pid].inputs}
             for entry in entries:
                 if entry.pid not in found:
                     self._ended.add(entry.identity)
-                    self._not_drained |= ends[entry.pid].inputs - drained
+                    self._not_drained |= left.held[entry.pid].inputs - drained
         return found
 
-    def _is_in_the_foreground(self, entry: Entry) -> bool:
-        """A shell gives a job that it starts with `&` a group of its own, or has it ignore this."""
-        return entry.group == self._group and not entry.ignores(signal.SIGQUIT)
+    def is_in_the_background(self, entry: Entry) -> bool:
+        """A job that a shell starts with `&` has a group of its own, or ignores Ctrl-C."""
+        return entry.group != self._group or entry.ignores(signal.SIGINT)
+
+    def _shows_a_sign(
+        self, entry: Entry, left: "_Left", found: set[int], ends_the_rest: bool
+    ) -> bool:
+        def will_end(writer: Entry) -> bool:
+            # In `exec > >(tee log); daemon &`, the daemon only inherited the pipe, and is younger
+            # than its reader. In `tail -f x | cat &`, the writer came first.
+            is_a_bystander = writer.identity > entry.identity and entry not in left.line_of(writer)
+            return writer.pid in found or (ends_the_rest and is_a_bystander)
+
+        if entry.session != self._session:
+            return False
+        held = left.held[entry.pid]
+        # What a job that is still running feeds to its own child is no output of the command's.
+        is_orphan = entry.parent not in left.held
+        inputs = held.inputs if is_orphan else held.named_inputs
+        inputs = (inputs | self._named.get(entry.identity, set())) - self._not_drained
+        if any(all(map(will_end, left.writers.get(pipe, []))) for pipe in inputs):
+            return True
+        has_read_it_all = self._had_input and held.has_no_input
+        return is_orphan and has_read_it_all and not self.is_in_the_background(entry)
+
+    def _servers(self, left: "_Left") -> set[int]:
+        """A server may have been given a pipe, by `server <<< password &` or a `while read` loop.
+
+        It shows itself by listening on a port. All of a background job goes with it.
+        """
+        if not any(held.sockets for held in left.held.values()):
+            return set()
+        listening, tops = listening_sockets(), set()
+        for entry in left.entries:
+            top = left.line_of(entry)[-1]
+            is_its_own = top is entry or self.is_in_the_background(top)
+            if is_its_own and not listening.isdisjoint(left.held[entry.pid].sockets):
+                tops.add(top.pid)
+        return {entry.pid for entry in left.entries if left.line_of(entry)[-1].pid in tops}
 
 
-def _descends(entry: Entry, ancestor: Entry, parents: dict[int, int]) -> bool:
-    pid: int | None = entry.pid
-    while pid is not None and pid != ancestor.pid:
-        pid = parents.get(pid)
-    return pid is not None
+class _Left:
+    """All that a command has left, with the descriptors of each."""
 
+    def __init__(self, entries: list[Entry]) -> None:
+        self.entries = entries
+        self.held = {entry.pid: Descriptors(entry.pid) for entry in entries}
+        self.writers: dict[Pipe, list[Entry]] = {}
+        self._by_pid = {entry.pid: entry for entry in entries}
+        for entry in entries:
+            for pipe in self.held[entry.pid].outputs:
+                self.writers.setdefault(pipe, []).append(entry)
 
-class _Ends:
-    """The ends of pipes that one process holds."""
-
-    def __init__(self, entry: Entry) -> None:
-        self.inputs: set[Pipe] = set()
-        """Its standard input, and named pipes that it reads. A daemon may hold others by chance."""
-        self.writes: set[Pipe] = set()
-        self.has_no_input = True
-        """It has closed its input, as one does that has read it all. Or that cannot be seen."""
-        folder = f"/proc/{entry.pid}/fd"
-        try:
-            names = os.listdir(folder)  # noqa: PTH208
-        except OSError:
-            return
-        for name in names:
-            try:
-                self._add(f"{folder}/{name}", is_stdin=name == "0")
-            except OSError:
-                continue
-
-    def _add(self, path: str, *, is_stdin: bool) -> None:
-        mode = os.lstat(path).st_mode  # A descriptor's link has the mode in which it was opened.
-        # A file that is opened after the input was closed takes its number.
-        if is_stdin and (mode & stat.S_IRUSR or not stat.S_ISREG(os.stat(path).st_mode)):  # noqa: PTH116
-            self.has_no_input = False
-        if pipe := _pipe_at(path):
-            if mode & stat.S_IWUSR:
-                self.writes.add(pipe)
-            elif is_stdin or not os.readlink(path).startswith("pipe:"):  # noqa: PTH115
-                self.inputs.add(pipe)
-
-
-def _pipe_at(path: str) -> Pipe | None:
-    try:
-        found = os.stat(path)  # noqa: PTH116
-    except OSError:
-        return None
-    return (found.st_dev, found.st_ino) if stat.S_ISFIFO(found.st_mode) else None
+    def line_of(self, entry: Entry) -> list[Entry]:
+        """A process, and then its ancestors that are left."""
+        line = [entry]
+        while parent := self._by_pid.get(line[-1].parent):
+            line.append(parent)
+        return line

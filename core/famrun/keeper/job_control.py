@@ -16,13 +16,20 @@ SUSPENDING_SIGNALS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 class Job:
     def __init__(self, tree: LinuxTree) -> None:
         self._tree = tree
-        self.command: procfs.Entry | None = None
+        self._command: procfs.Entry | None = None
+        self._has_started = False
         self._terminal = os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK)
         self._has_had_the_terminal = self._foreground() == os.getpgrp()
 
+    def note_start(self, command: int) -> None:
+        entry = procfs.entry_of(command)
+        self._has_started = True
+        if entry and (keeper := procfs.entry_of(entry.parent)) and keeper.parent == os.getpid():
+            self._command = entry
+
     def _command_now(self) -> procfs.Entry | None:
-        now = self.command and procfs.entry_of(self.command.pid)
-        return now if now and self.command and now.identity == self.command.identity else None
+        now = self._command and procfs.entry_of(self._command.pid)
+        return now if now and self._command and now.identity == self._command.identity else None
 
     def _foreground(self) -> int | None:
         try:
@@ -37,6 +44,8 @@ class Job:
             self._signal_group(command, number)
         elif command and not is_from_terminal:
             self._tree.signal(command, number)
+        elif self._has_started and not command and number in SUSPENDING_SIGNALS:
+            act_on(number)  # Only drainers are left, and they have been suspended.
 
     def _signal_group(self, leader: procfs.Entry, number: int) -> None:
         for entry in self._tree.look():

@@ -7,20 +7,27 @@ import sys
 import time
 
 from . import starting
-from .ending import KILL_AGAIN_SECONDS, kill_after_grace
+from .descriptors import pipes_among
+from .ending import kill_after_grace
 from .linux import LinuxTree
 from .witness import ENDING_SIGNALS, Witness
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+    from typing import Any, Protocol
 
     from .portable import PortableTree
     from .procfs import Entry
 
-    OnChange = Callable[[int, int], None]
-    """Is told the command's id, and the signal that suspended or continued it, or 0 at first."""
+    class Listener(Protocol):
+        """What the command line wants to hear while the work runs."""
+
+        def on_change(self, command: int, number: int) -> None:
+            """The command has started (0), or this signal has suspended or continued it."""
+
+        def on_waiting(self, commands: list[str]) -> None:
+            """These background jobs have been draining for a while."""
+
 
 UNSUPPORTED = (
     "Nothing was started, since a process could escape here: stoppable needs Linux 5.3 or later, "
@@ -43,7 +50,7 @@ def keep(
     channel: int,
     owner: int,
     mask: set[int],
-    on_change: "OnChange | None" = None,
+    listener: "Listener | None" = None,
 ) -> dict[str, object]:
     """See a command through, and give the report. `mask` is the signal mask that it is to have."""
     if os.getppid() != owner or _readable([channel], 0):
@@ -62,7 +69,7 @@ def keep(
 
         tree = portable.PortableTree()
         request["group"] = None  # It knows the work by its session, so that must be its own.
-    keeper = _Keeper(tree, request, channel, owner, on_change)
+    keeper = Keeper(tree, request, channel, owner, listener)
     try:
         keeper.start(mask)
     except OSError as error:
@@ -78,17 +85,20 @@ def _readable(descriptors: list[int], seconds: float) -> list[int]:
     return [descriptor for descriptor, _ in poll.poll(max(0, min(seconds, 3600)) * 1000)]
 
 
-class _Keeper:
+class Keeper:
     def __init__(
         self,
         tree: "LinuxTree | PortableTree",
         request: "dict[str, Any]",
         channel: int,
         owner: int,
-        on_change: "OnChange | None",
+        listener: "Listener | None",
     ) -> None:
         self._tree, self._request = tree, request
-        self._channel, self._owner, self._on_change = channel, owner, on_change
+        self._channel, self._owner, self._listener = channel, owner, listener
+        self.grace: float = request["grace"]
+        self._reports_changes = listener is not None and request["group"] is not None
+        self._children_ended = 0
         self._deadline = time.monotonic() + request["timeout"]
         self._witness: Witness | None = None
         self._group_signal = 0
@@ -105,7 +115,7 @@ class _Keeper:
         if os.getsid(0) != os.getpid():
             self._leave_or_join_the_owners_group()
         inherited = {0, 1, 2, *request["descriptors"]}
-        self._given = [it for it in map(_identity_of, inherited) if it]
+        self._given = pipes_among(inherited)
         self._had_input = os.get_inheritable(0)  # If it was closed, what fills its place is not.
         self._session = os.getsid(0)
         self._command = starting.start_command(request, mask, tree.join)
@@ -124,16 +134,16 @@ class _Keeper:
             if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, lambda *_: None)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [*ENDING_SIGNALS, signal.SIGCHLD])
-        if self._on_change:
-            self._on_change(self._command, 0)
+        if self._listener and self._reports_changes:
+            self._listener.on_change(self._command, 0)
 
     def _leave_or_join_the_owners_group(self) -> None:
         """The command and the witness inherit the group. The keeper then leaves it."""
+        if os.getpgrp() == os.getpid():  # A group's leader cannot begin a session.
+            os.setpgid(0, os.getpgid(self._owner))
         if self._request["group"] is None:
-            os.setpgid(0, os.getpgid(self._owner))  # A group's leader cannot begin a session.
             os.setsid()
         else:
-            os.setpgid(0, self._request["group"])
             self._witness = Witness(self._tree.join)
 
     def dismiss_witness(self) -> None:
@@ -141,25 +151,25 @@ class _Keeper:
             self._group_signal, self._witness = self._witness.dismiss(), None
 
     def keep(self) -> dict[str, object]:
-        while self._reap() and self._returncode is None and not self._must_stop():
+        while self.reap() and self._returncode is None and not self.must_stop():
             self._sleep(self._deadline - time.monotonic())
-        self._on_change = None
+        self._reports_changes = False
         self.dismiss_witness()
-        while self._request["linger"] and self._reap() and not self._must_stop():
+        while self._request["linger"] and self.reap() and not self.must_stop():
             self._sleep(self._deadline - time.monotonic())
         spares = self._request["keep_background"] and not self._was_ended_from_outside()
         is_cut_short = False
-        if self._returncode is not None and self._request["drains"] and self._reap():
+        if self._returncode is not None and self._request["drains"] and self.reap():
             is_cut_short = not self._let_output_drain(ends_the_rest=not spares)
         timed_out = not self._is_asked and time.monotonic() >= self._deadline
         if spares and self._returncode is not None and not is_cut_short:
             return {"stopped": False, "returncode": self._returncode}
         # With all of them frozen first, none can act on seeing another die.
-        self._tree.freeze(self._reap)
-        self._reap()
+        self._tree.freeze(self.reap)
+        self.reap()
         stopped = is_cut_short or self._returncode is None
-        self._ask_to_end(set(self._tree.frozen))
-        if trouble := kill_after_grace(self._tree, self._request["grace"], self._reap, self._rest):
+        self.ask_to_end(set(self._tree.frozen))
+        if trouble := kill_after_grace(self._tree, self.grace, self.reap, self._rest):
             return {"trouble": trouble}
         leftovers = {} if stopped else self._leftovers
         return {
@@ -170,7 +180,7 @@ class _Keeper:
             "leftover_commands": tuple(filter(None, leftovers.values())),
         }
 
-    def _must_stop(self) -> bool:
+    def must_stop(self) -> bool:
         is_overdue = time.monotonic() >= self._deadline
         return self._is_asked or is_overdue or os.getppid() != self._owner
 
@@ -181,48 +191,31 @@ class _Keeper:
 
     def _let_output_drain(self, *, ends_the_rest: bool) -> bool:
         """Wait for the drainers. False if a stop came while there were some."""
-        tree = self._tree
-        if not isinstance(tree, LinuxTree):
+        if not isinstance(self._tree, LinuxTree):
             return True
-        from .drainers import Drainers, let_settle  # Late: most commands leave nothing.
+        from .drainers import Drainers  # Late: most commands leave nothing.
+        from .draining import let_output_drain
 
-        let_settle(tree.look())
-        group = self._request["group"] or self._command
-        drainers = Drainers(set(self._given), self._session, group, had_input=self._had_input)
-        kill_at: dict[tuple[int, int], float] = {}
-        while self._reap():
-            if ends_the_rest:
-                tree.freeze(self._reap)
-            entries = list(tree.frozen.values()) if ends_the_rest else tree.look()
-            spared = drainers.among(entries, ends_the_rest=ends_the_rest)
-            if not spared or self._must_stop():
-                return not spared
-            rest = [entry for entry in entries if ends_the_rest and entry.pid not in spared]
-            self._end_beside_drainers(tree, rest, kill_at)
-            if ends_the_rest:
-                tree.send(signal.SIGCONT, spared)
-            is_parent_of_all = all(
-                it.parent in spared or it.parent == tree.root.pid
-                for it in entries
-                if it.pid in spared
+        group = self._command if self._request["group"] is None else self._request["group"]
+        drainers = Drainers(self._given, self._session, group, had_input=self._had_input)
+        return let_output_drain(self, self._tree, drainers, ends_the_rest=ends_the_rest)
+
+    def tell_of_waiting(self, commands: list[str]) -> None:
+        if commands and self._listener:
+            self._listener.on_waiting(
+                [command[:_LONGEST_NAME] for command in commands[:_MOST_NAMED]]
             )
-            seconds = float("inf") if is_parent_of_all and not rest else KILL_AGAIN_SECONDS
-            self._sleep(min(seconds, self._deadline - time.monotonic()))
-        return True
 
-    def _end_beside_drainers(
-        self, tree: LinuxTree, frozen: "list[Entry]", kill_at: dict[tuple[int, int], float]
-    ) -> None:
-        """Take the next step in ending these. `kill_at` has the end of each one's grace."""
-        now, overdue = time.monotonic(), set()
-        first_deadline = min(kill_at.values(), default=now + self._request["grace"])
-        for entry in frozen:
-            if kill_at.setdefault(entry.identity, first_deadline) <= now:
-                overdue.add(entry.pid)
-        self._ask_to_end({entry.pid for entry in frozen})
-        tree.send(signal.SIGKILL, overdue)
+    def sleep_until_a_child_ends(self, seconds: float) -> None:
+        """A child that is frozen or let go also wakes the keeper."""
+        deadline, ended = min(time.monotonic() + seconds, self._deadline), self._children_ended
+        while (
+            self._children_ended == ended and not self.must_stop() and time.monotonic() < deadline
+        ):
+            self._sleep(deadline - time.monotonic())
+            self.reap()
 
-    def _ask_to_end(self, pids: set[int]) -> None:
+    def ask_to_end(self, pids: set[int]) -> None:
         """Send SIGTERM to those of the frozen processes that have not had it, and let all go on."""
         asked_before = set(self._leftovers)
         for pid in sorted(pids - asked_before):
@@ -266,13 +259,13 @@ class _Keeper:
         is_signalled = _readable([self._signals], min(seconds, self._tree.look_every))
         if is_signalled and self._has_had_ending_signal():
             # An outer keeper has frozen the work, and has left it to this one to let it go on.
-            self._tree.freeze(self._reap)
+            self._tree.freeze(self.reap)
             self._tree.send(signal.SIGCONT, self._tree.frozen)
 
-    def _reap(self) -> bool:
+    def reap(self) -> bool:
         """Collect each child that has ended, and say whether any of the work is left."""
         has_children = True
-        changes = os.WUNTRACED | os.WCONTINUED if self._on_change else 0
+        changes = os.WUNTRACED | os.WCONTINUED if self._reports_changes else 0
         try:
             while True:
                 pid, status = os.waitpid(-1, os.WNOHANG | changes)
@@ -286,19 +279,12 @@ class _Keeper:
     def _on_status(self, pid: int, status: int) -> None:
         is_command = pid == self._command and self._returncode is None
         if os.WIFSTOPPED(status) or os.WIFCONTINUED(status):
-            if is_command and self._on_change:
-                self._on_change(
-                    pid, os.WSTOPSIG(status) if os.WIFSTOPPED(status) else signal.SIGCONT
-                )
-        elif is_command:
+            number = os.WSTOPSIG(status) if os.WIFSTOPPED(status) else signal.SIGCONT
+            if is_command and self._listener:
+                self._listener.on_change(pid, number)
+            return
+        self._children_ended += 1
+        if is_command:
             self._returncode, self._ended_at = os.waitstatus_to_exitcode(status), time.monotonic()
         elif self._witness and pid == self._witness.pid:
             self._witness.has_ended(status)
-
-
-def _identity_of(descriptor: int) -> tuple[int, int] | None:
-    try:
-        found = os.fstat(descriptor)
-    except OSError:
-        return None
-    return (found.st_dev, found.st_ino)

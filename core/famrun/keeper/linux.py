@@ -38,7 +38,7 @@ class LinuxTree:
     """
 
     def __init__(self, *, best_effort: bool = False) -> None:
-        if sys.platform != "linux" or os.readlink("/proc/self") != str(os.getpid()):  # noqa: PTH115
+        if sys.platform != "linux" or os.readlink("/proc/self") != str(os.getpid()):
             raise OSError
         self.root = Entry(os.getpid())
         self._has_pidfd = True

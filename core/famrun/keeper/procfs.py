@@ -90,7 +90,7 @@ def entry_of(pid: int) -> Entry | None:
 
 
 def every_pid() -> list[int]:
-    return [int(name) for name in os.listdir("/proc") if name.isdecimal()]  # noqa: PTH208
+    return [int(name) for name in os.listdir("/proc") if name.isdecimal()]
 
 
 def children_of(pid: int, thread: int | None = None) -> list[int]:

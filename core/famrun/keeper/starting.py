@@ -15,7 +15,7 @@ def places_to_look(program: bytes, env: "Mapping[bytes, bytes]") -> list[bytes]:
     if b"/" in program:
         return [program]
     folders = env.get(b"PATH", os.defpath.encode()).split(b":")
-    return [os.path.join(folder, program) for folder in folders]  # noqa: PTH118
+    return [os.path.join(folder, program) for folder in folders]
 
 
 def terminal_group() -> int | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container
 from typing import Any
 
 from famrun.common.errors import BadValue, brief, cause_of
-from famrun.stoppable import crossing
+from famrun.stoppable import crossing, exceptions
 from famrun.stoppable.endings import Ending, Stopped
 from famrun.stoppable.messages import Answer
 
@@ -20,7 +20,9 @@ def pack(
         return crossing.pack_call((function, args), shared)
     except Exception as error:
         raise BadValue(
-            f"The function or an argument cannot go to another process: {cause_of(error)}."
+            f"The function or an argument cannot go to another process: {cause_of(error)}. "
+            "A function of the main script takes along every global that it uses. Move a lock, a "
+            "connection or an ORM model to a module that can be imported."
         ) from None
 
 
@@ -48,9 +50,7 @@ def _unpack(answer: Answer) -> tuple[object, BaseException | None]:
         value = None
         error = pickle.UnpicklingError(f"The function's answer is unreadable: {cause_of(failure)}")
     if answer.traceback:
-        # Not `add_note`, which a frozen dataclass refuses.
-        note = f"In the function's own process:\n{answer.traceback}"
-        vars(error).setdefault("__notes__", []).append(note)
+        exceptions.add_traceback(error, answer.traceback)
     return value, error
 
 

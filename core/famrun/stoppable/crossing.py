@@ -5,8 +5,10 @@ undone here. In the other process they would have no module, so `pickle` could n
 process pool. And on their way back they would overwrite the caller's own.
 """
 
+import functools
 import io
 import itertools
+import marshal
 import os
 import pickle
 import sys
@@ -27,6 +29,7 @@ _KEYS: weakref.WeakKeyDictionary[Any, Key] = weakref.WeakKeyDictionary()
 _BY_KEY: weakref.WeakValueDictionary[Key, Any] = weakref.WeakValueDictionary()
 _FROM_THE_CALLER: weakref.WeakSet[Any] = weakref.WeakSet()
 
+_CachedFunction = type(functools.cache(len))
 _MAIN_GLOBALS = type("MainGlobals", (), {})()
 
 
@@ -49,8 +52,13 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 self.copied.append(value)
                 _keep_slots(value, reduced)
             return reduced
+        if isinstance(value, types.CodeType):  # cloudpickle drops its file, which tracebacks need.
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, BaseException):
             return exceptions.reduce(value, self._can_cross if self.drops_attributes else None)
+        if isinstance(value, _CachedFunction) and value.__module__ == "__main__":
+            cached: Any = value  # It would be sent by its name, which the other process lacks.
+            return _with_a_cache, (cached.__wrapped__, cached.cache_parameters())
         if value is _MAIN_GLOBALS:
             return main_globals, ()
         return exceptions.reduce_response(value)
@@ -69,6 +77,10 @@ def _keep_slots(value: object, reduced: tuple[Any, ...]) -> None:
     if slots and reduced[0].__name__ == "_make_skeleton_class":
         _, _, _, namespace, *_ = reduced[1]
         namespace["__slots__"] = slots
+
+
+def _with_a_cache(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
 
 
 def _look_up(key: Key) -> Any:

@@ -6,6 +6,7 @@ most classes with an `__init__` of their own. So the copy is made without callin
 
 import contextlib
 import io
+import pickle
 import sys
 import types
 import weakref
@@ -18,27 +19,62 @@ _BODIES: weakref.WeakKeyDictionary[Any, bytes] = weakref.WeakKeyDictionary()
 
 def reduce(error: BaseException, can_cross: Callable[[object], bool] | None) -> Any:
     """A recipe for `pickle`. With `can_cross`, an attribute that it refuses becomes None."""
-    kind: type = type(error)
-    base = next(each for each in kind.__mro__ if each.__module__ == "builtins")
-    if kind.__reduce__ is not base.__reduce__ or kind.__reduce_ex__ is not base.__reduce_ex__:
-        return NotImplemented  # Its author has said how to copy it.
+    if not _is_plain(error):
+        return _as_its_author_says(error, keeps_chain=can_cross is None)
+    kind, base = type(error), _built_in_base(error)
     parts = (error.message, error.exceptions) if isinstance(error, BaseExceptionGroup) else ()
     try:
         _new(kind, base, parts)
     except TypeError:  # It is a compiled class, which only its own `__new__` can make.
-        return NotImplemented
-    fields = {"__cause__": error.__cause__, **_fields_of(error)}
+        return _as_its_author_says(error, keeps_chain=can_cross is None)
+    fields = {**_chain_of(error), **_fields_of(error)}
     args, attributes = error.args, dict(vars(error))
     if can_cross:
 
         def kept(value: object) -> bool:
-            return isinstance(value, BaseException) or can_cross(value)
+            return (isinstance(value, BaseException) and _is_plain(value)) or can_cross(value)
 
         if not parts:
             args = tuple(each if kept(each) else repr(each) for each in args)
         fields = {name: value for name, value in fields.items() if kept(value)}
         attributes = {name: value if kept(value) else None for name, value in attributes.items()}
     return _new, (kind, base, parts), (args, fields, attributes), None, None, _fill
+
+
+def _built_in_base(error: BaseException) -> type:
+    return next(each for each in type(error).__mro__ if each.__module__ == "builtins")
+
+
+def _is_plain(error: BaseException) -> bool:
+    """Whether its author has not said how to copy it."""
+    kind: type = type(error)
+    base = _built_in_base(error)
+    return kind.__reduce__ is base.__reduce__ and kind.__reduce_ex__ is base.__reduce_ex__
+
+
+def _as_its_author_says(error: BaseException, *, keeps_chain: bool) -> Any:
+    """Its own recipe, and then its cause and context, which no recipe has."""
+    recipe = error.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+    if isinstance(recipe, str) or len(recipe) > 3 or not keeps_chain:
+        return recipe
+    return _follow, recipe, (None, _chain_of(error), {}), None, None, _fill
+
+
+def _follow(make: Callable[..., Any], args: tuple[Any, ...], state: object = None) -> Any:
+    error = make(*args)
+    if state:
+        error.__setstate__(state)
+    return error
+
+
+def _chain_of(error: BaseException) -> dict[str, object]:
+    names = ("__cause__", "__context__", "__suppress_context__")
+    return {name: getattr(error, name) for name in names}
+
+
+def add_traceback(error: BaseException, text: str) -> None:
+    """Not by `add_note`, which a frozen dataclass refuses."""
+    vars(error).setdefault("__notes__", []).append(f"In the function's own process:\n{text}")
 
 
 def _new(kind: type, base: Any, parts: tuple[Any, ...]) -> BaseException:
@@ -64,7 +100,9 @@ def _fields_of(error: BaseException) -> dict[str, object]:
 def _fill(error: BaseException, state: tuple[Any, dict[str, object], dict[str, object]]) -> None:
     args, fields, attributes = state
     vars(error).update(attributes)
-    for name, value in {"args": args, **fields}.items():
+    if args is not None:
+        fields = {"args": args, **fields}
+    for name, value in fields.items():
         with contextlib.suppress(AttributeError):  # Some are read-only, and `_new` has set those.
             object.__setattr__(error, name, value)
 

@@ -13,7 +13,7 @@ import select
 import struct
 from typing import Any, NamedTuple
 
-from famrun.stoppable import crossing
+from famrun.stoppable import crossing, exceptions
 
 # The writer's process, its count of records, the piece's size, and whether it is the last.
 _HEADER = struct.Struct("=IIH?")
@@ -96,6 +96,8 @@ def _fields_of(record: logging.LogRecord) -> dict[str, Any]:
             fields["args"] = record.args
     if record.exc_info and not record.exc_text:
         fields["exc_text"] = logging.Formatter().formatException(record.exc_info)
+    if record.exc_info:
+        fields["exc_info"] = record.exc_info[1]
     return {
         name: value if type(value) in _PLAIN else _packed(value) for name, value in fields.items()
     }
@@ -141,5 +143,9 @@ def _log(sent: dict[str, Any]) -> None:
     fields = {
         name: _unpacked(*value) if type(value) is tuple else value for name, value in sent.items()
     }
+    error, fields["exc_info"] = fields["exc_info"], None
+    if isinstance(error, BaseException):  # A traceback cannot be copied, so it comes as a note.
+        exceptions.add_traceback(error, str(fields["exc_text"]))
+        fields["exc_info"] = (type(error), error, None)
     record = logging.makeLogRecord(fields)
     logging.getLogger(record.name).handle(record)

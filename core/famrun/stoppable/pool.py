@@ -19,7 +19,7 @@ class Pool:
     """`size` worker processes, for `with` or `async with`. Each runs `setup` before its first call.
 
     A worker is kept while its calls end by themselves. It is replaced after a stop, or if a call
-    left a thread or a process. What `setup` starts lives as long as its worker.
+    left a thread, a process or a task. What `setup` starts lives as long as its worker.
     """
 
     def __init__(

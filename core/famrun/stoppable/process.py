@@ -115,7 +115,9 @@ class Process:
                 [sys.executable, "-I", "-S", "-c", _START_KEEPER, *keeper_args],
                 pass_fds=[theirs.fileno(), *self._request["descriptors"]],
                 start_new_session=group is None,
-                process_group=None if group is None else 0,
+                # Ctrl-C must not hit the keeper as it starts. But a group whose leader is outside
+                # this PID namespace has the id 0, and could not be joined again.
+                process_group=0 if group else None,
                 **self._options,
             )
         self.stdin, self.stdout = self._keeper.stdin, self._keeper.stdout

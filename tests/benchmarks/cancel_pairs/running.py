@@ -20,7 +20,9 @@ PYTEST = [
     *("-p", "no:cacheprovider", "-p", "asyncio", "-p", "cancel_anywhere"),
     *("-o", "asyncio_default_fixture_loop_scope=function", "--import-mode=importlib"),
 ]
-CAUSE = re.compile(r"^\S+:\d+: (.+) after a cancel, at \d+ of \d+ points?$", re.MULTILINE)
+CAUSE = re.compile(
+    r"^\S+:\d+: (.+) after a cancel, at \d+ of \d+ points?(?: tried)?$", re.MULTILINE
+)
 ERROR = re.compile(r"^ +E +(?:AssertionError: (.+)|([\w.]+))", re.MULTILINE)
 
 

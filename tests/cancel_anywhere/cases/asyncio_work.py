@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import AsyncMock
 
 import anyio
 import pytest
@@ -231,6 +232,18 @@ async def test_faulty_by_scope_before_a_task_has_begun(cancel_anywhere):
     async with cancel_anywhere(by="scope"):
         await asyncio.create_task(child())
     assert not held
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="eager tasks came with 3.12")
+@finds("the test fails", saying="at 3 of 4 points")
+async def test_faulty_beside_eager_tasks(cancel_anywhere):
+    asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
+    first, second = AsyncMock(), AsyncMock()
+    async with cancel_anywhere():
+        await asyncio.create_task(first())
+        asyncio.create_task(asyncio.Lock().acquire())  # noqa: RUF006 (it ends at once)
+        await second()
+    assert second.await_count == 1
 
 
 RUNS = collections.Counter()

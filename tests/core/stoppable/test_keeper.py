@@ -107,6 +107,13 @@ def test_a_script_with_no_first_line_runs_as_in_a_shell(tmp_path):
     assert seen(*FAMRUN) == seen("timeout", "60") == (3, f"{script} a b\n".encode())
 
 
+def test_a_process_group_whose_leader_is_outside_the_pid_namespace():
+    private = [require("unshare"), "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*private, "true"]).returncode != 0:
+        pytest.skip("this system does not allow a PID namespace")
+    assert subprocess.check_output([*private, *FAMRUN, "echo", "hi"]) == b"hi\n"
+
+
 def test_the_command_line_loads_next_to_nothing():
     done = subprocess.run(
         [sys.executable, "-X", "importtime", *FAMRUN[1:], "true"], capture_output=True

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 
+import psutil
 import pytest
 
 from famrun import stoppable
@@ -19,6 +20,12 @@ CLOSES_ITS_INPUT = shlex.join(
         "time.sleep(0.3); os.write(1, data)",
     ]
 )
+SERVER = shlex.join(
+    [
+        *(sys.executable, "-S", "-c"),
+        "import socket, time; time.sleep(0.1); socket.create_server(('127.0.0.1', 0)).accept()",
+    ]
+)
 CONSUMERS = [
     "seq 50000 > >(sort -r)",
     "echo quick > >(cat)",
@@ -28,9 +35,11 @@ CONSUMERS = [
     "seq 3 > >(while read line; do sleep 0.1; echo $line; done)",
     "seq 3 > >(sort -r | (sleep 0.2; cat))",
     "seq 3 > >(cat > copy; sleep 0.2; exec cat copy)",
+    "seq 3 > >(cat > spool; while read line; do sleep 0.1; echo $line; done < spool); sleep 0.05",
     "set -m; seq 3 > >(sleep 0.2; cat)",
     "mkfifo pipe; (sleep 0.1; exec sort -r) < pipe & seq 3 > pipe",
     "mkfifo pipe; sort -r pipe & seq 50000 > pipe",
+    "mkfifo pipe; sh -c 'cat $0 > copy; sleep 0.3; cat copy' pipe & seq 3 > pipe; sleep 0.1",
     "seq 3 > >(sleep 0.2; cat); kill -SEGV $$",
     f"echo text > >(exec {CLOSES_ITS_INPUT}); until [ -e ready ]; do sleep 0.01; done",
 ]
@@ -88,15 +97,22 @@ def test_a_daemon_that_inherited_the_consumers_pipe_is_ended_and_nothing_is_lost
         "sleep 60 | { cat; echo acted; } &",
         "sleep 60 | { trap '' TERM; cat; sleep 60; } & seq 3 > >(sleep 0.1; cat > /dev/null)",
         "cat < <(sleep 60) &",
+        "mkfifo pipe; cat pipe &",
+        "mkfifo pipe; while :; do cat pipe > /dev/null; done & echo text > pipe; sleep 0.1",
         "echo text | setsid -f sleep 60",
         "sleep 60 <&0 &",
         "sleep 60 <&- &",
+        "(sleep 60; :) <&- & sleep 0.05",
+        "(echo text | sleep 60; :) & sleep 0.05",
+        f"while read port; do {SERVER} & done <<< 0",
+        f"({SERVER}; :) <<< password &",
         "nohup sleep 60 > /dev/null 2>&1 &",
         "while :; do :; done &",
         "seq 3 > >(cat > /dev/null; sleep 60 &)",
     ],
 )
-def test_a_background_job_is_no_consumer(script):
+def test_a_background_job_is_no_consumer(script, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     endings = []
     done = stoppable.run(
         ["bash", "-c", script],
@@ -130,6 +146,17 @@ def test_the_command_line_names_what_it_ended():
     assert (done.returncode, done.stdout) == (3, "")
     assert "ended 1 process" in done.stderr
     assert "dev\\x1b[2Jserver 60" in done.stderr
+
+
+@pytest.mark.slow
+def test_the_command_line_says_which_background_job_it_waits_for():
+    command = [*FAMRUN, "bash", "-c", "sleep 60 <<< text &"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as running:
+        assert b"is waiting for" in running.stderr.readline()
+        assert running.stderr.readline().strip() == b"sleep 60"
+        [keeper] = psutil.Process(running.pid).children()
+        assert sum(keeper.cpu_times()[:2]) < 1
+        running.terminate()
 
 
 def test_keep_background_spares_what_a_finished_command_left(gate):

@@ -25,7 +25,6 @@ def pool():
 
 def test_a_worker_is_kept_while_its_calls_end_by_themselves(pool):
     async def uses_a_thread():
-        asyncio.ensure_future(asyncio.sleep(60))  # noqa: RUF006
         return await asyncio.to_thread(os.getpid)
 
     worker = pool.call(os.getpid)
@@ -47,7 +46,7 @@ def test_a_stop_leaves_nothing_and_the_worker_is_replaced(pool, gate, thread, tr
     assert pool.call(os.getpid) != worker
 
 
-def test_a_call_that_leaves_a_process_or_a_thread_costs_its_worker(pool, gate):
+def test_a_call_that_leaves_something_running_costs_its_worker(pool, gate):
     workers = [pool.call(os.getpid)]
     assert pool.call(subprocess.call, gate.command(LEAVES_A_DAEMON)) == 0
     gate.reached()
@@ -57,7 +56,13 @@ def test_a_call_that_leaves_a_process_or_a_thread_costs_its_worker(pool, gate):
     workers.append(pool.call(os.getpid))
     child = pool.call(lambda: subprocess.Popen(["sleep", "60"]).pid)
     assert not psutil.pid_exists(child)
-    assert len({*workers, pool.call(os.getpid)}) == 4
+    workers.append(pool.call(os.getpid))
+
+    async def leaves_a_task():
+        leaves_a_task.task = asyncio.create_task(asyncio.sleep(60))
+
+    pool.call(leaves_a_task)
+    assert len({*workers, pool.call(os.getpid)}) == 5
 
 
 def test_a_worker_that_dies_is_replaced(pool):

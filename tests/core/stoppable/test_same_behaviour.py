@@ -17,7 +17,7 @@ CALLS = {
 
 SCRIPTS = {
     "classes of the script": """
-        import dataclasses, enum, typing
+        import dataclasses, enum, functools, typing
         DRY_RUN = False
         class Colour(enum.Enum):
             RED = 1
@@ -31,6 +31,8 @@ SCRIPTS = {
             size: int = 1
         class Pair(typing.NamedTuple):
             one: int
+        @functools.lru_cache
+        def fibonacci(n): return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
         def check(): return DRY_RUN
         def make():
             return Job(Colour.RED), Job, check
@@ -39,6 +41,7 @@ SCRIPTS = {
             globals()["DRY_RUN"] = True
             print(job.is_dry(), Job(1).is_dry(), kind is Job, function(), job.colour is Colour.RED)
             print(call(lambda it: (Slotted(it.size + 1), Pair(2)), Slotted()))
+            print(call(fibonacci, 50), call(lambda: fibonacci(9)))
             print(call(check), call(lambda it: it.is_dry(), job))
     """,
     "exceptions": """
@@ -60,7 +63,10 @@ SCRIPTS = {
         class Frozen(Exception):
             code: int
         def fail(make):
-            raise make() from KeyError("the cause")
+            try:
+                1 / 0
+            except ZeroDivisionError:
+                raise make() from KeyError("the cause")
         class Missing(http.server.BaseHTTPRequestHandler):
             def do_GET(self): self.send_error(404, "Nothing here", "The body")
             def log_message(self, *args): pass
@@ -83,7 +89,7 @@ SCRIPTS = {
                     names = ("name", "code", "one", "errno", "filename", "output", "exceptions")
                     print(type(error), error, error.args)
                     print([getattr(error, name, None) for name in names])
-                    print(isinstance(error, json.JSONDecodeError) or repr(error.__cause__))
+                    print(repr(error.__cause__), repr(error.__context__))
             print(call(lambda error: (str(error), error), Doubles("an argument")))
             server = http.server.HTTPServer(("127.0.0.1", 0), Missing)
             threading.Thread(target=server.handle_request).start()
@@ -115,7 +121,8 @@ SCRIPTS = {
             def emit(self, record):
                 print(record.name, record.levelname, getattr(record, "job", None))
                 print(self.format(record)[:40])
-                print(len(record.getMessage()), "ZeroDivisionError" in self.format(record))
+                print(len(record.getMessage()), "1 / 0" in self.format(record))
+                print(record.exc_info and record.exc_info[0])
         def work():
             log = logging.getLogger("shop.orders")
             log.debug("not shown")

@@ -1,5 +1,6 @@
 """At a terminal, each of these goes the same way with `stoppable` as without it."""
 
+import os
 import shlex
 import sys
 import textwrap
@@ -220,6 +221,19 @@ def test_nothing_is_left_at_a_terminal_either(tmp_path, gate, wrapper, stop):
             terminal.run("kill -KILL %1")
         assert stop == "close" or gate.is_deserted(30)
     assert gate.is_deserted(30)
+
+
+def test_ctrl_z_and_ctrl_c_while_a_consumer_drains(terminal):
+    script = "true > >(trap '' INT; cat; sleep 0.4; echo draining; exec sleep 60)"
+    terminal.type(f"{shlex.join([*FAMRUN, 'bash', '-c', script])}\n")
+    terminal.expect("draining")
+    terminal.type(CTRL_Z)
+    assert "Stopped" in terminal.expect(PROMPT)
+    terminal.type("fg\n")
+    terminal.expect("stoppable")
+    eventually(lambda: os.tcgetpgrp(terminal.master) != terminal.shell.pid)
+    terminal.type(CTRL_C)
+    terminal.expect(PROMPT)
 
 
 def test_keep_background_takes_a_signal_to_the_job_for_a_stop(terminal, gate):

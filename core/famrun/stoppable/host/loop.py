@@ -20,6 +20,8 @@ class Loop:
         self._stop = stop
         self._loop = asyncio.new_event_loop()
         self._renew_executor()
+        self.has_cancelled_tasks = False
+        """Whether a call left tasks. A client of `setup`'s may have needed one of them."""
 
     def _renew_executor(self) -> None:
         self._executor = ThreadPoolExecutor(thread_name_prefix=_THREADS)
@@ -34,7 +36,9 @@ class Loop:
             if self._stop.is_asked:
                 self._cancel(asyncio.all_tasks(self._loop))
             elif not keeps_tasks:
-                self._cancel(asyncio.all_tasks(self._loop) - older_tasks)
+                left = asyncio.all_tasks(self._loop) - older_tasks
+                self.has_cancelled_tasks = bool(left)
+                self._cancel(left)
                 self._end_idle_threads(older_threads)
 
     def wait_until_readable(self, descriptor: int) -> None:

@@ -85,6 +85,7 @@ class _Host:
                 self._from_setup, self._globals_of_setup = copies, set(crossing.main_globals())
         else:
             is_fit = may_be_reused and (before is None or leaving.running_now() <= before)
+            is_fit = is_fit and not (self._loop and self._loop.has_cancelled_tasks)
         if self._stop.is_delivered and not isinstance(error, Exception):
             error, trace = None, ""  # That is the stop itself.
         is_last = self._stop.is_asked or not is_fit

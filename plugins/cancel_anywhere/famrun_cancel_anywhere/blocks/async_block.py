@@ -15,11 +15,12 @@ from famrun_cancel_anywhere.blocks.attempt import Attempt
 from famrun_cancel_anywhere.blocks.block import PYTEST_OUTCOMES, OpenBlock, release_frames
 from famrun_cancel_anywhere.blocks.driver import Driver
 from famrun_cancel_anywhere.blocks.loops import REASON, EventLoop
+from famrun_cancel_anywhere.blocks.trigger import Trigger
 from famrun_cancel_anywhere.common import files, stacks
 from famrun_cancel_anywhere.common.options import SCOPE, TWICE, Options, misuse
 from famrun_cancel_anywhere.common.points import Moment, Site
 from famrun_cancel_anywhere.common.stacks import Frame, Stack
-from famrun_cancel_anywhere.common.watchdog import Abandoned, Clock
+from famrun_cancel_anywhere.common.watchdog import Abandoned
 from famrun_cancel_anywhere.leftovers.work import Work, name_of
 
 _ONE_MOMENT = (Moment.SUSPENDS,)
@@ -29,7 +30,6 @@ _THREE_MOMENTS = (Moment.SUSPENDS, Moment.WAITS, Moment.READY)
 _TURNS_TO_SETTLE = 3
 _MOST_TURNS_TO_END = 1000
 _FORCE_AFTER_SECONDS = 1.0
-_SECONDS_FOR_JOBS_TO_BEGIN = 0.2
 
 
 class _Delivery(NamedTuple):
@@ -48,16 +48,18 @@ class AsyncBlock(OpenBlock):
         self._thread_id = threading.get_ident()
         self._cancels = 0
         self._scope: Any = None
-        self._cancels_after_step = False
         self._is_open = True
-        self._steps = 0
-        self._running: Driver | None = self.host
-        self._armed: Driver | None = None
-        """The task in whose present wait the cancel is to come."""
+        self._trigger = Trigger(self.loop, self.started, self._cancel)
+        self._stepping = [self.host]
+        """The task that is running is last. One that starts eagerly runs within another's step."""
         self.tasks: dict[Driver, Work | None] = {self.host: None}
         self._waits: dict[Driver, tuple[Site, int]] = {}
         self._deliveries: dict[Driver, _Delivery] = {}
         self._reach: reach.AsyncReach | None = None
+
+    @property
+    def _running(self) -> Driver | None:
+        return self._stepping[-1] if self._stepping else None
 
     def enter(self) -> None:
         self.begin()
@@ -94,16 +96,14 @@ class AsyncBlock(OpenBlock):
     async def _pause_at_mock(self, label: str, moment: Moment) -> None:
         __tracebackhide__ = True
         driver = self._running
-        if driver and driver.task is self.loop.current_task():
+        if driver and driver.task in (None, self.loop.current_task()):
             driver.mock_pause = (label, moment)
             await self.loop.checkpoint()
 
     def resumes(self, driver: Driver, sent: object) -> None:
-        self._running = driver
-        self._steps += 1
+        self._stepping.append(driver)
         self._waits.pop(driver, None)
-        if self._armed is driver:
-            self._cancel()
+        self._trigger.on_step(driver)
         self._prepare_for_step()
         if self._cancels and self._is_open:
             error = self.loop.error_in(sent)
@@ -113,72 +113,40 @@ class AsyncBlock(OpenBlock):
                 self.stop.cancelled = True
 
     def suspends(self, driver: Driver, awaited: object) -> None:
-        self._running = None
+        self._end_step(driver)
         pause, driver.mock_pause = driver.mock_pause, None
         if not (self._is_open and self._counts_points):
             return
         if pause:
             site = Site(driver.stack(), (pause[1],), pause[0])
         else:
-            site = Site(
-                driver.stack(), _THREE_MOMENTS if self.loop.is_a_wait(awaited) else _ONE_MOMENT
-            )
+            moments = _THREE_MOMENTS if self.loop.is_a_wait(awaited) else _ONE_MOMENT
+            site = Site(driver.stack(), moments)
         tally = self.trace.after_cancel if self._cancels else self.trace.tally
         count = tally.add(site)
         self._waits[driver] = (site, count)
         if self._reach:
             self._reach.on_suspension(driver, awaited, count)
         if (point := self._next_point) and point.is_at(site, count):
-            self._arm(driver, awaited, point.moment)
+            self._trigger.arm(driver, awaited, point.moment)
 
     def ends(self, driver: Driver) -> None:
-        self._running = None
+        self._end_step(driver)
         if work := self.tasks.pop(driver, None):
             self.started.work.pop(work, None)
         delivery = self._deliveries.get(driver)
         if delivery and endings.has_escaped(delivery.error):
             del self._deliveries[driver]
 
+    def _end_step(self, driver: Driver) -> None:
+        if self._running is driver:
+            self._stepping.pop()
+
     def _prepare_for_step(self) -> None:
-        """The step that begins may end in the point, at the moment at which it suspends."""
-        point = self._next_point
-        if self._scope and point and point.moment not in (Moment.WAITS, Moment.READY):
-            self._cancels_after_step = self.loop.after_this_step(self._cancel_if_armed)
+        if self._scope and self._next_point:
+            self._trigger.prepare_for_scope(self._next_point.moment)
 
-    def _cancel_if_armed(self) -> None:
-        if self._armed:
-            self._cancel()
-
-    def _arm(self, driver: Driver, awaited: object, moment: Moment) -> None:
-        self._armed, cancels = driver, self._cancels
-
-        def cancel_once() -> None:
-            if self._armed is driver and self._cancels == cancels:
-                self._cancel()
-
-        def cancel_in_mid_wait() -> None:
-            if self._armed is driver:
-                self._let_jobs_begin()
-            cancel_once()
-
-        if moment not in (Moment.WAITS, Moment.READY):
-            if not self._cancels_after_step:
-                self._cancel()
-            return
-        # If the wait is over before all else has run, its middle is the same as its end.
-        self.loop.when_ready(awaited, cancel_once)
-        if moment is Moment.WAITS:
-            self.loop.when_idle(cancel_in_mid_wait, lambda: self._steps)
-
-    def _let_jobs_begin(self) -> None:
-        """A pool's thread is among all else that could run, however busy the machine is."""
-        deadline = Clock.now() + _SECONDS_FOR_JOBS_TO_BEGIN
-        while any(work.is_queued() for work in list(self.started.work)) and Clock.now() < deadline:
-            Clock.sleep(0.0001)
-
-    def _cancel(self) -> None:
-        driver, self._armed = self._armed, None
-        assert driver
+    def _cancel(self, driver: Driver) -> None:
         if self._next_point is self.point:
             self._next_point = None
             self.reach_point(driver.frames())
@@ -217,7 +185,8 @@ class AsyncBlock(OpenBlock):
             self.attempt.watchdog.interrupt(interrupt)
 
     async def exit(self, error: BaseException | None) -> bool:
-        self._is_open, self._armed = False, None
+        self._is_open = False
+        self._trigger.disarm()
         self.host.spare()
         self.trace.unfinished = set(self._waits.values())
         try:
@@ -305,7 +274,7 @@ class AsyncBlock(OpenBlock):
             driver.observer = None
         self.attempt.tasks_left += [driver for driver in self.tasks if driver is not self.host]
         self.tasks.clear()
-        self._running = None
+        self._stepping.clear()
 
 
 def _is_not_the_loop(frame: Frame) -> bool:

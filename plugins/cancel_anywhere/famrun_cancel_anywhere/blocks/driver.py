@@ -89,11 +89,10 @@ class Driver(Coroutine[Any, Any, Any]):
     def _drive(self, resume: Callable[[Any], Any], sent: Any) -> Any:
         __tracebackhide__ = True
         try:
-            if self._is_to_be_ended():
-                return self._throw_abandoned()
+            is_to_be_ended = self._is_to_be_ended()
             if self.observer:
-                self.observer.resumes(self, sent)
-            awaited = resume(sent)
+                self.observer.resumes(self, None if is_to_be_ended else sent)
+            awaited = self._throw_abandoned() if is_to_be_ended else resume(sent)
         except BaseException:
             self.has_ended = True
             if self.observer:

@@ -39,6 +39,8 @@ class Sweep:
         self._confirmed: set[Hashable] = set()
         self._has_looked_again = False
         self._listed: set[tuple[int, Site]] = set()
+        self._most_sites = 0
+        """Code that is generated afresh would bring new sites with every run, for ever."""
         self._slow_failures = 0
         self.last_cancelled: Point | None = None
 
@@ -73,7 +75,7 @@ class Sweep:
             self.results.came_again[block] |= trace.tally
             is_after_a_cancel = run.attempt.point is not None and run.attempt.point.block < block
             new = {site for site in trace.tally if (block, site) not in self._listed}
-            if new and not is_after_a_cancel:
+            if new and not is_after_a_cancel and len(self._listed) < self._most_sites:
                 self._listed |= {(block, site) for site in new}
                 self._add(
                     Listing([it for it in first_points(block, trace).points if it.site in new])
@@ -95,6 +97,7 @@ class Sweep:
                 results.not_reached.append(trace.out_of_reach)
             elif not listing.points:
                 self._report_not_reached(trace, _why_no_point(trace, listing))
+        self._most_sites = 2 * len(self._listed) + 50
 
     def _report_not_reached(self, trace: Trace, text: str) -> None:
         finding = Finding(Kind.NOT_REACHED, text, trace.entry)

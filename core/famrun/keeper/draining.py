@@ -1,0 +1,64 @@
+"""Waiting for a command's drainers, while the rest of what it left is ended."""
+
+import _signal as signal  # type: ignore[import-not-found]
+import time
+
+from .drainers import Drainers, let_settle
+from .ending import KILL_AGAIN_SECONDS
+from .linux import LinuxTree
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .keeping import Keeper
+    from .procfs import Entry
+
+# A drainer may yet turn out to be a server.
+_LOOK_AGAIN_SECONDS = 0.25
+_SECONDS_BEFORE_NOTICE = 5.0
+
+
+def let_output_drain(
+    keeper: "Keeper", tree: LinuxTree, drainers: Drainers, *, ends_the_rest: bool
+) -> bool:
+    """False if a stop came while there were drainers."""
+    let_settle(tree.look())
+    drainers.note_arguments(tree.look())
+    notice_at = time.monotonic() + _SECONDS_BEFORE_NOTICE
+    kill_at: dict[tuple[int, int], float] = {}
+    # The first look is at frozen processes, so that none can slip between two readings.
+    must_freeze = ends_the_rest
+    while keeper.reap():
+        if must_freeze:
+            tree.freeze(keeper.reap)
+        entries = list(tree.frozen.values()) if must_freeze else tree.look()
+        spared = drainers.among(entries, ends_the_rest=ends_the_rest)
+        if ends_the_rest and not must_freeze and (not spared or len(spared) < len(entries)):
+            must_freeze = True
+            continue
+        if not spared or keeper.must_stop():
+            return not spared
+        rest = [entry for entry in entries if ends_the_rest and entry.pid not in spared]
+        if must_freeze:
+            keeper.ask_to_end({entry.pid for entry in rest})
+            tree.send(signal.SIGKILL, _out_of_grace(rest, kill_at, keeper.grace))
+            tree.send(signal.SIGCONT, spared)
+        if time.monotonic() > notice_at:
+            notice_at = float("inf")
+            jobs = [it for it in entries if it.pid in spared and drainers.is_in_the_background(it)]
+            keeper.tell_of_waiting([entry.command_line() for entry in jobs])
+        must_freeze = False
+        keeper.sleep_until_a_child_ends(KILL_AGAIN_SECONDS if rest else _LOOK_AGAIN_SECONDS)
+    return True
+
+
+def _out_of_grace(
+    rest: "list[Entry]", kill_at: dict[tuple[int, int], float], grace: float
+) -> set[int]:
+    """`kill_at` has the end of each one's grace. What it starts meanwhile has no longer."""
+    now = time.monotonic()
+    by_pid: dict[int, float] = {}
+    for entry in rest:
+        by_pid[entry.pid] = kill_at.setdefault(
+            entry.identity, by_pid.get(entry.parent, now + grace)
+        )
+    return {pid for pid, deadline in by_pid.items() if deadline <= now}
