@@ -8,7 +8,8 @@ from pathlib import Path
 
 from famrun import stoppable
 
-RUNS = int(sys.argv[1]) if sys.argv[1:] else 200
+RUNS = 200
+AT_ONCE = 5
 CASES = Path(__file__).parents[1] / "cancel_anywhere" / "cases"
 
 
@@ -25,12 +26,13 @@ def main():
         "--confcutdir=.",
     ]
     command += ["-pno:cacheprovider", "-pfamrun_cancel_anywhere.plugin", "-panyio.pytest_plugin"]
-    command += ["-k", "test_correct", "--keep-duplicates", *files * RUNS]
+    command += ["-k", "test_correct", "--keep-duplicates", *files * (RUNS // AT_ONCE)]
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     with contextlib.ExitStack() as stack:
         for _ in range(os.cpu_count()):
             stack.enter_context(stoppable.Process([sys.executable, "-c", "while True: pass"]))
-        return subprocess.run(command, cwd=CASES, env=environment).returncode
+        runs = [subprocess.Popen(command, cwd=CASES, env=environment) for _ in range(AT_ONCE)]
+        return max([run.wait() for run in runs])
 
 
 sys.exit(main())

@@ -109,10 +109,10 @@ class _Owner:
             self._job.pass_on(number, is_from_terminal=is_from_terminal)
             if is_a_key and self._stopped_by is None:
                 self._from_terminal.add(number)
-                _write(self._requests, b"!")
+                _write(self._requests, keeping.CTRL_C)
         elif self._stopped_by is None:
             self._stopped_by = number
-            os.close(self._requests)
+            _write(self._requests, keeping.STOP)
 
     def _read_messages(self) -> "dict[str, Any] | None":
         """Follow what has happened to the command, and give the report if that has come."""

@@ -61,7 +61,8 @@ class Job:
         command = self._command_now()
         if command and command.group == command.pid and self._foreground() == os.getpgrp():
             os.tcsetpgrp(self._terminal, command.group)  # It is a shell, which had taken it.
-        if command and command.state == b"T":
+        is_suspended_again = not signal.sigpending().isdisjoint(SUSPENDING_SIGNALS)
+        if command and command.state == b"T" and not is_suspended_again:
             self.pass_on(signal.SIGCONT, is_from_terminal=False)
 
     def take_back_the_terminal(self) -> None:

@@ -34,6 +34,10 @@ UNSUPPORTED = (
     "with /proc. From Python, best_effort=True runs the work without that guarantee."
 )
 
+CTRL_C, STOP = b"c", b"s"
+"""What the command line writes to the channel."""
+
+_DYING_SECONDS = 0.1
 _MOST_NAMED, _LONGEST_NAME = 10, 200
 # Ctrl-C that comes this soon after the command's end is the one that ended it.
 _SAME_CTRL_C_SECONDS = 0.2
@@ -83,6 +87,12 @@ def _readable(descriptors: list[int], seconds: float) -> list[int]:
     for descriptor in descriptors:
         poll.register(descriptor, select.POLLIN)
     return [descriptor for descriptor, _ in poll.poll(max(0, min(seconds, 3600)) * 1000)]
+
+
+def _is_closed(channel: int) -> bool:
+    poll = select.poll()
+    poll.register(channel, select.POLLHUP)
+    return bool(poll.poll(0))
 
 
 class Keeper:
@@ -239,17 +249,24 @@ class Keeper:
         for source in _readable(sources, min(seconds, self._tree.look_every)):
             if source == self._signals:
                 self._is_asked |= self._has_had_ending_signal()
-            elif source == self._channel and self._reads_ctrl_c():
-                self._is_asked |= time.monotonic() > self._ended_at + _SAME_CTRL_C_SECONDS
+            elif source == self._channel:
+                self._read_channel()
             else:
                 self._is_asked = True
 
-    def _reads_ctrl_c(self) -> bool:
-        """A byte on the channel is Ctrl-C, which is the command's own affair while it runs."""
+    def _read_channel(self) -> None:
+        """Ctrl-C is the command's own affair while it runs. Anything else asks for a stop."""
         try:
-            return bool(os.read(self._channel, 4096))
+            message = os.read(self._channel, 1)
         except OSError:
-            return False
+            message = b""
+        if message == CTRL_C:
+            self._is_asked |= time.monotonic() > self._ended_at + _SAME_CTRL_C_SECONDS
+            return
+        self._is_asked = True
+        if self._request["group"] is not None and _is_closed(self._channel):
+            # If the owner's death were to find its group frozen, Linux would send that SIGHUP.
+            _readable(self._owners_death, _DYING_SECONDS)
 
     def _has_had_ending_signal(self) -> bool:
         return bool(set(os.read(self._signals, 4096)) - {signal.SIGCHLD})

@@ -20,8 +20,9 @@ PLUGINS = ["famrun_cancel_anywhere.plugin", "anyio.pytest_plugin", "pytest_async
 # pytest lists the files of each distribution that has a plugin, and then imports the plugin.
 START_UP = """
 import importlib.metadata, time, pytest
+famrun = importlib.metadata.distribution("famrun")
 began = time.perf_counter()
-importlib.metadata.distribution("famrun").files
+[str(file) for file in famrun.files]
 import famrun_cancel_anywhere.plugin
 print(time.perf_counter() - began)
 """
@@ -53,7 +54,12 @@ def main():
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     stopwatch = Stopwatch()
     arguments = [str(Path(__file__).with_name("subjects.py")), "-q", "-c", os.devnull]
-    arguments += ["-pno:cacheprovider", *(f"-p{name}" for name in PLUGINS), *sys.argv[1:]]
+    arguments += [
+        "--noconftest",
+        "-pno:cacheprovider",
+        *(f"-p{name}" for name in PLUGINS),
+        *sys.argv[1:],
+    ]
     if pytest.main(arguments, plugins=[stopwatch]) != 0:
         sys.exit("A subject failed, so its time would mean nothing.")
     rows = []

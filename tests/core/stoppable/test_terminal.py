@@ -130,15 +130,13 @@ def test_kill_is_one_signal(terminal, python, target):
 
 @in_every_way
 def test_ctrl_z_suspends_the_work_and_fg_resumes_it(terminal, python):
-    work = start(terminal, python(f"{READY}; print('read', input())"))
+    work = start(terminal, python(f"{READY}\nfor line in sys.stdin: print('read', line)"))
     for _ in range(2):
         terminal.type(CTRL_Z)
         assert "Stopped" in terminal.expect(PROMPT)
         eventually(lambda: work.status() == psutil.STATUS_STOPPED)
-        terminal.type("fg\n")
-        eventually(lambda: work.status() != psutil.STATUS_STOPPED)
-    terminal.type("a line\n")
-    terminal.expect("read a line")
+        terminal.type("fg\na line\n")
+        terminal.expect("read a line")
 
 
 @in_a_shells_way
