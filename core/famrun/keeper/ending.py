@@ -34,10 +34,11 @@ def kill_after_grace(
         tree.freeze(reap)
         tree.send(signal.SIGKILL, tree.frozen)
         sleep(KILL_AGAIN_SECONDS)
-        if tree.frozen or not reap():
-            blind_freezes = 0
-        elif tree.refused:
+        if not reap():
+            break
+        if tree.refused and not tree.frozen:
             return f"Process {tree.refused[0]} is another user's, and is still running."
-        elif (blind_freezes := blind_freezes + 1) >= _MOST_BLIND_FREEZES:
+        blind_freezes = blind_freezes + 1 if tree.was_blind else 0
+        if blind_freezes >= _MOST_BLIND_FREEZES:
             return "Some of the work is hidden from /proc, and is still running."
     return None

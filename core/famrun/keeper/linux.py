@@ -54,6 +54,8 @@ class LinuxTree:
         """What the last freeze found, parents before their children."""
         self.refused: list[int] = []
         """The processes that it was not allowed to signal."""
+        self.was_blind = False
+        """Whether it saw no process at all, not even one that had ended."""
         self.is_foreign: Callable[[Entry], bool] = lambda entry: False
         """Whether a child of this process is none of the work's."""
 
@@ -92,7 +94,7 @@ class LinuxTree:
 
         Parents go first, since a shell with job control takes a stopped child as its cue to go on.
         """
-        self.frozen, self.refused = {}, []
+        self.frozen, self.refused, self.was_blind = {}, [], True
         ignored: set[int] = set()
         deadline = time.monotonic() + _FREEZE_SECONDS
         while reap() and not self._freeze_once(ignored) and time.monotonic() < deadline:
@@ -127,6 +129,7 @@ class LinuxTree:
         """Freeze what can be seen now, and say whether it all was frozen already."""
         children = self._children_by_parent(ignored)
         found, is_settled = self._own_children(children), True
+        self.was_blind = self.was_blind and not found
         for entry in found:
             if entry.is_dead:
                 is_settled = False  # It may have forked since the list was read.

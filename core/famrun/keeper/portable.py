@@ -16,6 +16,7 @@ class PortableTree:
     """The same interface as LinuxTree. psutil never signals a process whose id was reused."""
 
     look_every = 0.05
+    was_blind = False
 
     def __init__(self) -> None:
         self._known: list[psutil.Process] = []

@@ -9,10 +9,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from famrun.keeper import GRACE
-from famrun.stoppable.endings import CannotStop, Ending, Stopped
 
 if TYPE_CHECKING:
     from famrun.stoppable.commands import arun, run
+    from famrun.stoppable.endings import CannotStop, Ending, Stopped
     from famrun.stoppable.functions import acall, call
     from famrun.stoppable.pool import Pool
     from famrun.stoppable.process import Process
@@ -38,6 +38,9 @@ _MODULES = {
     "acall": "functions",
     "Pool": "pool",
     "Process": "process",
+    "CannotStop": "endings",
+    "Ending": "endings",
+    "Stopped": "endings",
 }
 
 

@@ -7,12 +7,11 @@ import io
 import os
 import sys
 import threading
-from pathlib import Path
 from typing import NoReturn
 
 from famrun.keeper import procfs
 
-_CAN_LIST_CHILDREN = Path("/proc/thread-self/children").exists()
+_CAN_LIST_CHILDREN = os.access("/proc/thread-self/children", os.R_OK)
 
 
 def running_now() -> set[object]:
