@@ -235,7 +235,7 @@ async def test_faulty_by_scope_before_a_task_has_begun(cancel_anywhere):
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="eager tasks came with 3.12")
-@finds("the test fails", saying="at 3 of 4 points")
+@finds("the test fails", saying="at 6 of 7 points")
 async def test_faulty_beside_eager_tasks(cancel_anywhere):
     asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
     first, second = AsyncMock(), AsyncMock()

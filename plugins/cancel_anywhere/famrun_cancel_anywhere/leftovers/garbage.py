@@ -12,14 +12,15 @@ from collections.abc import Iterator
 
 from famrun_cancel_anywhere.common.watchdog import Clock
 
-_SECONDS_BETWEEN_FULL_COLLECTIONS = 2.0
-_last_full_collection = Clock.now()
+# Full collections are spaced out so that they take about a hundredth of the time.
+_SPACING = 100
+_next_full_collection = Clock.now() + 2.0
 
 
 @contextlib.contextmanager
 def quick_collections() -> Iterator[None]:
     """Around all the runs of one test."""
-    global _last_full_collection
+    global _next_full_collection
     gc.freeze()
     try:
         yield
@@ -27,9 +28,9 @@ def quick_collections() -> Iterator[None]:
         gc.collect()
         gc.unfreeze()
         # Each quick collection puts off Python's own full one, which might then never come.
-        if Clock.now() - _last_full_collection > _SECONDS_BETWEEN_FULL_COLLECTIONS:
+        if (began := Clock.now()) > _next_full_collection:
             gc.collect()
-            _last_full_collection = Clock.now()
+            _next_full_collection = began + _SPACING * (Clock.now() - began)
 
 
 def forget_earlier_runs() -> None:
