@@ -60,7 +60,8 @@ class Drainers:
 
         while new := {entry.pid for entry in entries if entry.pid not in found and drains(entry)}:
             found |= new
-        self._known |= {entry.identity for entry in entries if entry.pid in found}
+        # A drainer stays one, whatever it does with its input. What it starts may be a daemon.
+        self._known |= {it.identity for it in entries if it.pid in found and it.parent not in found}
         if ends_the_rest:
             # The consumer of a producer that is ended must not pass for a drainer afterwards.
             drained = {pipe for pid in found for pipe in left.held[pid].inputs}

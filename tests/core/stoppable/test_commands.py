@@ -69,8 +69,9 @@ def test_it_does_what_subprocess_does(run, args, options):
     assert outcome(run, args, options) == outcome(subprocess.run, args, options)
 
 
-def test_a_command_may_signal_its_own_group():
-    assert stoppable.run("kill -KILL 0", shell=True).returncode == -signal.SIGKILL
+def test_a_command_in_its_own_session_may_signal_its_own_group():
+    done = stoppable.run("kill -KILL 0", shell=True, start_new_session=True)
+    assert done.returncode == -signal.SIGKILL
 
 
 @pytest.mark.parametrize("run", [stoppable.run, arun])

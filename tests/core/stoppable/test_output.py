@@ -108,7 +108,7 @@ def test_a_daemon_that_inherited_the_consumers_pipe_is_ended_and_nothing_is_lost
         f"({SERVER}; :) <<< password &",
         "nohup sleep 60 > /dev/null 2>&1 &",
         "while :; do :; done &",
-        "seq 3 > >(cat > /dev/null; sleep 60 &)",
+        "seq 3 > >(cat > /dev/null; sleep 60 < /dev/null & sleep 0.2)",
     ],
 )
 def test_a_background_job_is_no_consumer(script, tmp_path, monkeypatch):
