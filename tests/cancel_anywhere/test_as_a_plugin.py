@@ -226,23 +226,21 @@ def test_a_time_limit_is_for_each_run(tmp_path):
     write(
         tmp_path,
         test_it="""
-        import time
-        from unittest.mock import Mock
+        import signal, time
 
-        def test_runs_that_add_up_to_more(cancel_anywhere):
+        def test_that_uses_up_half_of_its_time(cancel_anywhere):
+            seconds_left, _ = signal.setitimer(signal.ITIMER_REAL, 100)
+            assert seconds_left > 100
             with cancel_anywhere():
-                Mock()()
-                Mock()()
-            time.sleep(0.2)
+                time.sleep(0)
         """,
     )
-    session = run_pytest(tmp_path, "--timeout=1", plugins=["pytest_timeout"])
+    session = run_pytest(tmp_path, "--timeout=200", plugins=["pytest_timeout"])
     assert session.only.outcome == "passed"
-    assert session.only.seconds > 1
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("limit", [["--timeout=1"], []], ids=["pytest-timeout", "its own"])
+@pytest.mark.parametrize("limit", [["--timeout=2"], []], ids=["pytest-timeout", "its own"])
 def test_a_test_that_hangs_after_the_block_fails(tmp_path, limit):
     write(
         tmp_path,

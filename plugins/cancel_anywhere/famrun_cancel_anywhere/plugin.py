@@ -7,7 +7,7 @@ from collections.abc import Generator
 import pytest
 
 from famrun_cancel_anywhere import CancelAnywhere
-from famrun_cancel_anywhere.stash import FIXTURE, OPENER, TIMEOUT_SETTINGS
+from famrun_cancel_anywhere.stash import FIXTURE, OPENER, TIMEOUT_SETTINGS, set_timeout
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -62,6 +62,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
     if not _uses_the_fixture(item) or item.config.getoption("setuponly", False):
         return None
+    set_timeout(item, is_running=False)
     from famrun_cancel_anywhere.running.protocol import run_and_report
 
     assert isinstance(item, pytest.Function)

@@ -13,7 +13,6 @@ from typing import Any, Literal, NamedTuple
 import pytest
 
 from famrun_cancel_anywhere.common.source import without_collections
-from famrun_cancel_anywhere.stash import TIMEOUT_SETTINGS
 
 When = Literal["setup", "call", "teardown"]
 
@@ -50,10 +49,6 @@ def prepare(item: pytest.Function, properties: list[tuple[str, object]]) -> None
     for name in ("last_type", "last_value", "last_traceback", "last_exc"):
         vars(sys).pop(name, None)  # These keep the frames of a failed run alive.
     item.user_properties[:] = properties
-    settings: Any = item.stash.get(TIMEOUT_SETTINGS, None)
-    if settings and not settings.func_only:
-        item.config.hook.pytest_timeout_cancel_timer(item=item)
-        item.config.hook.pytest_timeout_set_timer(item=item, settings=settings)
 
 
 def release(item: pytest.Function) -> None:

@@ -26,7 +26,7 @@ from famrun_cancel_anywhere.common.watchdog import Abandoned, Clock
 from famrun_cancel_anywhere.leftovers.garbage import forget_earlier_runs
 from famrun_cancel_anywhere.running import phases
 from famrun_cancel_anywhere.running.phases import Phase, When
-from famrun_cancel_anywhere.stash import OPENER
+from famrun_cancel_anywhere.stash import OPENER, set_timeout
 
 _FORCE_AFTER_SECONDS = 1.0
 
@@ -54,6 +54,7 @@ class Run:
         forget_earlier_runs()
         self._began = Clock.now()
         item.stash[OPENER] = Opener(attempt)
+        set_timeout(item, is_running=True)
         self._undo.callback(attempt.patches.undo)
         self._undo.enter_context(warnings.catch_warnings(record=is_quiet))
         if is_quiet:
@@ -74,6 +75,7 @@ class Run:
             self._phase(
                 "teardown", lambda: item.ihook.pytest_runtest_teardown(item=item, nextitem=nextitem)
             )
+            set_timeout(item, is_running=False)
             self.attempt.patches.undo_covered()
             phases.release(item)
             del item.stash[OPENER]
