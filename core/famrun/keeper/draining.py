@@ -20,7 +20,7 @@ _SECONDS_BEFORE_NOTICE = 5.0
 def let_output_drain(
     keeper: "Keeper", tree: LinuxTree, drainers: Drainers, *, ends_the_rest: bool
 ) -> bool:
-    """False if a stop came while there were drainers."""
+    """Wait until no process is draining. Return False if a stop or the timeout came first."""
     let_settle(tree.look())
     drainers.note_arguments(tree.look())
     notice_at = time.monotonic() + _SECONDS_BEFORE_NOTICE

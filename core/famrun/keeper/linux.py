@@ -53,9 +53,9 @@ class LinuxTree:
         self.frozen: dict[int, Entry] = {}
         """What the last freeze found, parents before their children."""
         self.refused: list[int] = []
-        """The processes that it was not allowed to signal."""
+        """The processes that the last freeze was not allowed to signal."""
         self.was_blind = False
-        """Whether it saw no process at all, not even one that had ended."""
+        """Whether the last freeze saw no process at all, not even one that had ended."""
         self.is_foreign: Callable[[Entry], bool] = lambda entry: False
         """Whether a child of this process is none of the work's."""
 

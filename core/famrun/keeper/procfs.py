@@ -18,8 +18,6 @@ def read(path: str) -> bytes:
 class Entry:
     """One process. Its id and its start time together are never reused."""
 
-    is_hidden = False
-
     def __init__(self, pid: int) -> None:
         descriptor = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
         try:
@@ -72,8 +70,6 @@ class Entry:
 
 class HiddenEntry(Entry):
     """A child that /proc does not show, as it does not `ssh-agent` when mounted with `hidepid`."""
-
-    is_hidden = True
 
     def __init__(self, pid: int, parent: int) -> None:
         self._fields = [b"0"] * (_ARGUMENTS_END + 1)

@@ -53,7 +53,7 @@ def _is_plain(error: BaseException) -> bool:
 
 
 def _as_its_author_says(error: BaseException, *, keeps_chain: bool) -> Any:
-    """Its own recipe, and then its cause and context, which no recipe has."""
+    """Copy it by its class's own `__reduce__`, and add its cause and context."""
     recipe = error.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
     if isinstance(recipe, str) or len(recipe) > 3 or not keeps_chain:
         return recipe

@@ -36,6 +36,7 @@ class _Host:
         self._greeting = Greeting(*self._receive())
         self._loop: Loop | None = None
         self._from_setup: list[object] = []
+        """Kept alive, since later calls refer to these and do not send them again."""
         self._globals_of_setup: set[str] = set()
         _take_the_callers_place(self._greeting)
         self._stop = Stop()

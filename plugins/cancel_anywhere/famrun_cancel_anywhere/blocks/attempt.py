@@ -77,7 +77,7 @@ class Attempt:
         self.findings: list[Finding] = []
         self.unclosed = Unclosed()
         self.patches = Patches()
-        """Those of the block that is open."""
+        """What the open block has patched. It is empty between blocks."""
         self.test: Driver | None = None
         """What drives the test's coroutine, if it has one."""
         self.tasks_left: list[Driver] = []

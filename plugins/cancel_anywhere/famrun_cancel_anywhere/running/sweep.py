@@ -19,7 +19,7 @@ TRIES_TO_REACH = 3
 """With real I/O, a suspension may come in one run and not in the next."""
 
 TRIES_TO_FIND = 10
-"""The same, for the point of `--cancel-at`."""
+"""How many runs `--cancel-at` makes before it says that its point did not come."""
 
 MOST_SLOW_FAILURES = 3
 """Each hang costs the whole timeout. After this many, the test has failed clearly enough."""
@@ -148,7 +148,7 @@ class Sweep:
         return run, findings
 
     def _look_again(self) -> None:
-        """Other synchronous runs see only the calls that are like their own point."""
+        """Run with no cancel and list the points again, in case the path has changed."""
         self._has_looked_again = True
         self._run(None, finds_points=True)
 
