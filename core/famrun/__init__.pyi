@@ -12,13 +12,13 @@ from famrun.common.chain import chain as chain
 from famrun.common.chain import digest as digest
 from famrun.common.chain import seal as seal
 from famrun.common.errors import FamrunError as FamrunError
+from famrun.common.escaping import printable as printable
 from famrun.common.files import read_json as read_json
 from famrun.common.files import read_text as read_text
 from famrun.common.files import write_atomically as write_atomically
 from famrun.common.schema import Schema as Schema
 from famrun.common.schema import closed_object as closed_object
 from famrun.common.strict_json import JSONObject as JSONObject
-from famrun.common.text import printable as printable
 from famrun.common.toml import read_toml as read_toml
 from famrun.contracts.selection import get_contract as get_contract
 from famrun.episodes.episode import Episode as Episode

@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from famrun.common.errors import FamrunError, brief, cause_of, suggest
+from famrun.common.escaping import printable
 from famrun.common.groups import grouped
 from famrun.common.streams import prints_to_stderr
-from famrun.common.text import printable
 from famrun.plugins import built_in
 from famrun.spec.command import Command
 

@@ -10,7 +10,8 @@ from typing import Any, TextIO, TypeVar, cast
 
 import click
 
-from famrun.common.text import json_number, printable
+from famrun.common.escaping import printable
+from famrun.common.text import json_number
 
 _STAGE_SECONDS = 2.0
 

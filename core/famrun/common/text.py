@@ -1,17 +1,11 @@
-"""Formatting output: escaping text for terminals and spreadsheets, and streaming JSON."""
+"""Formatting output: counts, labels, text for spreadsheets, and streaming JSON."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 
+from famrun.common.escaping import printable
 from famrun.common.strict_json import dumps
-
-
-def printable(text: str) -> str:
-    """Escape control characters, so that text can neither move the cursor nor fake a line."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def plural(count: int, noun: str) -> str:

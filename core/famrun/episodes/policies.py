@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from famrun.common import strict_json
 from famrun.common.chain import digest
 from famrun.common.errors import located
-from famrun.common.text import printable
+from famrun.common.escaping import printable
 from famrun.episodes.calls import valid_copy
 from famrun.episodes.episode import Episode, quick_copy
 from famrun.spec.actions import Action

@@ -13,6 +13,7 @@ from . import keeping, procfs, starting
 from .ending import KILL_AGAIN_SECONDS, kill_after_grace
 from .job_control import SUSPENDING_SIGNALS, Job, act_on
 from .linux import LinuxTree
+from .notices import printable, say, what_was_ended, write
 from .witness import ENDING_SIGNALS
 
 TYPE_CHECKING = False
@@ -32,7 +33,7 @@ def run(words: list[str], *, timeout: float | None, grace: float, keep_backgroun
     try:
         tree = LinuxTree()
     except OSError:
-        _say(f"Error: {keeping.UNSUPPORTED}")
+        say(f"Error: {keeping.UNSUPPORTED}")
         return _CANNOT_STOP
     request = {
         "words": list(map(os.fsencode, words)),
@@ -46,6 +47,7 @@ def run(words: list[str], *, timeout: float | None, grace: float, keep_backgroun
         # With --keep-background, a consumer of the output is left running with the streams that it
         # inherited, so the keeper need not wait for it.
         "drains": not keep_background,
+        "notices": 2,
         "runs_plain_scripts": True,
         "linger": False,
         "always_gets_sigterm": False,
@@ -121,10 +123,10 @@ class _Owner:
             self._job.pass_on(number, is_from_terminal=is_from_terminal)
             if is_a_key and self._stopped_by is None:
                 self._from_terminal.add(number)
-                _write(self._requests, keeping.CTRL_C)
+                write(self._requests, keeping.CTRL_C)
         elif self._stopped_by is None:
             self._stopped_by = number
-            _write(self._requests, keeping.STOP)
+            write(self._requests, keeping.STOP)
 
     def _read_messages(self) -> "dict[str, Any] | None":
         """Act on the keeper's messages, and return its report if that has arrived."""
@@ -170,11 +172,11 @@ class _Owner:
 
     def status_for(self, report: "dict[str, Any]", program: str) -> int:
         if "trouble" in report:
-            _say(f"Error: {report['trouble']}")
+            say(f"Error: {report['trouble']}")
             return _CANNOT_STOP
         if "errno" in report:
             error = OSError(report["errno"], os.strerror(report["errno"]))
-            _say(f"Error: Cannot run {_printable(program)}: {error.strerror}.")
+            say(f"Error: Cannot run {printable(program)}: {error.strerror}.")
             return _NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN
         if report.get("timed_out"):
             return _TIMED_OUT
@@ -183,7 +185,7 @@ class _Owner:
             return _KILLED_BY + cause
         status: int = report["returncode"]
         if report.get("leftovers"):
-            _say(_what_was_ended(report["leftovers"], report["leftover_commands"]))
+            say(what_was_ended(report["leftovers"], report["leftover_commands"]))
         if status == -signal.SIGINT and signal.SIGINT in self._from_terminal:
             # Die of SIGINT, because a shell abandons its loop or script only if famrun does.
             act_on(signal.SIGINT)
@@ -198,7 +200,7 @@ class _Messenger:
 
     def tell(self, message: "dict[str, Any] | tuple[int, int]") -> None:
         data = marshal.dumps(message)
-        _write(self._reports, len(data).to_bytes(4) + data)
+        write(self._reports, len(data).to_bytes(4) + data)
 
     def wake_the_owner(self, number: int) -> None:
         if os.getppid() == self._owner:
@@ -210,11 +212,6 @@ class _Messenger:
         else:
             self.tell((command, number))
             self.wake_the_owner(signal.SIGCHLD)
-
-    def on_waiting(self, commands: list[str]) -> None:
-        heading = "famrun stoppable is waiting for these, whose input is a pipe that has ended:"
-        advice = "If one is meant to run on, give it its input from a file, or `< /dev/null`."
-        _say("\n".join([heading, *(f"  {_printable(command)}" for command in commands), advice]))
 
 
 def _be_the_keeper(
@@ -229,33 +226,6 @@ def _be_the_keeper(
         os._exit(0)
     finally:
         os._exit(1)
-
-
-def _what_was_ended(count: int, commands: tuple[str, ...]) -> str:
-    what = "1 process" if count == 1 else f"{count} processes"
-    lines = [f"famrun stoppable ended {what} that the command had left running:"]
-    lines += [f"  {_printable(command)}" for command in commands]
-    if count > len(commands):
-        lines.append(f"  and {count - len(commands)} more")
-    return "\n".join([*lines, "To leave such processes running, give famrun --keep-background."])
-
-
-def _printable(text: str) -> str:
-    from famrun.common.text import printable  # Imported late, because it is slow to import.
-
-    return printable(text)
-
-
-def _say(text: str) -> None:
-    _write(2, os.fsencode(f"{text}\n"))
-
-
-def _write(descriptor: int, data: bytes) -> None:
-    """Write to a descriptor, and ignore errors such as a pipe whose reader has gone."""
-    try:
-        os.write(descriptor, data)
-    except OSError:
-        return
 
 
 def _environment() -> dict[bytes, bytes]:

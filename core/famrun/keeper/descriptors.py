@@ -20,11 +20,12 @@ class Descriptors:
 
     def __init__(self, pid: int) -> None:
         self.inputs: set[Pipe] = set()
-        """The pipe on its standard input, and the named pipes that it reads.
-
-        Other pipes do not count, because a daemon may have inherited them by accident.
-        """
+        """The pipe on its standard input, and the named pipes that it reads."""
         self.named_inputs: set[Pipe] = set()
+        self.other_inputs: set[Pipe] = set()
+        """The anonymous pipes that it was given to read on other descriptors."""
+        self.doubtful_inputs: set[Pipe] = set()
+        """The socket on its standard input, if that may never have carried any data."""
         self.outputs: set[Pipe] = set()
         self.sockets: dict[int, int] = {}
         """The inode of each socket, by descriptor number."""
@@ -40,23 +41,27 @@ class Descriptors:
         for number in numbers:
             is_input = number == 0 or (is_shell and number in _SAVED_BY_A_SHELL)
             try:
-                self._add(f"/proc/{pid}/fd/{number}", number, is_input)
+                self._add(pid, number, is_input)
             except OSError:  # It has just been closed.
                 continue
-        if self._is_fed_through_a_socket():
-            self.inputs.add(self._input)
+        if 0 in self.sockets:
+            self._add_socket_input()
 
-    def _is_fed_through_a_socket(self) -> bool:
-        """Whether standard input is a Unix socket that was used as a pipe, and whose peer closed.
+    def _add_socket_input(self) -> None:
+        """Count standard input as a pipe, if it is a Unix socket whose peer has closed.
 
         Node's `spawn` uses sockets as pipes. By default it gives every child, even a daemon, a
-        socket for each standard stream. So a socket on stdin counts only if it has unread data, or
-        if stdout is not a socket.
+        socket for each standard stream. So the input is doubtful if it is empty and standard output
+        is a socket too.
         """
-        unread = unread_after_hang_up(self.sockets[0]) if 0 in self.sockets else None
-        return unread is not None and (unread > 0 or 1 not in self.sockets)
+        unread = unread_after_hang_up(self.sockets[0])
+        if unread == 0 and 1 in self.sockets:
+            self.doubtful_inputs.add(self._input)
+        elif unread is not None:
+            self.inputs.add(self._input)
 
-    def _add(self, path: str, number: int, is_input: bool) -> None:
+    def _add(self, pid: int, number: int, is_input: bool) -> None:
+        path = f"/proc/{pid}/fd/{number}"
         mode = os.lstat(path).st_mode  # The link's permissions show the descriptor's open mode.
         target = os.stat(path)
         pipe = (target.st_dev, target.st_ino)
@@ -78,6 +83,14 @@ class Descriptors:
             self.named_inputs.add(pipe)
         elif is_input:
             self.inputs.add(pipe)
+        elif not _closes_on_exec(pid, number):
+            self.other_inputs.add(pipe)
+
+
+def _closes_on_exec(pid: int, number: int) -> bool:
+    """Whether a descriptor has the flag that most programs set on the pipes that they create."""
+    flags = procfs.read(f"/proc/{pid}/fdinfo/{number}").partition(b"flags:")[2].split()[0]
+    return bool(int(flags, 8) & os.O_CLOEXEC)
 
 
 def pipes_named_by(entry: procfs.Entry) -> set[Pipe]:

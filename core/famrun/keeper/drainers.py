@@ -4,53 +4,37 @@ A shell does not wait for the consumer in `command > >(gzip > out.gz)`. Ending t
 lose output, so the keeper lets it finish. Daemons and background jobs are ended.
 
 The decision is a heuristic, based on each process's descriptors. docs/stoppable.md has the rules as
-a table, under "Background processes".
+a table, under "Processes that are still reading the output".
 """
 
 import _signal as signal  # type: ignore[import-not-found]
-import time
 
-from . import procfs
-from .descriptors import Descriptors, Pipe, pipes_named_by
+from .descriptors import Pipe, pipes_named_by
+from .idleness import Idleness
+from .leftovers import Leftovers
 from .procfs import Entry
-from .sockets import listening_sockets
 
-# A process that has used less CPU time than this may not have set up its standard input yet.
-_YOUNG_PROCESSOR_SECONDS = 0.02
-_SETTLE_SECONDS = 1.0
+# How strongly a process's descriptors mark it as a drainer. With a weak sign it could as well be a
+# daemon, so it counts as a drainer only until it is idle.
+_NO_SIGN, _WEAK_SIGN, _STRONG_SIGN = range(3)
 
-
-def let_settle(entries: list[Entry]) -> None:
-    """Give newly forked processes up to a second in which to set up their descriptors.
-
-    Wait while any process is runnable or in disk wait, and has used almost no CPU time.
-    """
-    deadline = time.monotonic() + _SETTLE_SECONDS
-    while entries and time.monotonic() < deadline:
-        now = filter(None, (procfs.entry_of(entry.pid) for entry in entries))
-        entries = [entry for entry in now if entry.state in b"RD" and _is_young(entry)]
-        if entries:
-            time.sleep(0.0005)
-
-
-def _is_young(entry: Entry) -> bool:
-    return entry.processor_seconds < _YOUNG_PROCESSOR_SECONDS
+Identity = tuple[int, int]
 
 
 class Drainers:
     """Classifies the leftovers of one command, and remembers its decisions from call to call.
 
     `given` has the pipes and files that the command inherited. Reading those is not draining.
-    `session` and `group` are the command's session and process group, and `had_input` is whether
-    its standard input was open.
+    `group` is the command's process group, and `had_input` is whether its standard input was open.
     """
 
-    def __init__(self, given: set[Pipe], session: int, group: int, *, had_input: bool) -> None:
-        self._session, self._group, self._had_input = session, group, had_input
+    def __init__(self, given: set[Pipe], group: int, *, had_input: bool) -> None:
+        self._group, self._had_input = group, had_input
         self._not_drained = set(given)
-        self._named: dict[tuple[int, int], set[Pipe]] = {}
-        self._known: set[tuple[int, int]] = set()
-        self._ended: set[tuple[int, int]] = set()
+        self._named: dict[Identity, set[Pipe]] = {}
+        self._signs: dict[Identity, int] = {}
+        self._idleness: dict[Identity, Idleness] = {}
+        self._ended: set[Identity] = set()
 
     def note_arguments(self, entries: list[Entry]) -> None:
         """Record the named pipes in each process's arguments.
@@ -65,23 +49,27 @@ class Drainers:
 
         `ends_the_rest` says that the caller will end all the other processes.
         """
-        left = _Left(entries)
+        left = Leftovers(entries)
         servers = self._servers(left)
-        self._ended |= {entry.identity for entry in entries if entry.pid in servers}
         found: set[int] = set()
 
         def drains(entry: Entry) -> bool:
             if entry.identity in self._ended:
                 return False
-            if entry.identity in self._known or entry.parent in found:
+            # A child's sign is not remembered: if it outlives its parent, it may be a daemon.
+            if entry.parent in found:
                 return True
-            return self._shows_a_sign(entry, left, found, ends_the_rest)
+            # A process keeps its sign, even if it closes its input later.
+            sign = self._sign_of(entry, left, found, ends_the_rest)
+            sign = self._signs[entry.identity] = max(sign, self._signs.get(entry.identity, sign))
+            if sign == _STRONG_SIGN and entry not in servers:
+                return True
+            return sign != _NO_SIGN and not self._is_idle(entry, left)
 
+        for server in filter(self.is_in_the_background, servers):
+            self._ended |= {entry.identity for entry in left.family_of(server)}
         while new := {entry.pid for entry in entries if entry.pid not in found and drains(entry)}:
             found |= new
-        # Remember each topmost drainer, so that it stays a drainer even if it closes its input. Its
-        # children are not remembered, because a child that outlives it may be a daemon.
-        self._known |= {it.identity for it in entries if it.pid in found and it.parent not in found}
         if ends_the_rest:
             # Remember the processes to be ended, and their input pipes. Once a producer has been
             # ended, its consumer would otherwise look like a drainer.
@@ -93,20 +81,14 @@ class Drainers:
         return found
 
     def is_in_the_background(self, entry: Entry) -> bool:
-        """Whether a shell seems to have started this process with `&`.
+        """Whether this process has detached itself, or a shell seems to have started it with `&`.
 
         Such a job has its own process group, or ignores SIGINT if the shell has no job control.
         """
         return entry.group != self._group or entry.ignores(signal.SIGINT)
 
-    def _shows_a_sign(
-        self, entry: Entry, left: "_Left", found: set[int], ends_the_rest: bool
-    ) -> bool:
-        """Whether a process's descriptors mark it as a drainer. `found` has the drainers so far.
-
-        It is a drainer if it reads a pipe whose writers have all exited or will exit. So is an
-        orphaned foreground process that has closed its input, or replaced it with a file.
-        """
+    def _sign_of(self, entry: Entry, left: Leftovers, found: set[int], ends_the_rest: bool) -> int:
+        """How strongly a process's descriptors mark it as a drainer. `found` has those so far."""
 
         def will_end(writer: Entry) -> bool:
             # A bystander holds the pipe without being its producer. In `exec > >(tee log); daemon
@@ -115,55 +97,52 @@ class Drainers:
             is_a_bystander = writer.identity > entry.identity and entry not in left.line_of(writer)
             return writer.pid in found or (ends_the_rest and is_a_bystander)
 
-        if entry.session != self._session:
-            return False
+        def has_ended(pipe: Pipe) -> bool:
+            return all(map(will_end, left.writers.get(pipe, [])))
+
+        def is_only_its_own(pipe: Pipe) -> bool:
+            return all(entry in left.line_of(writer) for writer in left.writers.get(pipe, []))
+
         held = left.held[entry.pid]
-        # If the parent is still running, an anonymous pipe is taken to carry the parent's data and
-        # not the command's output. So only named pipes count.
-        is_orphan = entry.parent not in left.held
-        inputs = held.inputs if is_orphan else held.named_inputs
-        inputs = (inputs | self._named.get(entry.identity, set())) - self._not_drained
-        if any(all(map(will_end, left.writers.get(pipe, []))) for pipe in inputs):
-            return True
+        if any(map(has_ended, self._inputs_of(entry, left))):
+            return _STRONG_SIGN
+        if entry.parent in left.held:
+            return _NO_SIGN
         has_read_it_all = self._had_input and held.has_no_input
         # For example `>(cat > copy; sort < copy)`, where the shell execs `sort`.
         reads_a_copy = held.input_file is not None and held.input_file not in self._not_drained
-        is_at_work = has_read_it_all or reads_a_copy
-        return is_orphan and is_at_work and not self.is_in_the_background(entry)
+        if (has_read_it_all or reads_a_copy) and not self.is_in_the_background(entry):
+            return _STRONG_SIGN
+        # zsh's `coproc { ... }` holds the writing end of its own input, so that pipe never ends.
+        doubtful = (held.doubtful_inputs | held.inputs) - held.named_inputs - self._not_drained
+        return _WEAK_SIGN if any(map(is_only_its_own, doubtful)) else _NO_SIGN
 
-    def _servers(self, left: "_Left") -> set[int]:
-        """Return the pids of the servers, which are never drainers, even if they read a pipe.
+    def _inputs_of(self, entry: Entry, left: Leftovers) -> set[Pipe]:
+        """The pipes through which the command may have fed this process."""
+        held = left.held[entry.pid]
+        inputs = held.named_inputs | self._named.get(entry.identity, set())
+        # If the parent is still running, an anonymous pipe is taken to carry the parent's data and
+        # not the command's output.
+        if entry.parent not in left.held:
+            inputs |= held.inputs
+            # A background job inherits whatever its shell had open, so that means nothing.
+            if not self.is_in_the_background(entry):
+                inputs |= held.other_inputs
+        return inputs - self._not_drained
 
-        A server can get a pipe from `server <<< password &` or from a `while read` loop. It is
-        recognised by its listening TCP socket. If any process of a background job listens, the
-        whole job counts as a server.
+    def _is_idle(self, entry: Entry, left: Leftovers) -> bool:
+        idleness = self._idleness.setdefault(entry.identity, Idleness())
+        return idleness.is_idle(left.family_of(entry))
+
+    def _servers(self, left: Leftovers) -> list[Entry]:
+        """The topmost process of each job that listens on a TCP port.
+
+        A server can get a pipe from `server <<< password &` or from a `while read` loop, so its
+        input says little. If any process of a background job listens, the job is a server.
         """
-        if not any(held.sockets for held in left.held.values()):
-            return set()
-        listening, tops = listening_sockets(), set()
-        for entry in left.entries:
-            top = left.line_of(entry)[-1]
-            is_its_own = top is entry or self.is_in_the_background(top)
-            if is_its_own and not listening.isdisjoint(left.held[entry.pid].sockets.values()):
-                tops.add(top.pid)
-        return {entry.pid for entry in left.entries if left.line_of(entry)[-1].pid in tops}
-
-
-class _Left:
-    """All the leftovers of a command, with the descriptors that each holds."""
-
-    def __init__(self, entries: list[Entry]) -> None:
-        self.entries = entries
-        self.held = {entry.pid: Descriptors(entry.pid) for entry in entries}
-        self.writers: dict[Pipe, list[Entry]] = {}
-        self._by_pid = {entry.pid: entry for entry in entries}
-        for entry in entries:
-            for pipe in self.held[entry.pid].outputs:
-                self.writers.setdefault(pipe, []).append(entry)
-
-    def line_of(self, entry: Entry) -> list[Entry]:
-        """A process, followed by those of its ancestors that are leftovers, nearest first."""
-        line = [entry]
-        while parent := self._by_pid.get(line[-1].parent):
-            line.append(parent)
-        return line
+        servers = []
+        for listener in left.listeners():
+            top = left.line_of(listener)[-1]
+            if top is listener or self.is_in_the_background(top):
+                servers.append(top)
+        return servers

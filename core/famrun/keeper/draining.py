@@ -6,8 +6,9 @@
 import _signal as signal  # type: ignore[import-not-found]
 import time
 
-from .drainers import Drainers, let_settle
+from .drainers import Drainers
 from .ending import KILL_AGAIN_SECONDS
+from .leftovers import let_settle
 from .linux import LinuxTree
 
 TYPE_CHECKING = False
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
 
 # How often to classify the processes again, since a drainer may later turn out to be a server.
 _LOOK_AGAIN_SECONDS = 0.25
-_SECONDS_BEFORE_NOTICE = 5.0
+# How long to wait before telling the user what is being waited for. A background job may well be a
+# daemon, so it is named sooner.
+_NOTICE_SECONDS, _BACKGROUND_NOTICE_SECONDS = 30.0, 5.0
 
 
 def let_output_drain(
@@ -29,7 +32,7 @@ def let_output_drain(
     """
     let_settle(tree.look())
     drainers.note_arguments(tree.look())
-    notice_at = time.monotonic() + _SECONDS_BEFORE_NOTICE
+    began, has_told = time.monotonic(), False
     kill_at: dict[tuple[int, int], float] = {}
     # Freeze the processes before classifying any as one to end, so that none can fork or change its
     # descriptors while /proc is being read.
@@ -49,13 +52,19 @@ def let_output_drain(
             keeper.ask_to_end({entry.pid for entry in rest})
             tree.send(signal.SIGKILL, _out_of_grace(rest, kill_at, keeper.grace))
             tree.send(signal.SIGCONT, spared)
-        if time.monotonic() > notice_at:
-            notice_at = float("inf")
-            jobs = [it for it in entries if it.pid in spared and drainers.is_in_the_background(it)]
-            keeper.tell_of_waiting([entry.command_line() for entry in jobs])
+        if not has_told:
+            waited = time.monotonic() - began
+            late = [it for it in entries if it.pid in spared and _is_late(it, drainers, waited)]
+            keeper.tell_of_waiting([entry.command_line() for entry in late])
+            has_told = bool(late)
         must_freeze = False
         keeper.sleep_until_a_child_ends(KILL_AGAIN_SECONDS if rest else _LOOK_AGAIN_SECONDS)
     return True
+
+
+def _is_late(entry: "Entry", drainers: Drainers, waited: float) -> bool:
+    is_a_job = drainers.is_in_the_background(entry)
+    return waited > (_BACKGROUND_NOTICE_SECONDS if is_a_job else _NOTICE_SECONDS)
 
 
 def _out_of_grace(

@@ -6,7 +6,7 @@ import select
 import sys
 import time
 
-from . import starting
+from . import notices, starting
 from .descriptors import pipes_among
 from .ending import kill_after_grace
 from .linux import LinuxTree
@@ -24,9 +24,6 @@ if TYPE_CHECKING:
 
         def on_change(self, command: int, number: int) -> None:
             """The command was suspended or continued by signal `number`, or has started if 0."""
-
-        def on_waiting(self, commands: list[str]) -> None:
-            """The keeper has been waiting several seconds for these background jobs to drain."""
 
 
 UNSUPPORTED = (
@@ -140,7 +137,6 @@ class Keeper:
         self._given = pipes_among(inherited)
         # If stdin was closed, `fill_closed_streams` has put a non-inheritable descriptor there.
         self._had_input = os.get_inheritable(0)
-        self._session = os.getsid(0)
         self._command = starting.start_command(request, mask, tree.join)
         for descriptor in inherited - {2}:
             # Unlike `close`, this accepts a descriptor that is already closed.
@@ -234,14 +230,13 @@ class Keeper:
         from .draining import let_output_drain
 
         group = self._command if self._request["group"] is None else self._request["group"]
-        drainers = Drainers(self._given, self._session, group, had_input=self._had_input)
+        drainers = Drainers(self._given, group, had_input=self._had_input)
         return let_output_drain(self, self._tree, drainers, ends_the_rest=ends_the_rest)
 
     def tell_of_waiting(self, commands: list[str]) -> None:
-        if commands and self._listener:
-            self._listener.on_waiting(
-                [command[:_LONGEST_NAME] for command in commands[:_MOST_NAMED]]
-            )
+        if commands and self._request["notices"] is not None:
+            named = [command[:_LONGEST_NAME] for command in commands[:_MOST_NAMED]]
+            notices.say(notices.waiting_for(named), self._request["notices"])
 
     def sleep_until_a_child_ends(self, seconds: float) -> None:
         """Sleep until a child exits, a stop is due, or `seconds` have passed.

@@ -4,6 +4,7 @@ import os
 
 # Indexes of fields in /proc/PID/stat, counted from the field after the program's name.
 _STATE, _PARENT, _GROUP, _SESSION, _USER_TIME, _SYSTEM_TIME = 0, 1, 2, 3, 11, 12
+_REAPED_USER_TIME, _REAPED_SYSTEM_TIME = 13, 14
 _THREADS, _STARTED, _BLOCKED, _IGNORED, _ARGUMENTS_START, _ARGUMENTS_END = 17, 19, 29, 30, 45, 46
 
 
@@ -46,9 +47,21 @@ class Entry:
         return int(self._fields[_SESSION])
 
     @property
+    def is_running(self) -> bool:
+        """Whether it is on a CPU, or is waiting for one or for a disk."""
+        return self.state in b"RD"
+
+    @property
     def processor_seconds(self) -> float:
-        ticks = int(self._fields[_USER_TIME]) + int(self._fields[_SYSTEM_TIME])
-        return ticks / os.sysconf("SC_CLK_TCK")
+        return self._seconds(_USER_TIME) + self._seconds(_SYSTEM_TIME)
+
+    @property
+    def reaped_seconds(self) -> float:
+        """The CPU time of the children that it has waited for."""
+        return self._seconds(_REAPED_USER_TIME) + self._seconds(_REAPED_SYSTEM_TIME)
+
+    def _seconds(self, field: int) -> float:
+        return int(self._fields[field]) / os.sysconf("SC_CLK_TCK")
 
     @property
     def argument_addresses(self) -> range:

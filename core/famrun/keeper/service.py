@@ -20,11 +20,18 @@ def main() -> None:
     os.set_inheritable(channel, False)
     mask = keeping.block_signals()
     request = _receive(channel)
-    report = {"stopped": True} if request is None else keeping.keep(request, channel, owner, mask)
+    report = {"stopped": True} if request is None else _keep(request, channel, owner, mask)
     try:
         os.write(channel, marshal.dumps(report))
     finally:
         os._exit(0)  # Exit quietly even if the owner has gone, and skip Python's slow shutdown.
+
+
+def _keep(request: "dict[str, Any]", channel: int, owner: int, mask: set[int]) -> dict[str, object]:
+    if request["notices"] is not None:
+        os.set_inheritable(request["notices"], False)
+        sys.path.append(os.path.dirname(sys.argv[1]))  # A notice needs the package `famrun`.
+    return keeping.keep(request, channel, owner, mask)
 
 
 def _receive(channel: int) -> "dict[str, Any] | None":

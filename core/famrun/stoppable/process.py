@@ -8,7 +8,7 @@ import selectors
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -113,11 +113,13 @@ class Process:
 
         group = self._request["group"] = None if self._start_new_session else terminal_group()
         self._channel, theirs = socket_pair()
-        with theirs:
+        with theirs, _own_stderr() as stderr:
+            self._request["notices"] = stderr
+            own = [theirs.fileno()] if stderr is None else [theirs.fileno(), stderr]
             keeper_args = [_FOLDER, str(theirs.fileno()), str(os.getpid())]
             self._keeper = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-c", _START_KEEPER, *keeper_args],
-                pass_fds=[theirs.fileno(), *self._request["descriptors"]],
+                pass_fds=[*own, *self._request["descriptors"]],
                 start_new_session=group is None,
                 # Start the keeper in a new process group, so that Ctrl-C cannot kill it during
                 # start-up. The exception is group 0, whose leader is outside this PID namespace:
@@ -202,6 +204,23 @@ class Process:
                 return
         how = f"was killed by signal {-status}" if status < 0 else f"failed with status {status}"
         self._report = {"trouble": f"The work's keeper {how}, so some work may still be running."}
+
+
+@contextlib.contextmanager
+def _own_stderr() -> Iterator[int | None]:
+    """A copy of this process's standard error, or None if that is closed.
+
+    The keeper writes its notices there, because the command's standard error may be captured.
+    """
+    copy = None
+    try:
+        if sys.__stderr__:
+            with contextlib.suppress(OSError, ValueError):
+                copy = above_the_streams(os.dup(sys.__stderr__.fileno()))
+        yield copy
+    finally:
+        if copy is not None:
+            os.close(copy)
 
 
 def _is_readable(source: Process, seconds: float) -> bool:

@@ -27,6 +27,18 @@ SERVER = shlex.join(
     ]
 )
 
+# It is busy for longer than an idle process is given.
+LISTENS_AND_WORKS = shlex.join(
+    [
+        *(sys.executable, "-S", "-c"),
+        "import os, socket, time; server = socket.create_server(('127.0.0.1', 0));"
+        "data = os.read(0, 99); open('ready', 'w'); end = time.time() + 1.5\n"
+        "while time.time() < end: sum(range(100000)); time.sleep(0.005)\n"
+        "os.write(1, data)",
+    ]
+)
+LINE = b"text\n"
+
 
 def through_a_socket(script, data, *, output="None"):
     """A command that starts `script` as Node's `spawn` does, gives it `data` and does not wait."""
@@ -49,8 +61,15 @@ CONSUMERS = [
     "seq 3 > >(cat > copy; sleep 0.2; exec cat copy)",
     "seq 3 > >(cat > spool; while read line; do sleep 0.1; echo $line; done < spool); sleep 0.05",
     f"{through_a_socket('sleep 0.3; cat >&2', b'x', output='its')} 2>&1",
-    through_a_socket("read line; sleep 0.3; echo $line", b"text\n"),
+    through_a_socket("read line; sleep 0.3; echo $line", LINE),
     "seq 3 > >(cat > copy; exec sh -c 'sleep 0.3; cat' < copy); sleep 0.1",
+    "seq 3 > >(setsid sh -c 'sleep 0.3; cat'); sleep 0.1",
+    "seq 3 > >(setsid sh -c 'cat > copy; sleep 1.5; cat copy'); sleep 0.1",
+    "seq 3 | setsid -f sh -c 'sleep 0.3; cat'",
+    "mkfifo pipe; setsid sh -c 'sleep 0.3; cat' < pipe & seq 3 > pipe",
+    "seq 3 > >(exec 3<&0 < /dev/null; read line <&3; sleep 0.3; echo $line); sleep 0.1",
+    f"seq 3 > >(exec {LISTENS_AND_WORKS}); until [ -e ready ]; do sleep 0.01; done",
+    f"{through_a_socket('read line; sleep 0.3; echo $line >&2', LINE, output='its')} 2>&1",
     "set -m; seq 3 > >(sleep 0.2; cat)",
     "mkfifo pipe; (sleep 0.1; exec sort -r) < pipe & seq 3 > pipe",
     "mkfifo pipe; sort -r pipe & seq 50000 > pipe",
@@ -95,6 +114,13 @@ def test_an_archive_is_whole_when_the_call_returns(tmp_path):
     assert gzip.decompress((tmp_path / "o.gz").read_bytes()).split()[-1] == b"300000"
 
 
+def test_a_consumer_that_holds_its_own_input_open_gets_what_it_was_sent():
+    # zsh's `coproc { ... }` does this. Without `stoppable`, it would wait for more input for ever.
+    script = "seq 3 > >(exec 3> /dev/stdin; sleep 0.3; cat); sleep 0.1"
+    done = stoppable.run(["bash", "-c", script], capture_output=True, timeout=20)
+    assert done.stdout == b"1\n2\n3\n"
+
+
 def test_a_daemon_that_inherited_the_consumers_pipe_is_ended_and_nothing_is_lost():
     endings = []
     script = "exec > >(sort -r); trap '' TERM; sleep 60 & seq 3"
@@ -114,7 +140,11 @@ def test_a_daemon_that_inherited_the_consumers_pipe_is_ended_and_nothing_is_lost
         "cat < <(sleep 60) &",
         "mkfifo pipe; cat pipe &",
         "mkfifo pipe; while :; do cat pipe > /dev/null; done & echo text > pipe; sleep 0.1",
-        "echo text | setsid -f sleep 60",
+        "echo text | setsid -f sleep 60 < /dev/null",
+        "setsid -f sleep 60",
+        "exec 3< <(seq 3); sleep 60 & sleep 0.05",
+        f"echo text > >(exec {SERVER})",
+        f"echo text | setsid -f {SERVER}",
         "sleep 60 <&0 &",
         "sleep 60 <&- &",
         "(sleep 60; :) <&- & sleep 0.05",
@@ -173,6 +203,18 @@ def test_the_command_line_says_which_background_job_it_waits_for():
         assert running.stderr.readline().strip() == b"sleep 60"
         [keeper] = psutil.Process(running.pid).children()
         assert sum(keeper.cpu_times()[:2]) < 1
+        running.terminate()
+
+
+@pytest.mark.slow
+def test_a_call_from_python_says_it_too_and_not_in_the_captured_output():
+    code = (
+        "from famrun import stoppable;"
+        "stoppable.run('echo text | setsid -f sleep 60', shell=True, capture_output=True)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE) as running:
+        assert b"is waiting for" in running.stderr.readline()
+        assert running.stderr.readline().strip() == b"sleep 60"
         running.terminate()
 
 
