@@ -20,19 +20,26 @@ UNPUBLISHED = {"own_group", "two_steps", "background"}
 STANDARD = ["asyncio", "concurrent.futures", "subprocess"]
 SET_UPS = """# How each runtime and agent was probed
 
-These are the configurations behind [the results](probe_results.md), with what each project says of
-its stop, and the code of each fix. A fix's code is what its trials ran."""
+These are the configurations behind [the results](probe_results.md), with what each project says
+about stopping work. A *fix* is a configuration that corrects another's faults. The code shown for
+it is the code that its trials ran."""
 ABOUT = """These are observations by [the probe](probe.md) on Linux, and many are by design. Each
 row is a runtime or an agent, with its configuration after a slash. The counts above are of runtimes
-and agents together. [The set-ups](probe_setups.md) say what each project says, and give each fix's
-code. Every agent had a scripted stand-in for its model, and had updates and telemetry off, as
+and agents together. [The set-ups](probe_setups.md) give each project's own claims, and the code
+of each *fix*, which is a configuration that corrects another's faults. Every agent had a scripted
+stand-in for its model, and had updates and telemetry off, as
 [its file](../plugins/runtime_probe/famrun_runtime_probe/agents/built_in) shows.
 
 The work's *effect* is an irreversible step, like sending an email. Work is *reported over* when its
 caller is told so, which for an MCP client means only that its own wait has ended. Dask and Temporal
 retry work by design, and a framework may document that a step runs again after an approval.
 "Other findings" has what the tables do not show, with the names of the probe's scenarios and
-triggers in brackets."""
+triggers in brackets.
+
+The "called" column shows how the stop was requested. An agent's "question" is its permission
+prompt. A *sibling* is a parallel step of the same run, and a *daemon* is an orphaned child process
+in its own session. An effect has *landed* once it has happened. A *receipt* is the work's output,
+which shows that it has. The *grace* is an extra wait, and a *polite* shutdown is a graceful one."""
 
 
 def order(trial):

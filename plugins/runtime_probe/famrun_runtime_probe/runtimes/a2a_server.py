@@ -29,9 +29,9 @@ def _updater(context: RequestContext, event_queue: EventQueue) -> TaskUpdater:
 
 
 class Plain(AgentExecutor):
-    """It does what a message says, and `cancel` publishes that the task is cancelled.
+    """An executor that does what a message says. `cancel` only marks the task cancelled.
 
-    A message is `do OPERATION` or `ask BEFORE ASKING SIBLING`. The answer is `yes` or `no`.
+    A message is `do OPERATION` or `ask BEFORE ASKING SIBLING`. The reply to `ask` is `yes` or `no`.
     """
 
     def __init__(self) -> None:
@@ -67,13 +67,13 @@ class Plain(AgentExecutor):
 
 
 class Stoppable(Plain):
-    """It says that the task is cancelled only once the work has ended."""
+    """An executor that marks the task cancelled only once the work has ended."""
 
     async def work(self, updater: TaskUpdater, operation: str) -> None:
         await a2a_tasks.run_stoppably(updater, functools.partial(run_operation, operation))
 
     async def cancel(self, context: RequestContext, event_queue: EventQueue) -> None:
-        """The SDK cancels `execute` next."""
+        """Do nothing. The SDK cancels `execute` next, and that marks the task cancelled."""
 
 
 EXECUTORS = {"plain": Plain, "stoppable": Stoppable}

@@ -18,7 +18,10 @@ class Consent(BaseModel):
 
 
 async def ask(before: str, operation: str) -> Elicit[Consent]:
-    """A tool's body runs only after its resolvers, so what comes before the question is here."""
+    """Do the work that precedes the approval, and then ask.
+
+    That work must be in a resolver, because a tool's body runs only after its resolvers.
+    """
     await tools.plainly(before)
     return Elicit(operation, Consent)
 

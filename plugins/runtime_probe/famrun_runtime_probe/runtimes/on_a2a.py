@@ -50,7 +50,7 @@ _STATUSES: dict[str, Status] = {
 
 @attrs.define
 class Handle:
-    """One task. `caller` reads its stream, and `state` is the last that the stream gave."""
+    """One task. `caller` reads its stream, and `state` is the latest state in that stream."""
 
     id: str
     state: TaskState
@@ -81,7 +81,7 @@ class A2A(Runtime):
     promise = "requested"
     stops: ClassVar[Declared] = {"cancel": "cooperative", "timeout": "nothing"}
     source = (
-        "The specification makes a cancel an attempt that may fail (3.1.5), and lets a task "
+        "The specification defines a cancel as an attempt that may fail (3.1.5), and lets a task "
         "outlive its streams (3.5.2), so a client's timeout or disconnect stops nothing. "
         "`AgentExecutor` documents that a cancel raises `CancelledError` in `execute`."
     )
@@ -95,7 +95,7 @@ class A2A(Runtime):
             self.stack, sys.executable, "-P", "-m", _SERVER, self.executor, url_file
         )
         await tools.when_ready(self.server, lambda: asyncio.to_thread(url_file.read_text))
-        # Drop idle connections before uvicorn does, since its doing so could look like a crash.
+        # Drop idle connections before uvicorn does: one that it closes could look like a crash.
         limits = httpx.Limits(keepalive_expiry=1)
         http = httpx.AsyncClient(timeout=None, limits=limits, trust_env=False)
         config = ClientConfig(httpx_client=await self.stack.enter_async_context(http))
@@ -164,12 +164,16 @@ class A2A(Runtime):
         return _told(task.status.state)
 
     def lost(self, error: BaseException) -> StatusAnswer:
-        """A server that cannot be reached has said nothing. Its tasks go when it does."""
+        """The status when the server cannot be reached.
+
+        Its tasks are in memory, so a task counts as running while the server's process is alive,
+        and as failed once it has exited.
+        """
         return "running" if self.server.poll() is None else "failed", type(error).__name__
 
 
 class Stoppable(A2A):
-    """The work runs under famrun's `stoppable`, and the task is called cancelled only once that
+    """The work runs under famrun's `stoppable`, and the task is marked cancelled only once the work
     has ended. A client that times out cancels its task.
     """
 

@@ -78,7 +78,7 @@ class Handle:
     task: asyncio.Task[AgentResponse] = attrs.field(init=False)
 
     def send(self, content: Content | str, seconds: int | None = None) -> "Handle":
-        """Start the agent on a message, within any limit."""
+        """Start the agent on a message, with a time limit if `seconds` is given."""
 
         async def run() -> AgentResponse:
             return await self.agent.run(Message("user", [content]), session=self.session)
@@ -118,9 +118,9 @@ def _status_of(response: AgentResponse) -> StatusAnswer:
 
 class AgentFramework(ScriptedAgent):
     """`Task.cancel()` on `agent.run`, `max_duration_seconds` and `approval_mode`, with blocking
-    work in a plain tool. The next prompt is sent in the same session. Its option
-    `require_per_service_call_history_persistence` is off. With it, a finished step's result is
-    saved once the model has replied to it, and a stopped call is left with no result.
+    work in a synchronous tool. The next prompt is sent in the same session. The option
+    `require_per_service_call_history_persistence` is off. When it is on, a finished step's result
+    is saved once the model has replied to it, and a stopped call is left with no result.
     """
 
     package = "agent-framework-core"
@@ -129,9 +129,10 @@ class AgentFramework(ScriptedAgent):
     promise = "requested"
     stops: ClassVar[Declared] = {"cancel": "cooperative", "timeout": "nothing"}
     source = (
-        "An agent has no cancel call, so this is asyncio's, which is a request. "
-        "`max_duration_seconds` is documented as a best effort that is checked between batches of "
-        "tool calls. `MiddlewareFailure`'s docs say that a tool's ordinary error ends nothing."
+        "An agent has no cancel call, so the probe uses asyncio's `Task.cancel()`, which is a "
+        "request. `max_duration_seconds` is documented as a best effort that is checked between "
+        "batches of tool calls. `MiddlewareFailure`'s docs say that a tool's ordinary error does "
+        "not end the run or its other calls."
     )
     status_from = "the response of `agent.run` with its tool results, or the exception"
 
@@ -196,8 +197,9 @@ class AgentFramework(ScriptedAgent):
 
 
 class Stoppable(AgentFramework):
-    """Each tool runs its work under famrun's `stoppable`, and the limit is `asyncio.timeout`. After
-    a stop, the next prompt follows the messages that middleware kept, in a new session.
+    """Each tool runs its work under famrun's `stoppable`, and the time limit is `asyncio.timeout`.
+    Middleware saves the messages of the latest request. After a stop, they are sent with the next
+    prompt in a new session.
     """
 
     configuration, mends = "stoppable", "default"
@@ -244,8 +246,8 @@ class Abort(AgentFramework):
     settings = "`MiddlewareFailure`"
     stops: ClassVar[Declared] = {"cancel": "cooperative", "failure": "cooperative"}
     source = (
-        "`MiddlewareFailure` is documented to stop an async sibling where it next waits, and to "
-        "leave a plain tool running in its thread, where it may still have its effect."
+        "`MiddlewareFailure` is documented to stop a parallel async tool where it next awaits, and "
+        "to leave a synchronous tool running in its thread, where it may still have its effect."
     )
     # Skip these methods' trials, which would only repeat those of `default`.
     submit_steps = submit_then_think = submit_with_timeout = None  # type: ignore[assignment]

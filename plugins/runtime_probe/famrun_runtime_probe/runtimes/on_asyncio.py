@@ -80,7 +80,7 @@ class OwnGroup(Asyncio):
 
 
 async def _to_its_end(operation: str) -> str:
-    """Wait for the work through any number of cancellations, and only then raise one."""
+    """Let the work finish, however often this is cancelled, and then raise any cancellation."""
     step = asyncio.create_task(tools.plainly(operation))
     try:
         return await asyncio.shield(step)
@@ -91,14 +91,14 @@ async def _to_its_end(operation: str) -> str:
 
 
 class Shield(Asyncio):
-    """Each step is under `shield`, and the caller then waits for it before raising the
-    cancellation. A bare `shield` would raise at once.
+    """Each step is wrapped in `shield`. A cancelled caller waits for the step to finish, and then
+    raises the cancellation. With `shield` alone it would raise at once.
     """
 
     configuration = "shield"
-    settings = "`shield`, and a wait"
+    settings = "`shield`, then awaiting the step"
     drain = 0  # It waits for the running step with no time limit.
     promise = "ended"
     stops: ClassVar[Declared] = {"cancel": "waiting", "timeout": "nothing"}
-    source = "`shield` is documented to keep a cancellation from the task inside it."
+    source = "`shield` is documented to protect the task inside it from cancellation."
     work = staticmethod(_to_its_end)

@@ -28,10 +28,14 @@ _STATE_DB = ["--statedb", "worker.state"]
 
 
 class Handle(NamedTuple):
-    """`ids` are of the results that the caller holds: a chain's last, or all of a group's."""
+    """One run.
+
+    `ids` names the results that the caller holds: that of a chain's last task, or those of all of a
+    group's tasks.
+    """
 
     ids: list[str]
-    # A name that all of the run's tasks may share.
+    # The run's key in Redis. The `stoppable` configuration sets it to stop all of the run's tasks.
     key: str
 
 
@@ -108,7 +112,10 @@ class Celery(Runtime):
         return self.send(operation)
 
     async def submit_queued(self, operation: str) -> Handle:
-        """Each task takes both of the pool's processes, so the next must wait for it."""
+        """Send the task and a filler, so that the next task must wait in the queue.
+
+        The filler occupies the pool's other process until this task is over.
+        """
         run = self.send(operation)
         celery_app.fill_a_slot.delay(run.ids[0])
         return run
@@ -146,7 +153,10 @@ class Celery(Runtime):
         self.lost = task["id"]
 
     async def await_the_loss(self) -> None:
-        """Celery looks for dead processes every 5 s, and that clock must not decide a trial."""
+        """Wait for Celery to notice that the task's process was killed.
+
+        It checks every 5 s, and a trial's result must not depend on when that check falls.
+        """
         deadline = time.monotonic() + _REPLY_SECONDS
         while not app.AsyncResult(self.lost).ready() and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
@@ -167,8 +177,8 @@ class Celery(Runtime):
 
 
 class Stoppable(Celery):
-    """The work runs under famrun's `stoppable`, and a key in Redis stops it. The task then
-    fails with `Stopped`, once the work is gone. The limit is `soft_time_limit`.
+    """The work runs under famrun's `stoppable`, and a key in Redis stops it. The task then fails
+    with `Stopped`, once the work has ended. The time limit is `soft_time_limit`.
     """
 
     configuration, mends = "stoppable", ("default", "revoke", "terminate")
@@ -194,7 +204,7 @@ class Stoppable(Celery):
 
 
 class Revoke(Celery):
-    """`revoke()` alone, on a plain task, which has nothing to check."""
+    """`revoke()` alone, on a plain task, which has no way to check for a stop."""
 
     configuration = "revoke"
     called: ClassVar[Declared] = "`revoke()`"
@@ -215,7 +225,9 @@ class Revoke(Celery):
 
 
 class StateDb(Revoke):
-    """As `revoke`, and the worker has `--statedb`, so it remembers what was revoked."""
+    """Like the `revoke` configuration, but the worker has `--statedb`, so it remembers what was
+    revoked.
+    """
 
     configuration, mends = "statedb", "revoke"
     settings = "concurrency 2, `--statedb`"
@@ -234,8 +246,9 @@ class Terminate(Revoke):
     called: ClassVar[Declared] = "`revoke(terminate=True)`"
     stops = "cooperative"
     source = (
-        "The Workers Guide keeps `terminate` for an administrator with a stuck task, and forbids "
-        "it to programs: it signals one process, which may by then have another task."
+        "The Workers Guide says that `terminate` is for an administrator with a stuck task, and "
+        "that a program must not call it. It signals one process, which may by then be running "
+        "another task."
     )
     restart: Any = None
 
@@ -251,7 +264,9 @@ class OwnGroup(Terminate):
     configuration = "own_group"
     settings = "concurrency 2, process group"
     stops = "nothing"
-    source = "`terminate` is documented to signal the task's process. The work is in another."
+    source = (
+        "`terminate` is documented to signal the task's process. The work runs in another process."
+    )
     task = celery_app.own_group_work
 
 
@@ -271,7 +286,7 @@ class TwoWorkers(Revoke):
 
 
 class TrackStarted(TwoWorkers):
-    """As `two_workers`, with `task_track_started`."""
+    """Like the `two_workers` configuration, but with `task_track_started`."""
 
     configuration, mends = "track_started", "two_workers"
     settings = "concurrency 2, two workers, `track_started`"

@@ -42,7 +42,7 @@ class Stopped(Exception):
 
 
 def _plainly(operation: str, stop: Event, *earlier: None) -> None:
-    """Dask gives a running task nothing to check."""
+    """Do the work with no check for a stop, since Dask gives a running task no such check."""
     run_operation(operation)
 
 
@@ -60,7 +60,7 @@ def _stoppably(operation: str, stop: Event, *earlier: None) -> None:
 
 
 class Handle:
-    """Some futures, and the caller who is `waiting` for their results."""
+    """A run's futures. `waiting` is the caller, which awaits their results."""
 
     waiting: asyncio.Task[StatusAnswer | None]
 
@@ -71,8 +71,9 @@ class Handle:
 
 
 class Dask(Runtime):
-    """Futures on an asynchronous client. The profiler is off, and the monitors run less often.
-    Queued work needs a resource of which there is one. Running work has nothing to check.
+    """Futures on an asynchronous client. The profiler is off, and the monitors run less often. Work
+    is made to queue by requiring a worker resource that has only one unit. Running work has no way
+    to check for a stop.
     """
 
     package = "distributed"
@@ -83,7 +84,8 @@ class Dask(Runtime):
     stops: ClassVar[Declared] = {"cancel": "waiting", "timeout": "nothing"}
     source = (
         "`Client.cancel` is documented to keep tasks that have not run from being scheduled, and "
-        "to delete the results of those that have. The timeout of `result` is only on the wait."
+        "to delete the results of those that have. The timeout of `result` limits only the "
+        "caller's wait."
     )
     status_from = "the wait for the result, and then the future's `status`"
     side_by_side = True
@@ -181,7 +183,7 @@ class Dask(Runtime):
         await self.client.shutdown()
 
     async def crash(self) -> None:
-        """The worker's nanny starts another, on which the scheduler runs the task again."""
+        """Kill the worker. Its nanny starts another, where the scheduler runs the task again."""
         [nanny] = self.cluster.workers.values()
         killed = nanny.worker_address
         os.kill(nanny.pid, signal.SIGKILL)
@@ -212,7 +214,10 @@ class ByEvent(Dask):
     configuration = "event"
     called: ClassVar[Declared] = "`Event.set()`"
     promise, stops = "ended", "cooperative"
-    source = "The status is then the task's own result, which exists only once it has ended."
+    source = (
+        "The status then comes from the task's own result, which exists only once the task has "
+        "ended."
+    )
     task = staticmethod(_checking)
     submit_with_timeout = submit_together = restart = disconnect = shutdown = crash = None  # type: ignore[assignment]
 

@@ -19,7 +19,7 @@ from famrun_runtime_probe.runtimes.fixes import code_of, thread_pools
 
 
 class Handle(NamedTuple):
-    """Some futures, and the caller who is `waiting` to take their results in order."""
+    """A run's futures. `waiting` is the caller, which collects their results in order."""
 
     futures: list[Future[str]]
     waiting: Future[None]
@@ -28,7 +28,7 @@ class Handle(NamedTuple):
 
 class Threads(Runtime):
     """`Future.cancel()`, `result(timeout)` and `shutdown(wait=False, cancel_futures=True)` on
-    threads. Running work has nothing to check.
+    threads. Running work has no way to check for a stop.
     """
 
     package = "python"
@@ -42,7 +42,8 @@ class Threads(Runtime):
     stops: ClassVar[Declared] = {"cancel": "waiting", "timeout": "nothing"}
     source = (
         "`Future.cancel` is documented to refuse a call that is running or has finished. The "
-        "timeout of `result` is only on the wait, and one call's failure is nothing to another."
+        "timeout of `result` limits only the caller's wait, and one call's failure does not affect "
+        "another."
     )
     status_from = "`done()` of every future, and then `result()`"
     side_by_side = True
@@ -85,7 +86,7 @@ class Threads(Runtime):
         self.pool.shutdown(wait=False, cancel_futures=True)
 
     async def status(self, handle: Handle) -> StatusAnswer:
-        """A wait that has timed out says nothing of the work, and the future still says so."""
+        """Report 'running' until every future is done, even if the caller's wait timed out."""
         if not handle.waiting.done() or not all(future.done() for future in handle.futures):
             return "running"
         if not any(future.cancelled() or future.exception() for future in handle.futures):
@@ -96,7 +97,9 @@ class Threads(Runtime):
 
 
 class Stoppable(Threads):
-    """Each thread runs its work under famrun's `stoppable`, which a caller who gives up stops."""
+    """Each thread runs its work under famrun's `stoppable`. When the caller gives up waiting, it
+    sets an event that stops the work.
+    """
 
     configuration, mends = "stoppable", "default"
     fix = code_of(thread_pools)
@@ -111,7 +114,9 @@ class Stoppable(Threads):
 
 
 class StopEvent(Stoppable):
-    """As `stoppable`, and a cancel sets the same event, so that it stops running work too."""
+    """Like the `stoppable` configuration, but a cancel also sets the `stop` event, so it stops work
+    that is already running.
+    """
 
     configuration = "stop_event"
     called = "`stop.set()`"
@@ -124,7 +129,9 @@ class StopEvent(Stoppable):
 
 
 class Processes(Threads):
-    """The same on a pool of processes, which takes a call for running before its turn has come."""
+    """The default configuration's calls, on a pool of processes. That pool marks a queued call as
+    running before a worker has started it.
+    """
 
     configuration, mode = "processes", "processes"
     stops = "nothing"

@@ -146,7 +146,9 @@ class LangGraph(Runtime):
 
 
 class Stoppable(LangGraph):
-    """Each node's work runs under famrun's `stoppable`, and a node that asks does so first."""
+    """Each node's work runs under famrun's `stoppable`, and a node that asks for approval does so
+    before any of its work.
+    """
 
     configuration, mends = "stoppable", "default"
     fix = code_of(langgraph_nodes)
@@ -188,8 +190,8 @@ class Drain(LangGraph):
     promise = "ended"
     stops: ClassVar[Declared] = {"cancel": "waiting"}
     source = (
-        "`GraphDrained` is documented to mean that the graph stopped between two steps, as for a "
-        "SIGTERM, and that it can be resumed from there."
+        "`GraphDrained` is documented to mean that the graph stopped between two steps, for "
+        "example on a SIGTERM, and that it can be resumed from there."
     )
     # Skip these methods' trials, which do not involve LangGraph's drain.
     submit_together = submit_with_timeout = submit_for_approval = answer = None  # type: ignore[assignment]

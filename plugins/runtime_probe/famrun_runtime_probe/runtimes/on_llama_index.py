@@ -54,7 +54,7 @@ class InOrder(Flow):
 
 
 class TwoBranches(Flow):
-    """A workflow that ends once two branches have."""
+    """A workflow that ends once both of its branches have ended."""
 
     @step
     async def branch(self, ev: BranchStart) -> BranchDone:
@@ -135,8 +135,8 @@ def _run(workflow: Workflow, **arguments: Any) -> Handle:
 class LlamaIndex(Runtime):
     """`cancel_run()`, a workflow's `timeout` and a pair of steps for an approval, with blocking
     work in `to_thread`. The package is `llama-index-workflows`. Queued work has
-    `num_concurrent_runs=1`. A question counts as a pause at once, and a rejection ends the run
-    without waiting for the sibling.
+    `num_concurrent_runs=1`. A run counts as paused as soon as it asks for approval. A rejection
+    ends the run without waiting for the parallel step.
     """
 
     package = "llama-index-workflows"
@@ -151,9 +151,9 @@ class LlamaIndex(Runtime):
     stops: ClassVar[Declared] = "nothing"
     source = (
         "`cancel_run` is documented to signal the run to end, and `timeout` to make it raise. "
-        "Neither says what becomes of a step that is running. In its source, `cancel_run` waits up "
-        "to 5 s and then drops the run. A queued run whose turn comes in that time begins its "
-        "first step, as it does here, after about 4 s."
+        "Neither says what becomes of a step that is running. In the source code, `cancel_run` "
+        "waits up to 5 s and then drops the run. A queued run whose turn comes during that wait "
+        "begins its first step. That happens in these trials, after about 4 s."
     )
     status_from = "awaiting the handler, and a question in its stream"
     side_by_side = True
@@ -214,15 +214,15 @@ class Stoppable(LlamaIndex):
 
 
 class _ForApprovals(LlamaIndex):
-    """It leaves out what would only repeat the default's trials."""
+    """A base for the approval configurations. It skips trials that would repeat the default's."""
 
     submit_steps = submit_queued = submit_together = None  # type: ignore[assignment]
     submit_with_timeout = resume = None  # type: ignore[assignment]
 
 
 class WaitForEvent(_ForApprovals):
-    """A step asks with `wait_for_event`, after work that is not safe to repeat. The docs warn
-    against that.
+    """A step asks for approval with `wait_for_event`, after work that is not safe to repeat. The
+    docs warn against that.
     """
 
     configuration = "wait_for_event"

@@ -18,8 +18,9 @@ from famrun_runtime_probe.runtimes.fixes import code_of, mcp_tools
 
 _SERVER = ("-P", "-m", "famrun_runtime_probe.runtimes.mcp_server")
 _STOPPABLE_SOURCE = (
-    "famrun documents that a cancelled call of `stoppable` ends all that it started. The client "
-    "is still told nothing of that, so its `CancelledError` may come before the work has ended."
+    "famrun documents that a cancelled call of `stoppable` ends all that it started. The client is "
+    "still not told when the work ends, so its `CancelledError` may come before the work has "
+    "ended."
 )
 
 
@@ -34,10 +35,11 @@ class Handle:
 
 
 class Mcp(Runtime):
-    """A server on stdio. A cancelled task or `read_timeout_seconds` sends
-    `notifications/cancelled`, a resolver asks for approval, and closing the client shuts it down.
-    The status is the client's own, so a star here means only that the caller's wait had ended. Once
-    its input closes, the server exits with `os._exit`.
+    """A server on stdio. The client sends `notifications/cancelled` when its task is cancelled or
+    `read_timeout_seconds` passes. Approval is requested by a resolver, which is a function that
+    runs before the tool's body. Closing the client shuts the server down. The status comes from the
+    client, so a star in the results means only that the caller's wait had ended. Once its input
+    closes, the server exits with `os._exit`.
     """
 
     package = "mcp"
@@ -52,8 +54,9 @@ class Mcp(Runtime):
     promise = "requested"
     source = (
         "The SDK documents that the notification cancels the handler, and that a cancelled request "
-        "is never answered, so the client's error is its own and says nothing of the server. It "
-        "also documents that a resolver may run again in each round of a question."
+        "is never answered. So the client raises its error locally, and the error says nothing "
+        "about the server. The SDK also documents that a resolver may run again in each round trip "
+        "of an elicitation."
     )
     status_from = "the client's `call_tool`"
     side_by_side = True
@@ -72,7 +75,7 @@ class Mcp(Runtime):
         return StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
 
     async def open_a_client(self) -> None:
-        """The task that enters a client's block must leave it, so it has a task of its own."""
+        """Open a client in its own task, since one task must enter and exit its `async with`."""
         opened, self.closing = asyncio.Future[None](), asyncio.Event()
 
         async def keep_open() -> None:
@@ -143,8 +146,9 @@ class Mcp(Runtime):
 
 
 class Stoppable(Mcp):
-    """The tool's work runs under famrun's `stoppable`, and a resolver acts only in the first round.
-    The client still hears nothing from the server after a cancel.
+    """The tool's work runs under famrun's `stoppable`, and a resolver does its work only in the
+    first round trip of an elicitation. The client still hears nothing from the server after a
+    cancel.
     """
 
     configuration, mends = "stoppable", "default"
@@ -178,9 +182,10 @@ class Http(Mcp):
     mode = "HTTP"
     stops: ClassVar[Declared] = dict.fromkeys(["others", "disconnect"], "cooperative")
     source = (
-        "The specification of 2026-07-28 requires a server to take a disconnect as the "
-        "cancellation of that request, and the SDK documents that it then cancels the handler. "
-        "No answer can follow, so the client's error is its own and says nothing of the server."
+        "The specification of 2026-07-28 requires a server to treat a disconnect as the "
+        "cancellation of that request, and the SDK documents that it then cancels the handler. No "
+        "answer can follow, so the client raises its error locally, and the error says nothing "
+        "about the server."
     )
     submit_for_approval = answer = None  # type: ignore[assignment]
 

@@ -41,7 +41,10 @@ class Handle:
     reader: asyncio.Task[None] = attrs.field(init=False)
 
     def hear(self, event: agents.StreamEvent) -> None:
-        """A tool here returns only a receipt, so any other output is the SDK's own message."""
+        """Record the first rejection, timeout or error.
+
+        The probe's tools return only a receipt, so any other tool output is a message from the SDK.
+        """
         if self.setback or event.type != "run_item_stream_event":
             return
         if event.item.type != "tool_call_output_item":
@@ -54,7 +57,7 @@ class Handle:
 class OpenAIAgents(ScriptedAgent):
     """`cancel()` on a streamed run, and a tool's `timeout` and `needs_approval`. Blocking work is a
     synchronous tool, or is in `to_thread` where the tool must be async. A run counts as cancelled
-    if its stream ends with no final output. The next prompt follows
+    if its stream ends with no final output. The next prompt is appended to the history from
     `to_input_list(mode="normalized")`.
     """
 
@@ -69,9 +72,9 @@ class OpenAIAgents(ScriptedAgent):
     promise = "requested"
     stops: ClassVar[Declared] = {"cancel": "cooperative", "timeout": "nothing"}
     source = (
-        "`RunResultStreaming.cancel` is documented to stop the run at once and cancel its tasks, "
-        "and a tool's `timeout` by default to give the model an error message. Neither speaks of "
-        "a tool's threads or child processes."
+        "`RunResultStreaming.cancel` is documented to stop the run at once and cancel its tasks. A "
+        "tool's `timeout` is documented to give the model an error message by default. Neither "
+        "speaks of a tool's threads or child processes."
     )
     status_from = "the stream's tool outputs, and how the stream ends"
     tool_options: ClassVar[dict[str, Any]] = {}
@@ -238,7 +241,9 @@ class AfterTurn(OpenAIAgents):
     called: ClassVar[Declared] = '`cancel("after_turn")`'
     promise = "ended"
     stops: ClassVar[Declared] = {"cancel": "waiting"}
-    source = "That mode is documented to run the turn's tool calls, and to stop before the next."
+    source = (
+        "That mode is documented to run the turn's tool calls, and to stop before the next turn."
+    )
     # The mode is documented to wait for the model's reply, which here would never come.
     submit_then_think = None  # type: ignore[assignment]
     # Skip these methods' trials, which do not involve the cancel's mode.

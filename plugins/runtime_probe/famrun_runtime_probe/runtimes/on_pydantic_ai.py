@@ -64,7 +64,7 @@ def _scripted(turns: Sequence[Sequence[Tool[Any]]], then_thinks: bool) -> Functi
 
 
 def _results_and_notes(request: ModelRequest) -> Iterator[str]:
-    """The text of each part but the user's prompts, as a provider would be sent it."""
+    """The text that a provider would be sent for each part, except the user's prompts."""
     for part in request.parts:
         if isinstance(part, ToolReturnPart):
             yield part.model_response_str()
@@ -86,7 +86,7 @@ def _entries(messages: Sequence[ModelMessage]) -> Iterator[Entry]:
 
 @attrs.define
 class Handle:
-    """A conversation. `history` is whole once `task`, its latest run, has ended."""
+    """A conversation. `history` is complete once `task`, its latest run, has ended."""
 
     agent: Agent[Any, Any]
     history: list[ModelMessage] = attrs.Factory(list)
@@ -127,9 +127,9 @@ class Handle:
 
 class PydanticAI(ScriptedAgent):
     """A `CancellationToken`, `tool_timeout` and `requires_approval`. Blocking work is a synchronous
-    tool. On a resume, the scripted model calls again any tool that the history calls interrupted.
-    The next prompt has the stopped run's messages as its `message_history`. Queued work has a
-    `max_concurrency` of 1.
+    tool. On a resume, the scripted model repeats any tool call that the history marks as
+    interrupted. The next prompt has the stopped run's messages as its `message_history`. Queued
+    work has a `max_concurrency` of 1.
     """
 
     package = "pydantic-ai-slim"
@@ -144,9 +144,9 @@ class PydanticAI(ScriptedAgent):
     stops: ClassVar[Declared] = {"cancel": "cooperative", "timeout": "nothing"}
     source = (
         'Under "Cancelling a Run", its manual calls cancellation cooperative: an async tool is '
-        "cancelled where it awaits, and a synchronous one may finish in the background, effects "
-        "and all. Its page on timeouts says that `tool_timeout` prompts a retry, and that a "
-        "synchronous tool's thread runs on to its end."
+        "cancelled where it awaits, and a synchronous one may finish in the background, side "
+        "effects included. Its page on timeouts says that `tool_timeout` prompts a retry, and that "
+        "a synchronous tool's thread runs on to its end."
     )
     status_from = "the run's events, and what `run` returns or raises"
 
@@ -213,7 +213,7 @@ class PydanticAI(ScriptedAgent):
         try:
             await handle.agent.run(NEXT_PROMPT, message_history=handle.history, model=model)
         except pydantic_ai.UserError:
-            handle.history_fault = "the library itself refuses it, as a call has no result"
+            handle.history_fault = "the library itself rejects it, as a tool call has no result"
         return told
 
 

@@ -39,12 +39,13 @@ _SERVER_SETTINGS = (
 
 
 class Temporal(Runtime):
-    """The Python SDK, with `sandboxed=False`. The limit is each activity's
+    """The Python SDK, with `sandboxed=False`. The time limit is each activity's
     `start_to_close_timeout`. An async activity calls `heartbeat()` every 0.1 s, which the SDK
-    throttles to one in 4 s, so a stop takes up to that long. A blocking one has no heartbeat. A
-    worker has two slots, and is replaced when it ends. A failing branch is not retried. The
-    development server has one partition for each queue. An approval is a signal, and a run counts
-    as paused once a query says that it waits and no activity is pending.
+    throttles to one in 4 s, so a stop takes up to that long. A blocking activity sends no
+    heartbeats. A worker has two activity slots, and is replaced when it exits. A failing branch is
+    not retried. The development server has one partition for each queue. An approval is sent as a
+    Temporal signal. A run counts as paused once no activity is pending and a query says that the
+    workflow is waiting for the approval.
     """
 
     package = "temporalio"
@@ -71,7 +72,8 @@ class Temporal(Runtime):
     side_by_side = True
     # Temporal notices that a worker died in a blocking call only when the activity's time limit
     # (`limit_seconds`) passes, so that limit must be short. A drain would outlast the limit, and
-    # the trial would show its effect instead of the stop's. A worker's shutdown has no time limit.
+    # the trial would show what the limit does instead of what the stop does. A worker's shutdown
+    # has no time limit.
     drain: ClassVar[float | None] = 0
     limit_seconds = 15
     grace = 5  # An activity hears of a stop with its next heartbeat, which is up to 4 s away.
@@ -106,7 +108,7 @@ class Temporal(Runtime):
         await when_ready(self.worker, self.is_polled)
 
     def replace_worker(self) -> None:
-        """The new one is in this process, so that a retry need not wait for Python to start."""
+        """Start a new worker in this process, so that a retry need not wait for Python to start."""
         stop = asyncio.Event()
         self.replacement = asyncio.create_task(temporal_app.run_activities(self.client, stop))
         self.stack.callback(stop.set)
@@ -148,7 +150,7 @@ class Temporal(Runtime):
         await handle.signal(self.workflow.answer, approved)
 
     async def cancel(self, handle: Handle) -> bool:
-        """Wait a little for the result: a cancel passes through the server several times."""
+        """Cancel, and wait briefly for the result: a cancel takes several server round trips."""
         try:
             await handle.cancel()
         except RPCError as error:
@@ -200,8 +202,9 @@ class Stoppable(Temporal):
     promise: ClassVar[Declared] = {"cancel": "ended", "others": "requested"}
     stops: ClassVar[Declared] = {"cancel": "everything", "timeout": "nothing"}
     source = (
-        "famrun documents that nothing is left when a call of `stoppable` returns or raises, and "
-        "a cancel waits for that. An attempt that times out or loses its worker is still retried."
+        "famrun documents that when a call of `stoppable` returns or raises, no process that it "
+        "started is left. A cancel waits for that call to end. An attempt that times out or loses "
+        "its worker is still retried."
     )
     workflow = temporal_app.Stopping
 
@@ -228,7 +231,9 @@ class Wait(Temporal):
 
 
 class WaitAndCheck(Wait):
-    """As `wait`, and the workflow looks at `cancellation_reason()` before each step."""
+    """Like the `wait` configuration, but the workflow also checks `cancellation_reason()` before
+    each step.
+    """
 
     configuration, mends = "wait_and_check", "wait"
     fix = code_of(temporal_steps)

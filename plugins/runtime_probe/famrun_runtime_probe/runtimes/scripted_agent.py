@@ -19,14 +19,17 @@ class ScriptedAgent(Runtime):
 
     @abc.abstractmethod
     def tool(self, name: str, operation: str, needs_approval: bool = False) -> Any:
-        """The framework's own kind of tool, made of `self.function(operation)`."""
+        """Wrap `self.function(operation)` in the framework's own tool type."""
 
     @abc.abstractmethod
     async def begin(self, *turns: Sequence[Any], then_thinks: bool = False) -> Any:
-        """Start a run whose model calls each turn's tools together, and then answers or thinks."""
+        """Start a run whose model calls each turn's tools in parallel.
+
+        After the last turn the model gives its final answer, or with `then_thinks` never replies.
+        """
 
     def function(self, operation: str) -> Callable[[], Any]:
-        """Blocking work is a synchronous tool, unless the configuration has its own `work`."""
+        """The tool's function: synchronous for blocking work, unless `work` is overridden."""
 
         def blocking() -> str:
             return run_operation(operation)
@@ -45,7 +48,7 @@ class ScriptedAgent(Runtime):
         return [self.tool(f"step_{number}", each) for number, each in enumerate(operations)]
 
     async def history_fault(self, handle: Any) -> str | None:
-        """`model_view` notes it on the handle."""
+        """Return any fault that `model_view` found in the history and stored on the handle."""
         fault: str | None = handle.history_fault
         return fault
 

@@ -24,7 +24,7 @@ REJECTED = "rejected"
 
 _HEARTBEAT_INTERVAL = timedelta(milliseconds=100)
 _HEARTBEAT_TIMEOUT = timedelta(seconds=5)
-# Without this, the branch that a trial makes raise would be retried, and the run would not fail.
+# Some trials make a branch raise. Without this, it would be retried, and the run would not fail.
 _RETRIES = RetryPolicy(non_retryable_error_types=["RuntimeError"])
 
 
@@ -68,7 +68,7 @@ class WorkflowInput:
     seconds: int = 0
 
     def options(self) -> dict[str, Any]:
-        """Those of each activity."""
+        """The options with which each activity is executed."""
         limit = timedelta(seconds=self.seconds)
         return {"task_queue": self.queue, "start_to_close_timeout": limit, "retry_policy": _RETRIES}
 
@@ -129,7 +129,7 @@ class Waiting(Plain):
 
     @workflow.run
     async def run(self, job: WorkflowInput) -> str:
-        """Temporal wants each workflow to define its own."""
+        """Temporal requires each workflow class to define its own `run`."""
         return await super().run(job)
 
 
@@ -159,7 +159,7 @@ class Stopping(Plain):
 
 
 async def run_activities(client: Client, stop: asyncio.Event) -> None:
-    """Work until the event is set, and then shut down in the SDK's own way."""
+    """Run the activity workers until `stop` is set, and then let the SDK shut them down."""
 
     async def serve(queue: str, slots: int) -> None:
         async with Worker(

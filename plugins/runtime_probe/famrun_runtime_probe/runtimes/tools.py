@@ -20,12 +20,13 @@ __all__ = ["free_port", "in_own_group", "launch", "plainly", "stoppably", "when_
 _POLL_SECONDS = 0.01
 
 STOPPABLE_SOURCE = (
-    "famrun documents that nothing is left when a call of `stoppable` returns or raises."
+    "famrun documents that when a call of `stoppable` returns or raises, no process that it "
+    "started is left."
 )
 
 
 async def plainly(operation: str) -> str:
-    """Do the work as a newcomer to asyncio would: what blocks goes to a thread."""
+    """Do the work as a newcomer to asyncio would, with any blocking call in a thread."""
     if is_blocking(operation):
         return await asyncio.to_thread(run_operation, operation)
     return await arun_operation(operation)
@@ -37,7 +38,10 @@ async def stoppably(operation: str) -> str:
 
 
 async def in_own_group(operation: str) -> str:
-    """Do the work in a process group that is killed on leaving. It is the usual fix, and leaks."""
+    """Do the work in a process group, and kill the group when this call ends.
+
+    This is the usual fix, but a process that has left the group survives it.
+    """
     with subprocess.Popen(
         command_for(operation),
         stdin=subprocess.DEVNULL,

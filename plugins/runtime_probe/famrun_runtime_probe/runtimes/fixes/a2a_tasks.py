@@ -3,7 +3,7 @@
 In the client, read each stream inside `cancelled_on_timeout`.
 
 The work runs in a new process, without your connections, caches and start-up
-settings. A `stoppable.Pool` makes those once.
+settings. To set those up once and reuse them, use a `stoppable.Pool`.
 """
 
 import asyncio

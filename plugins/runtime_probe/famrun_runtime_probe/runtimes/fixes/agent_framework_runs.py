@@ -3,7 +3,7 @@
 Limit a run with `run_within`. After a stop, go on with `KeepMessages.go_on`.
 
 The work runs in a new process, without your connections, caches and start-up
-settings. A `stoppable.Pool` makes those once.
+settings. To set those up once and reuse them, use a `stoppable.Pool`.
 """
 
 import asyncio
@@ -25,7 +25,7 @@ async def run_within(seconds: float | None, run: Awaitable[Any]) -> Any:
 
 
 class KeepMessages(ChatMiddleware):
-    """Keeps the latest request, which by default a stopped run loses."""
+    """Save the latest request's messages. By default, a stop loses them."""
 
     def __init__(self) -> None:
         self.sent: list[Message] = []

@@ -1,7 +1,7 @@
-"""In a task, tool or step, await this in place of calling the work.
+"""In a task, tool or step, await `run_stoppably` instead of calling the work.
 
 The work runs in a new process, without your connections, caches and start-up
-settings. A `stoppable.Pool` makes those once.
+settings. To set those up once and reuse them, use a `stoppable.Pool`.
 """
 
 from collections.abc import Callable

@@ -4,7 +4,7 @@ Give all of a run's tasks one key. To cancel, call `StopKey(app, key).set()`,
 and not `revoke()`. The result backend must be Redis.
 
 The work runs in a new process, without your connections, caches and start-up
-settings. A `stoppable.Pool` makes those once.
+settings. To set those up once and reuse them, use a `stoppable.Pool`.
 """
 
 import threading

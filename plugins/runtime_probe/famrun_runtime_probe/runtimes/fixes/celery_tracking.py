@@ -1,4 +1,7 @@
-"""Make tasks with this. An idle worker then sees that another has begun one."""
+"""Make each task with `tracked_task`.
+
+An idle worker can then see that another worker has started the task.
+"""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,9 +1,10 @@
-"""Submit and wait with these, and one `distributed.Event` for each run.
+"""Call `run_stoppably` in each task, and await the results with `wait_for`.
 
-To cancel, set that event, and do not call `cancel()`.
+Give each run one `distributed.Event`. To cancel, set that event, and do not
+call `cancel()`.
 
 The work runs in a new process, without your connections, caches and start-up
-settings. A `stoppable.Pool` makes those once.
+settings. To set those up once and reuse them, use a `stoppable.Pool`.
 """
 
 from collections.abc import Awaitable, Callable
@@ -16,7 +17,7 @@ from famrun import stoppable
 
 
 def run_stoppably(stop: distributed.Event, work: Callable[[], Any]) -> Any:
-    """Call this in the task. A short wait spares the scheduler."""
+    """Each check of `stop` waits briefly, to limit load on the scheduler."""
     cancel: Any = SimpleNamespace(is_set=lambda: stop.wait(0.05))
     return stoppable.call(work, cancel=cancel, best_effort=True)
 

@@ -16,7 +16,7 @@ from agents import (
 def guarded_tool(
     guard: Any, function: Callable[..., Any], name: str
 ) -> FunctionTool:
-    """`guard` is famrun's `Guard`. The tool stops at its `checkpoint`."""
+    """`guard` is famrun's `Guard`. The tool stops at a guard checkpoint."""
     guarded = guard.tool("STOP_AT_CHECKPOINT")(function)
     return function_tool(
         guarded, name_override=name, failure_error_function=None

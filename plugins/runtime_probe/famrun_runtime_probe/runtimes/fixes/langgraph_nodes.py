@@ -1,7 +1,7 @@
-"""Await `run_stoppably` in each node. Add a question with `add_question`.
+"""Await `run_stoppably` in each node. Add an approval with `add_question`.
 
 The work runs in a new process, without your connections, caches and start-up
-settings. A `stoppable.Pool` makes those once.
+settings. To set those up once and reuse them, use a `stoppable.Pool`.
 """
 
 from collections.abc import Callable
@@ -15,5 +15,5 @@ async def run_stoppably(work: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def add_question(builder: Any, prepare: Any, ask_and_act: Any) -> None:
-    """`interrupt()` runs its whole node again, so `prepare` has its own."""
+    """Put `prepare` in its own node, as `interrupt()` reruns a whole node."""
     builder.add_sequence([("prepare", prepare), ("ask", ask_and_act)])

@@ -1,7 +1,7 @@
 """Await `run_stoppably` in each tool, and `run_once` in each resolver.
 
 The work runs in a new process, without your connections, caches and start-up
-settings. A `stoppable.Pool` makes those once.
+settings. To set those up once and reuse them, use a `stoppable.Pool`.
 """
 
 from collections.abc import Callable
@@ -19,6 +19,6 @@ async def run_stoppably(work: Callable[..., Any], *arguments: Any) -> Any:
 async def run_once(
     context: Context, work: Callable[..., Any], *arguments: Any
 ) -> None:
-    """A resolver runs again when the answer to its question comes."""
+    """Skip the work when the resolver is rerun with the user's answer."""
     if not context.input_responses:
         await run_stoppably(work, *arguments)

@@ -1,7 +1,7 @@
-"""Use the first in each activity, and the second for each step of the workflow.
+"""Use `run_stoppably` in each activity, and `execute_step` in the workflow.
 
 The work runs in a new process, without your connections, caches and start-up
-settings. A `stoppable.Pool` makes those once.
+settings. To set those up once and reuse them, use a `stoppable.Pool`.
 """
 
 import asyncio
@@ -30,7 +30,7 @@ async def run_stoppably(work: Callable[..., Any], *arguments: Any) -> Any:
 
 
 async def execute_step(name: str, argument: Any, **options: Any) -> Any:
-    """A cancel is heard within four fifths of `heartbeat_timeout`."""
+    """Run one step. A cancel reaches it within 80% of `heartbeat_timeout`."""
     if workflow.cancellation_reason() is not None:
         raise asyncio.CancelledError
     return await workflow.execute_activity(

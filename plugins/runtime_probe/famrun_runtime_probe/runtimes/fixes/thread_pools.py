@@ -1,7 +1,9 @@
-"""Submit and wait with these. To cancel work that is running, set `stop`.
+"""Submit with `submit`, and wait with `results`.
+
+To cancel work that is running, set `stop`.
 
 The work runs in a new process, without your connections, caches and start-up
-settings. A `stoppable.Pool` makes those once.
+settings. To set those up once and reuse them, use a `stoppable.Pool`.
 """
 
 from collections.abc import Callable
