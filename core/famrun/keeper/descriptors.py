@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 
 from . import procfs
 from .sockets import unread_after_hang_up
@@ -13,6 +14,7 @@ Pipe = tuple[int, int]
 # descriptor in this range.
 _SHELLS, _SAVED_BY_A_SHELL = ("bash", "dash", "zsh", "ksh"), range(10, 20)
 _MOST_WORDS = 50
+_WCHAN_SECONDS = 1.0
 
 
 class Descriptors:
@@ -102,11 +104,7 @@ def pipes_named_by(entry: procfs.Entry) -> set[Pipe]:
     """
     try:
         _, *words = procfs.read(f"/proc/{entry.pid}/cmdline").split(b"\0")
-        waits_in = procfs.read(f"/proc/{entry.pid}/wchan")
     except OSError:
-        return set()
-    is_unknown = waits_in == b"0" and entry.state == b"S"
-    if is_unknown or any(word in waits_in for word in (b"partner", b"fifo")):
         return set()
     found = set()
     for word in filter(None, words[:_MOST_WORDS]):
@@ -116,7 +114,28 @@ def pipes_named_by(entry: procfs.Entry) -> set[Pipe]:
             continue
         if stat.S_ISFIFO(target.st_mode) and not word.startswith((b"/dev/", b"/proc/")):
             found.add((target.st_dev, target.st_ino))
-    return found
+    return set() if found and _may_be_opening_a_pipe(entry.pid) else found
+
+
+def _may_be_opening_a_pipe(pid: int) -> bool:
+    """Whether a process is blocked in opening a named pipe, or the kernel does not say.
+
+    `wchan` names the kernel function in which a process sleeps. It reads "0" while the process
+    runs, and also just after it has gone to sleep, so that answer is asked for again.
+    """
+    deadline = time.monotonic() + _WCHAN_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            waits_in = procfs.read(f"/proc/{pid}/wchan")
+        except OSError:
+            break
+        if waits_in != b"0":
+            return b"partner" in waits_in or b"fifo" in waits_in
+        entry = procfs.entry_of(pid)
+        if entry is None or entry.state != b"S":
+            return False
+        time.sleep(0.001)
+    return True
 
 
 def pipes_among(descriptors: set[int]) -> set[Pipe]:

@@ -1,6 +1,7 @@
 """A command's output arrives as it does without `stoppable`, and what is ended is named."""
 
 import gzip
+import os
 import shlex
 import signal
 import subprocess
@@ -11,6 +12,8 @@ import psutil
 import pytest
 
 from famrun import stoppable
+from famrun.keeper import procfs
+from famrun.keeper.descriptors import pipes_named_by
 from support.trees import FAMRUN, LEAVES_A_DAEMON, TREES
 
 CLOSES_ITS_INPUT = shlex.join(
@@ -106,7 +109,7 @@ def test_a_consumer_gets_to_finish(script, tmp_path, thread):
         outputs.append(thread(way, ["bash", "-c", script], folder))
     expected, *others = (output.result() for output in outputs)
     assert expected
-    assert others == [expected] * 3
+    assert [(len(output), output == expected) for output in others] == [(len(expected), True)] * 3
 
 
 def test_an_archive_is_whole_when_the_call_returns(tmp_path):
@@ -171,6 +174,22 @@ def test_a_background_job_is_no_consumer(script, tmp_path, monkeypatch):
     )
     assert done.stdout == b""
     assert endings[0].leftovers > 0
+
+
+@pytest.mark.parametrize(("waits_in", "has_opened"), [(b"pipe_write", True), (b"fifo_open", False)])
+def test_the_kernel_is_asked_again_where_a_process_sleeps(
+    waits_in, has_opened, tmp_path, monkeypatch
+):
+    """On a busy machine, it has no answer for a while after the process has gone to sleep."""
+    os.mkfifo(tmp_path / "pipe")
+    answers, read = iter([b"0", b"0", waits_in]), procfs.read
+    monkeypatch.setattr(procfs, "read", lambda it: next(answers) if "wchan" in it else read(it))
+    with subprocess.Popen(["cat", "pipe"], cwd=tmp_path) as reader:
+        while (entry := procfs.Entry(reader.pid)).state != b"S":
+            os.sched_yield()
+        named = pipes_named_by(entry)
+        reader.kill()
+    assert bool(named) == has_opened
 
 
 def test_a_stop_ends_a_consumer_and_says_that_the_work_had_not_finished(gate, thread):
