@@ -30,6 +30,14 @@ _SETTINGS = {".txt", ".md", ".json", ".toml", ".yaml", ".yml", ".ini", ".j2", ".
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 # A line of code that opens a file to write it, in Python or JavaScript.
 _WRITES = re.compile(r"""open\(.*, *(mode=)?["'][wax]b?["']|write_text\(|(write|append)File""")
+# Code that reads an environment variable: `environ["X"]`, `getenv("X")`, `process.env.X`, `${X}`.
+_READS_A_VARIABLE = re.compile(r"""(?:env(?:iron)?(?:\.get)?[\[(.]\s*["']?|\$\{?)(\w+)""", re.I)
+# Secrets, and the variables that describe a machine or a login, say nothing about a subject.
+_IS_NO_SETTING = re.compile(
+    r"(.*_)?(\w*KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS|\w*PATH|HOME|\w*DIR|\w*PWD|PROXY)"
+    r"|USER|LOGNAME|HOSTNAME|SHELL|SHLVL|TERM|LANG|_",
+    re.I,
+)
 _MOST_FILES = 1000
 _LENGTH = 16
 
@@ -78,7 +86,9 @@ def _of_a_value(value: object, seen: dict[int, object]) -> Iterator[str]:
 
 def _parts_of_a_function(function: types.FunctionType) -> Iterator[object]:
     try:
-        yield inspect.getsource(function)
+        code = inspect.getsource(function)
+        yield code
+        yield from _variables_read_by(code)
     except OSError:  # It was typed at a prompt.
         yield function.__code__.co_code, function.__code__.co_consts, function.__code__.co_names
     yield function.__defaults__, function.__kwdefaults__
@@ -95,6 +105,7 @@ def _settings_of(instance: object) -> dict[str, object]:
 
 def _of_a_program(program: Program) -> Iterator[str]:
     """The command's words, the files among them, and the nearby files that those mention."""
+    yield from _variables_read_by(" ".join(program.command))
     waiting = []
     for word in program.command:
         option, _, value = word.rpartition("=")
@@ -114,7 +125,16 @@ def _of_a_program(program: Program) -> Iterator[str]:
             content = _content(path)
             yield f"{path.name} {hashlib.sha256(content).hexdigest()}"
             if path.suffix in _CODE or path.name == "package.json" or content.startswith(b"#!"):
-                waiting += _named_in(content.decode(errors="replace"), path.parent)
+                code = content.decode(errors="replace")
+                waiting += _named_in(code, path.parent)
+                yield from _variables_read_by(code)
+
+
+def _variables_read_by(code: str) -> Iterator[str]:
+    """The environment variables that this code reads by name and that are set, as NAME=VALUE."""
+    for name in sorted(os.environ.keys() & set(_READS_A_VARIABLE.findall(code))):
+        if not _IS_NO_SETTING.fullmatch(name):
+            yield f"{name}={os.environ[name]}"
 
 
 def _named_in(text: str, folder: Path) -> Iterator[Path]:

@@ -1,6 +1,7 @@
 """Two programs that differ are two subjects, even under one name."""
 
 import functools
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -63,6 +64,43 @@ def test_arguments_count_but_not_the_folder_or_a_file_that_is_never_named(agent)
     shutil.copytree("mine", "elsewhere")
     Path("mine/notes.txt").write_text("To do.")
     assert source() == source("elsewhere") == before != source("mine", "--careful")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "os.environ['MODEL']",
+        'os.environ.get("MODEL", "small")',
+        'os.getenv(\n    "MODEL"\n)',
+        "process.env.MODEL",
+        "${MODEL:-small}",
+    ],
+)
+def test_an_environment_variable_that_a_program_reads_counts(agent, monkeypatch, code):
+    Path("mine/choices.py").write_text(code)
+    found = set()
+    for value in ("small", "large", "small"):
+        monkeypatch.setenv("MODEL", value)
+        found.add(source())
+    assert len(found) == 2
+
+
+@pytest.mark.parametrize("name", ["MY_API_KEY", "HF_TOKEN", "HOME", "DATA_DIR", "UNREAD"])
+def test_a_secret_or_a_variable_of_the_machine_does_not_count(agent, monkeypatch, name):
+    reads = "getenv('MY_API_KEY'), getenv('HF_TOKEN'), getenv('HOME'), getenv('DATA_DIR')"
+    Path("mine/choices.py").write_text(reads)
+    before = source()
+    monkeypatch.setenv(name, "other")
+    assert source() == before
+
+
+def test_an_environment_variable_that_a_policy_reads_counts(monkeypatch):
+    def play(episode):
+        return os.getenv("MAX_TOKENS")
+
+    before = source_of(famrun.Policy("mine", play))
+    monkeypatch.setenv("MAX_TOKENS", "5")
+    assert source_of(famrun.Policy("mine", play)) != before
 
 
 def test_a_file_that_a_program_only_writes_does_not_count(agent):
