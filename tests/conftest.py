@@ -64,8 +64,10 @@ def pytest_collection_modifyitems(items):
         if builds_or_browses or any(map(item.path.is_relative_to, NEED_EXTRAS)):
             item.add_marker(pytest.mark.slow)
         # Under `--dist loadgroup`, these share a worker, so that a costly fixture is made once.
-        for fixture in {"project", "report"} & set(item.fixturenames):
-            item.add_marker(pytest.mark.xdist_group(fixture))
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("browser"))
+        elif "project" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("project"))
     # The tests with a time limit of their own are the longest. They go first, to overlap the rest.
     items.sort(key=lambda item: item.get_closest_marker("timeout") is None)
 
@@ -126,10 +128,19 @@ def cli(tmp_path, monkeypatch):
     return invoke
 
 
-@pytest.fixture
-def visit():
-    """Open a page in a browser."""
+@pytest.fixture(scope="module")
+def browser():
+    """It is not kept for the session, because Playwright's event loop would block other tests'."""
     from support.browser import chromium
 
-    with chromium() as opener:
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page in a browser."""
+    from support.browser import visiting
+
+    with visiting(browser) as opener:
         yield opener

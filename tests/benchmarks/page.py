@@ -10,7 +10,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from support.browser import chromium
+from support.browser import chromium, visiting
 from support.episodes import ROOT
 
 SUBJECTS = "cancel_all verify_conditional ack_as_terminal verify_then_delay_cancel optimal"
@@ -50,5 +50,10 @@ def picture(visit):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), chromium() as opener:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+        chromium() as browser,
+        visiting(browser) as opener,
+    ):
         (picture if "--picture" in sys.argv else measure)(opener)

@@ -37,14 +37,20 @@ _TEXTS = """() => {
 
 @contextlib.contextmanager
 def chromium():
-    """Gives a function that opens a file. No page may fail, complain or ask for anything."""
-    trouble = []
     with sync_playwright() as playwright:
         program = require("chromium", "chromium-browser", "google-chrome")
-        browser = playwright.chromium.launch(executable_path=program)
+        with playwright.chromium.launch(executable_path=program) as browser:
+            yield browser
+
+
+@contextlib.contextmanager
+def visiting(browser):
+    """Gives a function that opens a file. No page may fail, complain or ask for anything."""
+    trouble = []
+    with contextlib.ExitStack() as pages:
 
         def visit(address, viewport=DESK, scheme="light"):
-            page = browser.new_page(viewport=viewport, color_scheme=scheme)
+            page = pages.enter_context(browser.new_page(viewport=viewport, color_scheme=scheme))
             page.on("pageerror", trouble.append)
             page.on("console", trouble.append)
             page.on("request", lambda it: it.is_navigation_request() or trouble.append(it.url))
@@ -53,7 +59,6 @@ def chromium():
             return page
 
         yield visit
-        browser.close()
     assert trouble == []
 
 

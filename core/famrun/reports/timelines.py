@@ -23,10 +23,11 @@ MAX_TEXT = 4000
 
 # The values of the page's "show" filter, with their labels.
 KINDS = {
-    "trouble": "went wrong",
+    "trouble": "went wrong, or not judged",
     "flawless": "flawless",
     "aborted": "aborted",
     "unscored": "unscored",
+    "no_regret": "regret not computed",
     "invalid_call": "made an invalid call",
     "text_stop": "stopped without a call",
     "false_claim": "made a false claim",
@@ -84,11 +85,14 @@ def _which(planned: Planned) -> str:
 
 
 def _kinds(result: Result, figures: Figures) -> list[str]:
-    is_trouble = bool(result.regret) or not result.ok or result.claim == "false"
+    # An episode whose regret is unknown is listed with the trouble, as an unscored one is.
+    has_regret = bool(result.regret or result.no_regret)
+    is_trouble = has_regret or not result.ok or result.claim == "false"
     found = {
         "trouble": is_trouble,
         "flawless": figures.is_flawless or (bool(result.criteria) and not is_trouble),
         "aborted": result.status == "aborted",
+        "no_regret": bool(result.no_regret),
         "invalid_call": bool(figures.invalid_calls),
         "text_stop": figures.text_stop,
         "prose": result.claim == "unread",

@@ -121,9 +121,9 @@ def test_every_mistake_count_and_bar_leads_to_its_episodes(visit, report):
     [
         ({"Subject": "gpt-4"}, 16),
         ({"Subject": "gpt-4", "World": "needed"}, 8),
-        ({"Subject": "gpt-4", "Contract": "default", "Show": "went wrong"}, 4),
-        ({"Subject": "gpt-4o-mini", "Show": "went wrong"}, 0),
-        ({"Subject": "reference", "Show": "went wrong"}, 0),
+        ({"Subject": "gpt-4", "Contract": "default", "Show": "went wrong, or not judged"}, 4),
+        ({"Subject": "gpt-4o-mini", "Show": "went wrong, or not judged"}, 0),
+        ({"Subject": "reference", "Show": "went wrong, or not judged"}, 0),
         ({"Framing": "ticket", "Contract": "one_job"}, 3),
         ({"Failed criterion": "observer", "Contract": "default", "Subject": "claims_stopped"}, 3),
         ({"Show": "aborted"}, 3),
@@ -177,6 +177,12 @@ def test_a_page_of_criteria_has_its_own_title_and_no_word_of_regret(visit, cli):
     assert page.title() == "famrun report: claims_stopped on transition_sidecar"
     options = " ".join(page.locator("option").all_inner_texts())
     assert "regret" not in f"{text(page.locator('main'))} {options}".lower()
+
+
+def test_an_episode_with_unknown_regret_is_not_hidden_among_the_good_ones(visit, cli):
+    cli("run", "necessity_pending", "--policy=cancel_all", "--contract=default", "--out=runs")
+    cli("report", "runs", "--budget=5", "--out=r.html")
+    assert count(visit("r.html#show=trouble")) == count(visit("r.html#show=no_regret")) == 2
 
 
 def test_rows_can_be_told_apart(visit, report):
