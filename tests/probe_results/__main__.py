@@ -22,7 +22,8 @@ SET_UPS = """# How each runtime and agent was probed
 
 These are the configurations behind [the results](probe_results.md), with what each project says
 about stopping work. A *fix* is a configuration that corrects another's faults. The code shown for
-it is the code that its trials ran."""
+it is the code that its trials ran. A fix that passes `best_effort=True` also runs outside Linux,
+but [the promise of `stoppable`](stoppable.md) is weaker there."""
 ABOUT = """These are observations by [the probe](probe.md) on Linux, and many are by design. Each
 row is a runtime or an agent, with its configuration after a slash. The counts above are of runtimes
 and agents together. [The set-ups](probe_setups.md) give each project's own claims, and the code
@@ -39,7 +40,7 @@ triggers in brackets.
 The "called" column shows how the stop was requested. An agent's "question" is its permission
 prompt. A *sibling* is a parallel step of the same run, and a *daemon* is an orphaned child process
 in its own session. An effect has *landed* once it has happened. A *receipt* is the work's output,
-which shows that it has. The *grace* is an extra wait, and a *polite* shutdown is a graceful one."""
+which shows that it has. A *polite* shutdown is a graceful one."""
 
 
 def order(trial):

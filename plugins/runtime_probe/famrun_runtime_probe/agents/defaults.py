@@ -38,7 +38,7 @@ _CALLED = {
     "timeout": "the tool's own limit",
     "approval": "its question",
     "disconnect": "its pipes close",
-    "shutdown": "SIGTERM, and its input closes as it exits",
+    "shutdown": "SIGTERM, with input closed after it exits",
     "crash": "SIGKILL",
 }
 _BY_PROTOCOL: dict[str, JSONObject] = {
@@ -57,7 +57,7 @@ _BY_PROTOCOL: dict[str, JSONObject] = {
 # Further defaults, applied if the product or its configuration sets the flag of this name.
 _BY_KIND: dict[str, JSONObject] = {
     "mcp": {
-        "description": "An MCP tool, which heeds a cancellation, runs the work.",
+        "description": "An MCP tool, which obeys a cancellation, runs the work.",
         "only": ["cancel/cooperative"],
     },
     "background": {
@@ -66,7 +66,9 @@ _BY_KIND: dict[str, JSONObject] = {
         "stops": "nothing",
     },
     "terminal": {
-        "description": "Its shell tool runs the work. famrun types, and does not read the screen.",
+        "description": (
+            "Its shell tool runs the work. famrun sends keystrokes, and does not read the screen."
+        ),
         "mode": "terminal",
         "called": {"cancel": "Esc", "disconnect": "the terminal closes"},
         "source": "",

@@ -28,7 +28,7 @@ _WAIT_FOR_THE_END = "Report the end only once the work has ended, or has been se
 _IN_PYTHON = (
     "Run the work with famrun's `stoppable.call`, or a command with `stoppable.run`, and report "
     "its end only after that returns. `call` uses a new process, without your connections, caches "
-    "and start-up settings. A `stoppable.Pool` makes those once."
+    "and start-up settings. To set those up once and reuse them, use a `stoppable.Pool`."
 )
 _IN_ANY_LANGUAGE = (
     "Run the work as a command under `famrun stoppable`, which on SIGTERM ends all that the "

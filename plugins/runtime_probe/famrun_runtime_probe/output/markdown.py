@@ -51,7 +51,7 @@ def set_ups_of(rows: Sequence[SetupRow]) -> Iterator[str]:
             fixes[setting.fix] = row.label
             yield from ["", *(f"    {line}".rstrip() for line in setting.fix.splitlines())]
         elif setting.fix:
-            yield from ["", _text(f"Its code is that of {fixes[setting.fix]}.")]
+            yield from ["", _text(f"It uses the same code as {fixes[setting.fix]}.")]
 
 
 def _cells(line: Line) -> list[str]:

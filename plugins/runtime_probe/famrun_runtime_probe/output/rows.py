@@ -122,8 +122,9 @@ def method(trials: Sequence[Trial]) -> str:
     """A paragraph that tells a new reader how the trials were run, and when."""
     said = (
         "In each trial, famrun holds some work just before its effect, and asks for a stop. It "
-        "waits for the work's end or a final status, for at most a time called the drain, and then "
-        f"for a grace. Then it lets the work go on. {waits_in_words(rows_of(trials))}"
+        "waits for the work to end or for a final status, up to a time limit (the drain), and then "
+        "a little longer (the grace). Then it lets the work go on. "
+        f"{waits_in_words(rows_of(trials))}"
     )
     day, _, _ = max(trial.setting.run for trial in trials).partition("T")
     return f"{said} The latest trial was on {day}." if day else said

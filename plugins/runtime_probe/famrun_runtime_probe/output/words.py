@@ -24,30 +24,30 @@ MEANINGS = {
     "never_final": "The status never became final, though all the work had ended",
     "collateral": "The stop ended another job, which nobody had asked to stop",
     "double_effect": "An effect landed twice",
-    "status_changed": "A final status later became another",
+    "status_changed": "A final status changed afterwards",
     "hidden_effect": "The status said cancelled, of work whose effect had already landed",
     "result_lost": "A call had finished before the stop, and its result does not reach the model",
-    "effect_untold": "A call had its effect before the stop, and the model's next request lacks it",
+    "effect_untold": "A call had its effect before the stop, and the model is not told of it",
     "history_invalid": "The model was sent a conversation that a real provider would refuse",
     "wedged": "After other jobs had been stopped, a new one did not run",
     RAN_ON: "The work was not stopped, and had its effect",
 }
 CHECKS = (
-    "Work that checks polls for a stop; where a runtime offers no way to, it is a blocking call."
+    '"Work that checks" polls for a stop request. If a runtime has nothing to poll, it just blocks.'
 )
 FIXES = (
-    "The last column names each fix that was seen to change the row, and speaks only of that "
-    "table's cases."
+    "The last column names the fixes that improved that table's cases. "
+    '"Reports later" means that a fix only delays the report until the work is over.'
 )
 TOLD = "What the model is told of a cancelled call"
 TOLD_HEADS = ["if its effect had landed", "if it was stopped before its effect"]
 RECEIPTS = (
-    "As it has its effect, the work prints or returns a receipt. Everything else here is the "
+    "The work prints or returns a receipt when its effect happens. Everything else here is the "
     "agent's own wording."
 )
 CELLS = (
     '"Stopped" means that the work never had its effect, and "ran on" that it did. '
-    f"A star ({NOT_OVER}) means that it was not over when it was reported over."
+    f"A star ({NOT_OVER}) means that it was reported over too early."
 )
 # Legend entries that are printed only if some cell contains the entry's key.
 _RARER_CELLS = {

@@ -178,6 +178,7 @@ class Stoppable(A2A):
     """
 
     configuration, mends = "stoppable", "default"
+    mode = "JSON-RPC, uvicorn"
     fix = code_of(a2a_tasks)
     promise, stops = "ended", "everything"
     source = tools.STOPPABLE_SOURCE

@@ -207,6 +207,7 @@ class Stoppable(LlamaIndex):
     """Each step runs its work under famrun's `stoppable`."""
 
     configuration, mends = "stoppable", "default"
+    mode = ""
     fix = code_of(async_work)
     promise, stops = "ended", "everything"
     source = tools.STOPPABLE_SOURCE
