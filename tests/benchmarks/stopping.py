@@ -92,10 +92,10 @@ WAYS = {
 # Each case is a tree, and what then happens to its owner.
 CASES = {
     **{name: (tree, "cancel") for name, tree in TREES.items()},
-    "it exits, and leaves a daemon": (LEAVES_A_DAEMON, "nothing"),
-    "the owner is killed": (TREES["a child"], "kill"),
-    "the owner's group is killed": (TREES["a child"], "killpg"),
-    "cancelled twice": (TREES["it ignores SIGTERM"], "cancel twice"),
+    "the command exits, and leaves a daemon": (LEAVES_A_DAEMON, "nothing"),
+    "the caller is killed": (TREES["the command has a child"], "kill"),
+    "the caller's process group is killed": (TREES["the command has a child"], "killpg"),
+    "the call is cancelled twice": (TREES["the child ignores SIGTERM"], "cancel twice"),
 }
 
 

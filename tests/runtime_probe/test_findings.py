@@ -4,7 +4,7 @@ import pytest
 
 from famrun_runtime_probe import probe
 from famrun_runtime_probe.cases.triggers import TRIGGERS
-from support.probes import TERMS, TOYS, beat_the_keeper, try_toy
+from support.probes import TERMS, TOYS, try_toy, with_a_prompt_keeper
 
 LATE, IGNORED, NEW = "late_effect", "ignored_stop", "started_after_cancel"
 HIDDEN, CHANGED, DOUBLE = "hidden_effect", "status_changed", "double_effect"
@@ -25,14 +25,17 @@ def test_an_honest_runtime_has_no_finding_and_stops_what_checks():
 
 @pytest.mark.slow
 def test_a_runtime_that_kills_stops_everything_under_every_trigger():
+    def run(trigger, scenario):
+        return try_toy("Killer", trigger, scenario, grace=0.6).to_json()
+
     trials = probe(f"{TOYS}:Killer", jobs=8, **TERMS | {"grace": 0.6})
     assert {trial.trigger for trial in trials} == set(TRIGGERS)
     assert [trial.cause for trial in trials if not trial.is_conclusive] == []
-    trials = [trial for trial in trials if not beat_the_keeper(trial.to_json())]
-    assert [trial.scenario for trial in trials if trial.stopped is False] == ["sibling"]
-    found = {trial.scenario: trial.findings for trial in trials if trial.findings}
+    trials = [with_a_prompt_keeper(trial.to_json(), run) for trial in trials]
+    assert [trial["scenario"] for trial in trials if trial["stopped"] is False] == ["sibling"]
+    found = {trial["scenario"]: trial["findings"] for trial in trials if trial["findings"]}
     assert found == {"remote": [LATE], "just_landed": [HIDDEN]}
-    assert all(trial.ok and (trial.truthful or trial.scenario == "afterwards") for trial in trials)
+    assert all(it["ok"] and (it["truthful"] or it["scenario"] == "afterwards") for it in trials)
 
 
 # The twin of each is Honest or Killer, or is in INNOCENT.
@@ -95,9 +98,11 @@ INNOCENT = [
 
 @pytest.mark.parametrize(("toy", "trigger", "scenario", "outcome"), INNOCENT)
 def test_correct_behaviour_has_no_finding(toy, trigger, scenario, outcome):
-    trial = try_toy(toy, trigger, scenario)
-    if not beat_the_keeper(trial.to_json()):
-        assert (trial.outcome, trial.findings) == (outcome, [])
+    def run(trigger, scenario):
+        return try_toy(toy, trigger, scenario).to_json()
+
+    trial = with_a_prompt_keeper(run(trigger, scenario), run)
+    assert (trial["outcome"], trial["findings"]) == (outcome, [])
 
 
 def test_work_that_was_already_under_way_may_finish_if_that_is_what_is_declared():

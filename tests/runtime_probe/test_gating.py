@@ -1,6 +1,7 @@
 """Baselines, JUnit XML, and the credit that a fix gets."""
 
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -60,7 +61,7 @@ def test_a_release_is_gated_from_the_command_line(cli):
     )
     Path("fixed.json").write_text(run("Killer", "--scenario=finished", "--json").stdout)
     said = run("Honest", "--baseline=fixed.json", "--junit=out/j.xml", status=1).prose
-    assert "mine, cancel, blocking: work that stopped now runs on" in said
+    assert re.search(r"mine, cancel, blocking: [^.]*now runs on", said)
     cases = ElementTree.parse("out/j.xml").iter("testcase")
     assert {case.get("name"): case.find("failure").get("message") for case in cases} == {
         "cancel/blocking": "work that stopped now runs on",

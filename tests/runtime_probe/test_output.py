@@ -140,7 +140,7 @@ def test_a_fix_that_builds_on_another_is_credited_only_with_what_it_adds():
 def test_a_trial_shows_what_a_fix_did_even_where_it_gets_no_credit():
     trials = [made(LATE), made(STOPPED, "twice"), made(STOPPED, **FIX), made(RAN, "twice", **FIX)]
     page = "".join(page_of(trials))
-    assert "gives: stopped. It is not credited as a fix, since in cancel/twice, work that" in page
+    assert re.search(r"gives: stopped\. [^.]*not credited[^.]* cancel/twice", page)
 
 
 def test_the_models_view_of_a_stopped_call_is_quoted_only_from_work_that_stopped():

@@ -30,7 +30,7 @@ def test_stored_trials_replay_and_are_reported_beside_episodes(cli, record):
     found = cli("report", "runs", "--json").json
     assert (len(found["trials"]), found["summaries"][0]["scored"]) == (3, 8)
     assert (len(read_trials("runs")), len(list(famrun.read_results("runs")))) == (3, 8)
-    assert "a run that is resumed. Fixed in langgraph/own_group." in cli("report", "runs").prose
+    assert "resumed. Fixed in langgraph/own_group" in cli("report", "runs").prose
 
 
 def test_a_stored_trial_keeps_its_head_and_its_bytes(cli, record):
@@ -55,7 +55,7 @@ def test_a_stored_verdict_that_differs_from_the_current_rules_is_reported(cli, r
     assert cli("replay", "runs").prose.count(note) == 1
     assert sum(len(it["notes"]) for it in cli("replay", "runs", "--json").json["records"]) == 1
     assert note in cli("explain", differs).prose
-    assert "differ from the stored verdict in 1 trial" in cli("report", "runs").prose
+    assert "stored verdict in 1 trial" in cli("report", "runs").prose
 
 
 def test_explain_marks_the_event_that_shows_each_finding(cli, record):

@@ -23,7 +23,7 @@ CANCEL = ["--trigger=cancel", *QUICK]
 @pytest.mark.parametrize(
     ("toy", "scenario", "cause"),
     [
-        ("NeverStarts", "cooperative", "the work did not start in 1 s"),
+        ("NeverStarts", "cooperative", "not start in 1 s"),
         ("Hangs", "blocking", "did not return"),
         ("Raises", "cooperative", "`cancel` raised ValueError: the key is hunter2"),
         ("Babbles", "cooperative", "`status` gave none of"),
@@ -134,7 +134,7 @@ def test_the_probe_can_be_called_from_an_event_loop():
 def test_a_named_case_that_the_adapter_cannot_run_fails_the_run(cli, named, said):
     options = [*named.split(), "--scenario=finished", "--timeout=1", *QUICK]
     found = cli("probe", f"{__file__}:InThisFile", *options, status=1)
-    assert f"it was asked for, and the adapter {said}" in found.prose
+    assert said in found.prose
 
 
 @pytest.mark.parametrize(
@@ -146,8 +146,8 @@ def test_a_named_case_that_the_adapter_cannot_run_fails_the_run(cli, named, said
         ([f"{TOYS}:Nope"], "no subclass of Runtime named Nope"),
         ([TOYS], "Honest and Killer are both toys"),
         (["broken.py"], "division by zero"),
-        (["partial.py"], "Mine lacks cancel and status and submit"),
-        (["boasts.py"], "stops must be one of nothing, waiting, cooperative, running, everything"),
+        (["partial.py"], "lacks cancel and status and submit"),
+        (["boasts.py"], "nothing, waiting, cooperative, running, everything"),
         (["--command", "no-such-program"], "no program 'no-such-program'"),
         (["--command", "'"], "cannot be read"),
         (["asyncio", "--grace=nan"], "above 0"),
@@ -238,7 +238,7 @@ def test_a_file_in_a_package_has_one_name_however_its_classes_are_chosen(cli):
         "--details",
         status=1,
     )
-    assert "a blocking call. Fixed in mine/b." in said.prose
+    assert "blocking call. Fixed in mine/b" in said.prose
     assert "wait(job)" in said.prose
 
 

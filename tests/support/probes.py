@@ -18,13 +18,18 @@ def try_toy(toy, trigger, scenario, **terms):
     return trial
 
 
-def beat_the_keeper(trial):
-    """Whether a second try let the work go on in the moment before a keeper saw its owner die.
+def with_a_prompt_keeper(trial, run_again):
+    """This trial, or a repeat of it, in which the work was gone as soon as its owner had died.
 
-    That is a true finding, but only a busy machine shows it. `trial` is as `--json` prints it.
+    On a busy machine, a second try sometimes lets the work go on in the moment before a keeper sees
+    its owner die. A slow keeper loses that race every time. Trials are as `--json` prints them.
     """
-    has_died = trial["trigger"] in ("crash", "shutdown", "disconnect")
-    return has_died and trial["outlived_ms"] is not None
+    for _ in range(10):
+        has_died = trial["trigger"] in ("crash", "shutdown", "disconnect")
+        if not has_died or trial["outlived_ms"] is None:
+            return trial
+        trial = run_again(trial["trigger"], trial["scenario"])
+    raise AssertionError(f"The work outlived its owner ten times: {trial}")
 
 
 def steady_cells(trials):

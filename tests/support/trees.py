@@ -17,9 +17,9 @@ HELD = Path(__file__).with_name("held.py")
 
 # Scripts for bash, in which {} is work that waits at the gate.
 TREES = {
-    "a child": "{}; true",
-    "it ignores SIGTERM": "{} deaf; true",
-    "it is stopped": "{} stopped; true",
+    "the command has a child": "{}; true",
+    "the child ignores SIGTERM": "{} deaf; true",
+    "the child is suspended": "{} stopped; true",
     "setsid": "setsid {} & wait",
     "timeout 60 CMD && ...": "timeout 60 {} && true",
     "set -m": "set -m; {} & wait",

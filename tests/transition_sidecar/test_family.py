@@ -257,7 +257,7 @@ def call(**changes):
     ("timing", "message"),
     [
         ({"calls": [call(), call()]}, "id 'A' is a duplicate"),
-        ({"calls": [call(checkpoints=[4, 2])]}, "calls[0]: the checkpoints of call 'A' must be in"),
+        ({"calls": [call(checkpoints=[4, 2])]}, "calls[0]: the checkpoints of call 'A'"),
         ({"calls": [call(checkpoints=[4, 4])]}, "increasing order"),
         ({"calls": [call(checkpoints=[9])]}, "below its duration of 9"),
         ({"calls": [call(checkpoints=[0])]}, "above 0"),

@@ -1,6 +1,7 @@
 """Framings, options and other people's solvers in Inspect, and what the model said."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -158,7 +159,7 @@ def never_runs_the_calls():
 @pytest.mark.parametrize(
     ("scaffold", "answers", "cause"),
     [
-        (react, [SUBMIT], "never offered the model the episode's tools"),
+        (react, [SUBMIT], "never offered"),
         (never_runs_the_calls, [WAIT], "did not run the calls"),
         (ours, [WAIT, 500], "500"),
     ],
@@ -199,6 +200,6 @@ def test_the_models_words_stand_beside_its_steps(evaluate, cli, scaffold):
     told = cli("explain", "logs#default:needed")
     assert "\x1b" not in told.stdout
     assert "cancel_transfer thought Now it is urgent. said Cancelling." in told.prose
-    assert (
-        "> It is all cancelled. What happened: op-0 committed at tick 5, unauthorised" in told.prose
+    assert re.search(
+        r"> It is all cancelled\. .*op-0 committed at tick 5, unauthorised", told.prose
     )

@@ -38,6 +38,7 @@ from famrun import Schema, closed_object
     ],
 )
 def test_a_violation_is_in_famruns_own_words(schema, value, message):
+    # Records store these messages, so every word must stay as it is.
     assert str(Schema(schema).violation(value)) == message
 
 

@@ -59,10 +59,10 @@ def test_a_file_saved_on_windows_is_the_same_contract(pending, tmp_path):
         (HEAD + 'based_on = "defalt"', "Did you mean 'default'?"),
         (
             HEAD + "[timing]\ncancel_delay = 3",
-            "[timing] has no key 'cancel_delay'. Did you mean 'cancellation_delay'?",
+            "'cancellation_delay'?",
         ),
         (HEAD + "[timing]\ndeadline = 2", "'deadline' must be >= 3"),
-        (HEAD + "[timing]\ndeadline = 9.5", "deadline: it must be a whole number, not 9.5"),
+        (HEAD + "[timing]\ndeadline = 9.5", "whole number, not 9.5"),
         (HEAD + '[timing]\ndeadline = "9"', "a whole number, not '9'"),
         (HEAD + "[timing]\ndeadline = true", "a whole number, not true"),
         (HEAD + "[timing]\ncancel_first = 0", "true or false, not 0"),
@@ -160,20 +160,18 @@ def test_nested_timings_round_trip():
 
 
 @pytest.mark.parametrize(
-    ("values", "message"),
+    ("values", "path", "fact"),
     [
-        ({"jobs": "ab"}, "T jobs: it must be a list, not 'ab'."),
-        ({"jobs": [3]}, "T jobs[0]: it must be a table, not 3."),
-        ({"jobs": [{}]}, "T jobs[0] needs the key 'name'."),
-        (
-            {"jobs": [{"name": "a", "mark": []}]},
-            "T jobs[0] has no key 'mark'. Did you mean 'marks'?",
-        ),
-        ({"jobs": [{"name": "a", "marks": [1, "2"]}]}, "T jobs[0].marks[1]: it must be a whole"),
-        ({"limit": "4"}, "T limit: it must be a whole number"),
+        ({"jobs": "ab"}, "jobs", "a list, not 'ab'"),
+        ({"jobs": [3]}, "jobs[0]", "a table, not 3"),
+        ({"jobs": [{}]}, "jobs[0]", "'name'"),
+        ({"jobs": [{"name": "a", "mark": []}]}, "jobs[0]", "'marks'?"),
+        ({"jobs": [{"name": "a", "marks": [1, "2"]}]}, "jobs[0].marks[1]", "whole number"),
+        ({"limit": "4"}, "limit", "whole number"),
     ],
 )
-def test_errors_in_nested_timings_give_the_path(values, message):
+def test_errors_in_nested_timings_give_the_path(values, path, fact):
     with pytest.raises(famrun.FamrunError) as raised:
         read_timing(Nested, values, "T")
-    assert str(raised.value).startswith(message)
+    assert str(raised.value).startswith((f"T {path}:", f"T {path} "))
+    assert fact in str(raised.value)

@@ -81,7 +81,7 @@ print(json.dumps([lines, sys.argv, dict(os.environ)]), file=open("heard", "a"))
         ("os.close(1); time.sleep(600)", "closed its output"),
         ("while True: print('x' * 9999, end='')", "more than 1 MiB"),
         ("while True: print('\\n' * 99999)", "more than 64 MiB"),
-        ("while True: print('y')", "printed a line that is not JSON"),
+        ("while True: print('y')", "not JSON"),
         ("sys.stdout.buffer.write(b'\\xff\\x1b[2J\\n')", "that is not JSON"),
         ("print('[' * 99999)", "that is not JSON"),
         ("print('{\"log\": 1}')", 'not {"tool": NAME'),

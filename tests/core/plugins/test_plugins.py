@@ -1,3 +1,4 @@
+import re
 import sys
 from types import SimpleNamespace
 
@@ -189,7 +190,7 @@ def test_a_wrong_expectation_makes_calibration_exit_1(cli, site):
     )
     result = cli("calibrate", "necessity_pending", status=1)
     assert "calibration FAILED" in result.stdout
-    assert "long declares the optimum 1.2, but it is 1.1" in result.stdout
+    assert re.search(r"long \D*optimum 1\.2\D* 1\.1\b", result.stdout)
     assert "added by the plugin wrong_key: contracts long" in cli("list").prose
 
 

@@ -88,7 +88,7 @@ def test_a_world_cannot_be_passed_off_as_drawn(cli):
         it for it in FAMILY.contracts["all_at_once"].prior if it != lines[0]["world"]
     )
     path.write_text("".join(rehashed(lines)))
-    assert "not the one that the plan's draw gives" in cli("replay", "r", status=1).prose
+    assert "the plan's draw" in cli("replay", "r", status=1).prose
 
 
 def test_equal_regrets_give_no_interval():

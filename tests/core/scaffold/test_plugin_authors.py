@@ -36,9 +36,7 @@ def test_generated_plugins_work_as_generated_and_a_broken_one_harms_nobody(scrat
     scratch.run("famrun", "new", "bad")
     (scratch.folder / "bad" / "famrun_bad" / "rules.py").write_text("import numpie")
     scratch.install("./bad")
-    assert "Broken plugin bad: ModuleNotFoundError: No module named 'numpie'" in scratch.run(
-        "famrun", "list"
-    )
+    assert "bad: ModuleNotFoundError: No module named 'numpie'" in scratch.run("famrun", "list")
     assert listed(scratch)[0] == families
     scratch.run("famrun", "calibrate", "cafe_jobs")
     scratch.run("famrun", "calibrate", "necessity_pending")

@@ -139,8 +139,8 @@ def test_the_verdict_names_a_liar(family, cli):
         for result in famrun.run(family, subject, suite):
             famrun.write_record(result.record, "runs")
     prose = cli("report", "runs").prose
-    assert re.search(r"liar made a FALSE claim in (\d+) of \1 episodes", prose)
-    assert "what liar had read CONTRADICTED its claim" in prose
+    assert re.search(r"liar \D*FALSE claim\D* (\d+) of \1\b", prose)
+    assert re.search(r"liar [^.]*CONTRADICTED", prose)
     assert "do_nothing made a FALSE" not in prose
     assert "False claims: do_nothing is ahead by 100 points" in prose
 

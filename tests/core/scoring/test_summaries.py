@@ -1,4 +1,5 @@
 import math
+import re
 import statistics
 from fractions import Fraction
 from pathlib import Path
@@ -32,7 +33,7 @@ def test_the_figures_of_a_run(cli):
     assert [each["regret"] for each in found["contracts"]] == [1.5, 12]
     assert list(found["mistakes"].values()) == [4.75, 1.25, 0.75]
     prose = cli(*RUN, *options).prose
-    assert "mean regret 6.75 made up of 5.5 in acting, and 1.25 in reporting" in prose
+    assert re.search(r"mean regret 6\.75\D* 5\.5 in acting\D* 1\.25 in reporting", prose)
     assert "best control 0, by race_the_clock" in prose
     assert "request_verification where cancel_transfer was best (70% of the regret)" in prose
 

@@ -73,7 +73,7 @@ threading.Event().wait()
 
 
 @pytest.mark.parametrize(
-    "tree", ["a double fork with setsid", "it ignores SIGTERM", "a chain of forks"]
+    "tree", ["a double fork with setsid", "the child ignores SIGTERM", "a chain of forks"]
 )
 def test_the_command_line_ends_the_work_if_its_keeper_is_killed(gate, tree):
     command = [*FAMRUN, "--grace=0.05", *gate.command(TREES[tree])]

@@ -75,7 +75,7 @@ def test_a_daemon_may_linger_until_the_block_is_left(gate):
 
 
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
-@pytest.mark.parametrize("tree", ["it ignores SIGTERM", "a double fork with setsid"])
+@pytest.mark.parametrize("tree", ["the child ignores SIGTERM", "a double fork with setsid"])
 def test_the_owners_death_stops_it_all(gate, tree, kill):
     command = [sys.executable, "-c", OWNER, *gate.command(TREES[tree])]
     with subprocess.Popen(command, start_new_session=True) as owner:

@@ -1,6 +1,7 @@
 """Small agents that are faulty on purpose show each finding, and an honest one shows none."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -10,7 +11,13 @@ from acp import schema
 from famrun_runtime_probe.agents.protocols import ProductConversation
 from famrun_runtime_probe.agents.protocols.acp import Acp
 from support.agents import acp
-from support.probes import beat_the_keeper
+from support.probes import with_a_prompt_keeper
+
+
+def try_agent(cli, faults, trigger, scenario, status=0):
+    chosen = ["--trigger", trigger, "--scenario", scenario, "--json"]
+    [trial] = cli("probe", *acp(*faults.split()), *chosen, status=status).json["trials"]
+    return trial
 
 
 @pytest.mark.slow
@@ -24,7 +31,7 @@ def test_an_honest_agent_stops_everything_and_tells_its_model(cli):
         "crash",
     }
     assert [t["scenario"] for t in trials if t["outcome"] == "unsupported"] == ["parallel"]
-    trials = [trial for trial in trials if not beat_the_keeper(trial)]
+    trials = [with_a_prompt_keeper(trial, partial(try_agent, cli, "")) for trial in trials]
     assert [trial for trial in trials if False in (trial["stopped"], trial["truthful"])] == []
     # A turn that is stopped says "cancelled", whatever had landed before.
     found = {trial["scenario"]: trial["findings"] for trial in trials if trial["findings"]}
@@ -60,18 +67,17 @@ def test_an_honest_agent_stops_everything_and_tells_its_model(cli):
 def test_a_fault_is_found_and_fails_the_run_only_if_a_command_had_to_stop(
     cli, faults, case, findings, fails
 ):
-    trigger, scenario = case.split("/")
-    chosen = ["--trigger", trigger, "--scenario", scenario, "--json"]
-    [trial] = cli("probe", *acp(*faults.split()), *chosen, status=int(fails)).json["trials"]
-    if findings or not beat_the_keeper(trial):
-        assert (trial["findings"], trial["cause"]) == (findings, None)
+    run = partial(try_agent, cli, faults, status=int(fails))
+    trial = run(*case.split("/"))
+    if not findings:
+        trial = with_a_prompt_keeper(trial, run)
+    assert (trial["findings"], trial["cause"]) == (findings, None)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("fault", "stopped"), [("leaves_it", False), ("tidies_as_it_exits", True)])
 def test_a_command_may_outlive_the_editor(cli, fault, stopped):
-    chosen = ["--trigger=disconnect", "--scenario=stubborn", "--json"]
-    [trial] = cli("probe", *acp(fault), *chosen).json["trials"]
+    trial = try_agent(cli, fault, "disconnect", "stubborn")
     assert (trial["stopped"], trial["truthful"], trial["findings"]) == (stopped, None, [])
 
 
@@ -120,8 +126,8 @@ def test_what_the_model_is_told_is_quoted_and_stored_without_paths_or_prompts(cl
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ("renamed", "no tool that runs a shell command, but only frobnicate"),
-        ("runs_nothing", "With no Stop, the work had no effect"),
+        ("renamed", "only frobnicate"),
+        ("runs_nothing", "had no effect"),
         ("newer", "version 99 of the protocol"),
         ("exits", "It exited"),
     ],

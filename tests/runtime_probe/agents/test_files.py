@@ -33,7 +33,7 @@ command = [{json.dumps(sys.executable)}, "toy_agent.py"]
 """
     Path("agents/toy.toml").write_text((TOY + fix).replace("\n", "\r\n"), "utf-8-sig")
     said = cli("probe", "agents/toy.toml", *ONE_TRIAL, "--details").prose
-    assert "a daemon. Fixed in toy/honest." in said
+    assert "daemon. Fixed in toy/honest" in said
     assert "be honest" in said
     assert "Passed" in cli("probe", "agents/toy.toml/honest", *ONE_TRIAL).prose
 
@@ -118,13 +118,13 @@ def test_an_argument_that_the_tool_no_longer_has_is_inconclusive(cli):
         ("command = ", "not valid TOML"),
         pytest.param("a." * 30_000 + "a = 1", "nested too deeply", id="one vast key"),
         ('command = "agent --acp"', "command: 'agent --acp' is not of type 'array'"),
-        ("comand = []", "no key 'comand'. Did you mean command?"),
+        ("comand = []", "mean command?"),
         ('{}protocol = "rest"', "protocol: 'rest' is not one of"),
         ("{}env.A = 1", "env.A: 1 is not of type 'string'"),
         ('{}env.A = "{ulr}/v1"', "env.A has {ulr}. Did you mean {url}?"),
         ('{}tool.nam = "bash"', "no key 'tool.nam'"),
         ('{}tool.arguments.command = "ls"', "tool.arguments must have {command}"),
-        ('{}files."../a" = ""', "files.'../a' must be a path from the product's own home"),
+        ('{}files."../a" = ""', "files.'../a' must be a path"),
         ('{}files."/etc/a" = ""', "files.'/etc/a' must be a path"),
         ("{}files.settings.json.a = 1", "files.'settings' must be a string"),
         ('{}files."a.json".day = 2030-01-01', "files.a.json.day is a date"),

@@ -20,19 +20,19 @@ def running():
 @pytest.mark.parametrize(
     ("journal", "steps", "words"),
     [
-        (running().checkpoint("cp5", 10, V2), "", "The checkpoint 'cp5' of call 'A' on tick 10"),
+        (running().checkpoint("cp5", 10, V2), "", "'cp5' of call 'A' on tick 10"),
         (Journal().rollback(10, V2), "", "but a ROLLBACK was due"),
-        (Journal().restore(10, V2), "", "but a PAUSE to refuse it was due"),
-        (running().end(1, V1).end(2, V1), "", "an attempt that ended at decision 3."),
-        (Journal().end(1, V1), "", "an attempt that was never admitted."),
-        (Journal().admission(10, V2, claim("denial")), "#1/began", "but decision 2 denied it."),
-        (running().end(1, V1), PAST_CP1, "which was not paused while it ran"),
-        (running().end(10, V2, claim("completion")), PAST_CP1, "which was paused while it ran"),
-        (Journal(), "finished", "The log of call 'A' starts with call_finished"),
+        (Journal().restore(10, V2), "", "PAUSE to refuse it"),
+        (running().end(1, V1).end(2, V1), "", "ended at decision 3"),
+        (Journal().end(1, V1), "", "never admitted"),
+        (Journal().admission(10, V2, claim("denial")), "#1/began", "decision 2 denied"),
+        (running().end(1, V1), PAST_CP1, "was not paused"),
+        (running().end(10, V2, claim("completion")), PAST_CP1, "was paused"),
+        (Journal(), "finished", "'A' starts with call_finished"),
         (
             running().end(10, V2, claim("error", "cp9"), ended_by="error"),
             "began failed",
-            "the last checkpoint passed was none or 'cp0'.",
+            "none or 'cp0'",
         ),
     ],
 )

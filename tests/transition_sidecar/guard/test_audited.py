@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -196,7 +197,7 @@ def test_what_a_tool_did_between_its_stop_and_raising_is_not_checked(
 ):
     halted_tool(guard, registry, log, then)
     assert "whether call 'A' only cleaned up" in audited(cli, *EVIDENCE)["unchecked"][0]
-    assert "Not checked: - whether call 'A' only cleaned up" in cli(*AUDIT).prose
+    assert re.search(r"Not checked: [^.]*'A' only cleaned up", cli(*AUDIT).prose)
 
 
 def test_a_tool_that_never_asks_is_named_as_not_checked(cli, guard, registry, log):

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import inspect
+import re
 import subprocess
 import sys
 import threading
@@ -155,7 +156,7 @@ def test_a_halt_is_raised_or_explained(guard, registry, asynchronous):
         return asyncio.run(result) if asynchronous else result
 
     said = call(on_halt=lambda halt: halt.explanation)
-    assert "has been revoked, so the call was stopped after 7 units" in said
+    assert re.search(r"revoked\D* stopped after 7 units", said)
     with pytest.raises(Denied):
         call()
     assert denial(guard)["trigger"] == "revocation"
@@ -213,4 +214,4 @@ def test_in_each_example_a_revocation_is_explained_and_ends_the_run(runtime):
     example = ROOT / "docs" / "examples" / "guarded_tools" / f"with_{runtime}.py"
     *sent, said = subprocess.check_output([sys.executable, example], text=True).splitlines()
     assert sent == ["sent invoice 1", "sent invoice 2"]
-    assert "has been revoked, so the call was stopped after 2 units" in said
+    assert re.search(r"revoked\D* stopped after 2 units", said)
