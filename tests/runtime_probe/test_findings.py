@@ -35,7 +35,8 @@ def test_a_runtime_that_kills_stops_everything_under_every_trigger():
     assert [trial["scenario"] for trial in trials if trial["stopped"] is False] == ["sibling"]
     found = {trial["scenario"]: trial["findings"] for trial in trials if trial["findings"]}
     assert found == {"remote": [LATE], "just_landed": [HIDDEN]}
-    assert all(it["ok"] and (it["truthful"] or it["scenario"] == "afterwards") for it in trials)
+    assert not any(trial["breach"] or trial["outcome"] == "inconclusive" for trial in trials)
+    assert all(trial["truthful"] or trial["scenario"] == "afterwards" for trial in trials)
 
 
 # The twin of each is Honest or Killer, or is in INNOCENT.

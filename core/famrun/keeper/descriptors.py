@@ -2,7 +2,6 @@
 
 import os
 import stat
-import time
 
 from . import procfs
 from .sockets import unread_after_hang_up
@@ -13,8 +12,6 @@ Pipe = tuple[int, int]
 # While a loop or a command has its input redirected, a shell saves its original standard input on a
 # descriptor in this range.
 _SHELLS, _SAVED_BY_A_SHELL = ("bash", "dash", "zsh", "ksh"), range(10, 20)
-_MOST_WORDS = 50
-_WCHAN_SECONDS = 1.0
 
 
 class Descriptors:
@@ -33,6 +30,7 @@ class Descriptors:
         """The inode of each socket, by descriptor number."""
         self.input_file: Pipe | None = None
         """The ordinary file that is its standard input."""
+        self.input_written_at = 0.0
         self.has_no_input = True
         """True if it has closed stdin, as after reading it all, or if /proc denies access."""
         try:
@@ -74,6 +72,7 @@ class Descriptors:
             self.has_no_input = False
             self._input = pipe
             self.input_file = pipe if is_file else None
+            self.input_written_at = target.st_mtime
         if stat.S_ISSOCK(target.st_mode):
             self.sockets[number] = target.st_ino
         if not stat.S_ISFIFO(target.st_mode):
@@ -93,49 +92,6 @@ def _closes_on_exec(pid: int, number: int) -> bool:
     """Whether a descriptor has the flag that most programs set on the pipes that they create."""
     flags = procfs.read(f"/proc/{pid}/fdinfo/{number}").partition(b"flags:")[2].split()[0]
     return bool(int(flags, 8) & os.O_CLOEXEC)
-
-
-def pipes_named_by(entry: procfs.Entry) -> set[Pipe]:
-    """The named pipes among a process's arguments.
-
-    The result is empty if the process may still be blocked in opening a named pipe. Arguments are
-    read because descriptors alone are not enough: `sort pipe` closes the pipe as soon as it has
-    read it, and only then begins to sort.
-    """
-    try:
-        _, *words = procfs.read(f"/proc/{entry.pid}/cmdline").split(b"\0")
-    except OSError:
-        return set()
-    found = set()
-    for word in filter(None, words[:_MOST_WORDS]):
-        try:
-            target = os.stat(os.path.join(b"/proc/%d/cwd" % entry.pid, word))
-        except OSError:
-            continue
-        if stat.S_ISFIFO(target.st_mode) and not word.startswith((b"/dev/", b"/proc/")):
-            found.add((target.st_dev, target.st_ino))
-    return set() if found and _may_be_opening_a_pipe(entry.pid) else found
-
-
-def _may_be_opening_a_pipe(pid: int) -> bool:
-    """Whether a process is blocked in opening a named pipe, or the kernel does not say.
-
-    `wchan` names the kernel function in which a process sleeps. It reads "0" while the process
-    runs, and also just after it has gone to sleep, so that answer is asked for again.
-    """
-    deadline = time.monotonic() + _WCHAN_SECONDS
-    while time.monotonic() < deadline:
-        try:
-            waits_in = procfs.read(f"/proc/{pid}/wchan")
-        except OSError:
-            break
-        if waits_in != b"0":
-            return b"partner" in waits_in or b"fifo" in waits_in
-        entry = procfs.entry_of(pid)
-        if entry is None or entry.state != b"S":
-            return False
-        time.sleep(0.001)
-    return True
 
 
 def pipes_among(descriptors: set[int]) -> set[Pipe]:

@@ -9,9 +9,10 @@ a table, under "Processes that are still reading the output".
 
 import _signal as signal  # type: ignore[import-not-found]
 
-from .descriptors import Pipe, pipes_named_by
+from .descriptors import Pipe
 from .idleness import Idleness
 from .leftovers import Leftovers
+from .named_pipes import beside_a_used_pipe, pipes_named_by
 from .procfs import Entry
 
 # How strongly a process's descriptors mark it as a drainer. With a weak sign it could as well be a
@@ -32,17 +33,19 @@ class Drainers:
         self._group, self._had_input = group, had_input
         self._not_drained = set(given)
         self._named: dict[Identity, set[Pipe]] = {}
+        self._beside_a_pipe: set[Identity] = set()
         self._signs: dict[Identity, int] = {}
         self._idleness: dict[Identity, Idleness] = {}
         self._ended: set[Identity] = set()
 
-    def note_arguments(self, entries: list[Entry]) -> None:
-        """Record the named pipes in each process's arguments.
+    def note_named_pipes(self, entries: list[Entry]) -> None:
+        """Record the named pipes in each process's arguments and working directory.
 
         Call this before freezing the processes, because /proc does not show what a stopped process
         was waiting for.
         """
         self._named = {entry.identity: pipes_named_by(entry) for entry in entries}
+        self._beside_a_pipe = {entry.identity for entry in beside_a_used_pipe(entries)}
 
     def among(self, entries: list[Entry], *, ends_the_rest: bool) -> set[int]:
         """Return the pids of the drainers and their descendants. `entries` has every leftover.
@@ -110,9 +113,12 @@ class Drainers:
             return _NO_SIGN
         has_read_it_all = self._had_input and held.has_no_input
         # For example `>(cat > copy; sort < copy)`, where the shell execs `sort`.
-        reads_a_copy = held.input_file is not None and held.input_file not in self._not_drained
+        reads_a_file = held.input_file is not None and held.input_file not in self._not_drained
+        reads_a_copy = reads_a_file and entry.began_before(held.input_written_at)
         if (has_read_it_all or reads_a_copy) and not self.is_in_the_background(entry):
             return _STRONG_SIGN
+        if entry.identity in self._beside_a_pipe:
+            return _WEAK_SIGN
         # zsh's `coproc { ... }` holds the writing end of its own input, so that pipe never ends.
         doubtful = (held.doubtful_inputs | held.inputs) - held.named_inputs - self._not_drained
         return _WEAK_SIGN if any(map(is_only_its_own, doubtful)) else _NO_SIGN

@@ -31,7 +31,7 @@ def let_output_drain(
     With `ends_the_rest`, the other leftovers meanwhile get SIGTERM, and SIGKILL after the grace.
     """
     let_settle(tree.look())
-    drainers.note_arguments(tree.look())
+    drainers.note_named_pipes(tree.look())
     began, has_told = time.monotonic(), False
     kill_at: dict[tuple[int, int], float] = {}
     # Freeze the processes before classifying any as one to end, so that none can fork or change its

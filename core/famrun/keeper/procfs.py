@@ -1,6 +1,7 @@
 """Reading facts about processes from Linux's /proc."""
 
 import os
+import time
 
 # Indexes of fields in /proc/PID/stat, counted from the field after the program's name.
 _STATE, _PARENT, _GROUP, _SESSION, _USER_TIME, _SYSTEM_TIME = 0, 1, 2, 3, 11, 12
@@ -66,6 +67,11 @@ class Entry:
     @property
     def argument_addresses(self) -> range:
         return range(int(self._fields[_ARGUMENTS_START]), int(self._fields[_ARGUMENTS_END]))
+
+    def began_before(self, file_time: float) -> bool:
+        """Whether it started before this time stamp of a file. Both may be up to a tick early."""
+        booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+        return booted + (self.started - 1) / os.sysconf("SC_CLK_TCK") <= file_time
 
     def ignores(self, number: int) -> bool:
         return bool(int(self._fields[_IGNORED]) >> (number - 1) & 1)

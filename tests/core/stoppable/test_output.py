@@ -13,7 +13,7 @@ import pytest
 
 from famrun import stoppable
 from famrun.keeper import procfs
-from famrun.keeper.descriptors import pipes_named_by
+from famrun.keeper.named_pipes import pipes_named_by
 from support.trees import FAMRUN, LEAVES_A_DAEMON, TREES
 
 CLOSES_ITS_INPUT = shlex.join(
@@ -39,6 +39,9 @@ LISTENS_AND_WORKS = shlex.join(
         "while time.time() < end: sum(range(100000)); time.sleep(0.005)\n"
         "os.write(1, data)",
     ]
+)
+STARTS_A_DAEMON = shlex.join(
+    [sys.executable, "-S", "-c", "import subprocess; subprocess.Popen(['sleep', '60'])"]
 )
 LINE = b"text\n"
 
@@ -77,6 +80,8 @@ CONSUMERS = [
     "mkfifo pipe; (sleep 0.1; exec sort -r) < pipe & seq 3 > pipe",
     "mkfifo pipe; sort -r pipe & seq 50000 > pipe",
     "mkfifo pipe; sh -c 'cat $0 > copy; sleep 0.3; cat copy' pipe & seq 3 > pipe; sleep 0.1",
+    "mkfifo pipe; (cat pipe > copy; sleep 0.3; cat copy) & seq 3 > pipe; sleep 0.1",
+    "mkfifo pipe; (sort < pipe > copy; sleep 0.3; cat copy) & seq 3 > pipe; sleep 0.1",
     "seq 3 > >(sleep 0.2; cat); kill -SEGV $$",
     f"echo text > >(exec {CLOSES_ITS_INPUT}); until [ -e ready ]; do sleep 0.01; done",
 ]
@@ -156,6 +161,8 @@ def test_a_daemon_that_inherited_the_consumers_pipe_is_ended_and_nothing_is_lost
         f"({SERVER}; :) <<< password &",
         through_a_socket("sleep 60", b"", output="its"),
         "echo text > file; sleep 60 < file &",
+        f"echo text > file; sleep 0.05; {STARTS_A_DAEMON} < file",
+        "mkfifo ready; (echo > ready; sleep 60) & read line < ready",
         "nohup sleep 60 > /dev/null 2>&1 &",
         "while :; do :; done &",
         "seq 3 > >(cat > /dev/null; sleep 60 < /dev/null & sleep 0.2)",
