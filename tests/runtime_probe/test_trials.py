@@ -50,6 +50,12 @@ def test_an_error_that_keeps_a_server_from_seeming_ready_is_shown(monkeypatch, c
     assert capsys.readouterr().err.count("tmeout") == 1
 
 
+def test_a_check_for_readiness_need_not_be_async_and_its_false_answer_is_shown(capsys, monkeypatch):
+    monkeypatch.setattr(servers, "_QUIET_SECONDS", 0)
+    asyncio.run(servers.when_ready(Mock(poll=lambda: None), Mock(side_effect=[None, True])))
+    assert "returned None" in capsys.readouterr().err
+
+
 def test_the_other_trials_still_run():
     scenarios = ["blocking", "finished"]
     trials = probe(f"{TOYS}:RaisesWhenBlocking", triggers="cancel", scenarios=scenarios, **TERMS)

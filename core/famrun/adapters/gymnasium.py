@@ -109,7 +109,8 @@ class Environment(Picklable, gymnasium.Env[_Vector, Any]):
             action = int(action)
         if type(action) is not int or not 0 <= action < len(self.actions):
             raise FamrunError(
-                f"An action is a number below {len(self.actions)}, not {brief(action)}."
+                f"An action is a whole number from 0 to {len(self.actions) - 1}, "
+                f"not {brief(action)}."
             )
         if self._encoded.mask[action]:
             reward = rollout.take(self.actions[action])

@@ -19,7 +19,8 @@ NOT_COMPARED = (
 
 NEEDS_REPEATS = (
     "The subject may play differently each time, and one play per world cannot measure that. "
-    "Run it with --repeat 4 (in Inspect, --epochs 4), or on a --suite. Do not lower --draws to 1."
+    "Run it with --repeat 4 (in Inspect, --epochs 4), or on a --suite. If you set --draws, "
+    "keep it above 1."
 )
 
 EVIDENCE = {

@@ -66,15 +66,21 @@ def replay_all(
 
     Raises FamrunError if the paths hold no record.
     """
-    found = False
+    found = has_unscored = False
     for each in _everything(given := listed(paths), Scorer(catalog, budget), head):
-        if not isinstance(each, Unscored):
+        if isinstance(each, Unscored):
+            has_unscored = True
+        else:
             found = True
             yield each
-    if not found:
-        raise FamrunError(
-            f"No episode in {', '.join(map(str, given))} was scored, so none has a record."
-        )
+    if found:
+        return
+    where = ", ".join(map(str, given))
+    if has_unscored:
+        raise FamrunError(f"No episode in {where} was scored, so none has a record.")
+    raise FamrunError(
+        f"No episode matches {where}. `famrun explain LOG` shows a log's episodes by name."
+    )
 
 
 def _everything(paths: Paths, scorer: Scorer, head: str | None) -> Iterator[Stored]:

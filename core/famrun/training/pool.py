@@ -95,13 +95,18 @@ class Pool:
         return [self._contract(name) for name in self._names]
 
     def draw(
-        self, below: Callable[[int], int], contract: str | None = None, world: str | None = None
+        self,
+        below: Callable[[int], int],
+        contract: Contract | str | None = None,
+        world: str | None = None,
     ) -> tuple[Contract, str]:
         """Return a contract and a world, drawing at random whichever is not given.
 
         `below(n)` must return a random integer from 0 to n - 1.
         """
-        if contract is None:
+        if isinstance(contract, Contract):
+            contract = contract.name
+        elif contract is None:
             contract = self._names[below(len(self._names))]
         chosen = self._contract(contract)
         if world is None:

@@ -25,7 +25,7 @@ def evaluate(server):
                 "family": "necessity_pending",
                 **({"contracts": "default"} if task is None else task),
             },
-            display="none",
+            display="log",  # "none" still lays out its tables, which takes a quarter of the time.
             log_dir="logs",
             **{"model": MODEL, "model_base_url": server.url, "max_retries": 0} | options,
         )

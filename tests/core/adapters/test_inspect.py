@@ -199,7 +199,7 @@ def test_a_server_error_is_unscored_and_its_contract_is_left_out(
     assert str(status) in prose
 
     server.script, asked = optimal, len(server.bodies)
-    [retried] = inspect_ai.eval_retry(log, display="none", log_dir="logs")
+    [retried] = inspect_ai.eval_retry(log, display="log", log_dir="logs")
     assert (metrics(retried)["complete"], len(server.bodies) - asked) == (1, 2)
     [both] = cli("report", "logs", "--out", "again.html", "--json").json["summaries"]
     assert (both["planned"], both["complete"]) == (4, True)
@@ -215,6 +215,21 @@ def test_a_log_that_was_cut_short_or_forged_is_flagged(evaluate, optimal, cli):
     found = cli("report", "edited.eval", "--out", "r.html", "--json", status=1).json
     assert [each["reason"] for each in found["failed"]] == ["receipt_id"]
     assert (found["summaries"][0]["unscored"], len(found["summaries"][0]["left_out"])) == (1, 2)
+
+
+def test_a_mistyped_episode_is_named_as_such(evaluate, cli, optimal):
+    evaluate(optimal)
+    assert "No episode matches" in cli("explain", "logs#default:neded", status=2).stderr
+
+
+def test_a_server_is_in_the_name_however_it_was_set(evaluate, server, optimal, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    options = {"model": "openai/model", "model_args": {"responses_api": False}}
+    by_option = evaluate(optimal, **options)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    by_variable = evaluate(optimal, **options, model_base_url=None)
+    [name] = {log.samples[0].store["famrun_subject"] for log in (by_option, by_variable)}
+    assert "server=#" in name
 
 
 def test_a_log_with_no_record_is_an_error_to_replay(evaluate, cli):

@@ -109,7 +109,7 @@ def test_a_providers_failure_is_unscored_and_is_played_again(
     assert [metrics(log)[key] for key in ("unscored", "complete")] == [2, 0]
     assert "unscored: ProviderError" in cli("report", "logs").prose
     server.script = optimal
-    [retried] = inspect_ai.eval_retry(log, display="none", log_dir="logs")
+    [retried] = inspect_ai.eval_retry(log, display="log", log_dir="logs")
     assert [metrics(retried)[key] for key in ("mean_regret", "complete")] == [0, 1]
 
 
@@ -133,24 +133,24 @@ def test_a_models_failure_is_scored_as_an_abort(evaluate, script, options, cause
     assert [metrics(log)[key] for key in ("ended_in_prose", "complete")] == [0, 1]
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        '"saved"',
-        "saved",
-        "2026-01-01",
-        "2026-01-01: a",
-        "!!binary aGk=",
-        ".nan",
-        '{"claim": "\\ud800"}',
-    ],
-)
+NOT_JSON = [
+    '"saved"',
+    "saved",
+    "2026-01-01",
+    "2026-01-01: a",
+    "!!binary aGk=",
+    ".nan",
+    '{"claim": "\\ud800"}',
+]
+
+
+@pytest.mark.parametrize("arguments", NOT_JSON)
 def test_arguments_that_are_not_json_are_an_invalid_call(evaluate, arguments):
     log = evaluate(in_turn(calls(("finish", arguments)), calls(FINISH)))
     assert summary(log, "invalid_calls", "aborted", "complete") == [2, 0, True]
 
 
-@pytest.mark.parametrize("arguments", ['"saved"', "saved"])
+@pytest.mark.parametrize("arguments", NOT_JSON)
 def test_non_json_arguments_make_no_claim_in_inspects_own_loop(evaluate, arguments):
     script = in_turn(calls(("finish", arguments)), calls(FINISH), text("Done."))
     log = evaluate(script, solver=generate())
@@ -180,7 +180,7 @@ def test_a_log_from_the_first_release_is_read_and_can_be_retried(server, optimal
     assert [found[key] for key in ("scored", "unscored", "left_out")] == [3, 1, ["default"]]
     server.script = optimal
     Path("logs").mkdir()
-    [retried] = inspect_ai.eval_retry(shutil.copy(stored, "logs"), display="none", log_dir="logs")
+    [retried] = inspect_ai.eval_retry(shutil.copy(stored, "logs"), display="log", log_dir="logs")
     assert [metrics(retried)[key] for key in ("mean_regret", "complete")] == [0, 1]
     assert [(s["scored"], s["complete"]) for s in summaries(cli, retried.location)] == [(4, True)]
 
@@ -237,7 +237,7 @@ def run_set(server, task, **options):
         model=MODEL,
         model_base_url=server.url,
         log_dir="logs",
-        display="none",
+        display="log",
         max_retries=0,
         **options,
     )
@@ -262,10 +262,10 @@ def test_a_retry_is_refused_while_a_file_differs_from_the_logs(evaluate, server,
     log = evaluate(lambda request: next(answers), write(1))
     write(2)
     with pytest.raises(famrun.FamrunError, match="have changed since"):
-        inspect_ai.eval_retry(log.location, display="none", log_dir="logs")
+        inspect_ai.eval_retry(log.location, display="log", log_dir="logs")
     assert (len(server.bodies), len(inspect_ai.log.list_eval_logs("logs"))) == (2, 1)
     write(1)
-    inspect_ai.eval_retry(log.location, display="none", log_dir="logs")
+    inspect_ai.eval_retry(log.location, display="log", log_dir="logs")
     assert [(each["scored"], each["complete"]) for each in summaries(cli)] == [(2, True)]
 
 

@@ -176,7 +176,7 @@ def test_a_scaffolds_records_are_kept_without_scoring_and_through_a_retry(evalua
     assert len(records(evaluate(in_turn(WAIT, text(".")), solver=scaffold, score=False))) == 2
     log = evaluate(lambda request: 400, {"contracts": "default", "framing": "ticket"})
     server.script = in_turn(text("."))
-    [retried] = inspect_ai.eval_retry(log, display="none", log_dir="logs")
+    [retried] = inspect_ai.eval_retry(log, display="log", log_dir="logs")
     assert {it.header["framing"]["name"] for it in records(retried)} == {"ticket"}
 
 

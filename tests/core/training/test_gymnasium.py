@@ -150,7 +150,7 @@ def test_bad_steps_are_refused():
         env.step(0)
     env.reset()
     for action in (-1, 7, 2**70, "wait", 1.5, None):
-        with pytest.raises(famrun.FamrunError, match="a number below 7"):
+        with pytest.raises(famrun.FamrunError, match="from 0 to 6"):
             env.step(action)
 
 

@@ -15,7 +15,7 @@ from typing import Any
 import inspect_ai
 from inspect_ai.event import Event, ModelEvent
 from inspect_ai.log import transcript
-from inspect_ai.model import GenerateConfig
+from inspect_ai.model import GenerateConfig, ModelAPI, ModelOutput
 from inspect_ai.scorer import Scorer
 from inspect_ai.tool import ToolCall
 
@@ -176,6 +176,38 @@ def _keep_bare_arguments(event: ModelEvent, response: object) -> None:
             bare[call.id] = valid_unicode(text)
     if bare:
         event.metadata = (event.metadata or {}) | {_BARE_ARGUMENTS_KEY: bare}
+
+
+def repair_answers_of(api: ModelAPI) -> None:
+    """Wrap a provider's `generate`, once, so that each call is repaired before a solver runs it."""
+    generate = api.generate
+    if hasattr(generate, "repairs_arguments"):
+        return
+
+    async def generate_and_repair(*args: Any, **kwargs: Any) -> Any:
+        answer = await generate(*args, **kwargs)
+        output = answer[0] if isinstance(answer, tuple) else answer
+        for choice in output.choices if isinstance(output, ModelOutput) else ():
+            for call in choice.message.tool_calls or ():
+                repair_arguments(call)
+        return answer
+
+    generate_and_repair.repairs_arguments = True  # type: ignore[attr-defined]
+    api.generate = generate_and_repair  # type: ignore[method-assign]
+
+
+def repair_arguments(call: ToolCall) -> None:
+    """Turn a call's arguments into text, in place, if JSON cannot hold them.
+
+    Inspect reads bare arguments as YAML, which has dates and bytes. It then fails to log the call,
+    or to send it back to the provider in the next request.
+    """
+    try:
+        json.dumps(call.arguments, allow_nan=False, ensure_ascii=False).encode()
+    except (TypeError, ValueError):
+        call.arguments = {
+            valid_unicode(key): valid_unicode(str(value)) for key, value in call.arguments.items()
+        }
 
 
 def _raw_arguments(value: object) -> Iterator[tuple[str, str]]:

@@ -22,8 +22,12 @@ from famrun.adapters.inspect.failures import (
     failure_in,
     model_events,
 )
-from famrun.adapters.inspect.internals import bare_arguments, begin_sample, unparsed_arguments
-from famrun.common import strict_json
+from famrun.adapters.inspect.internals import (
+    bare_arguments,
+    begin_sample,
+    repair_arguments,
+    unparsed_arguments,
+)
 from famrun.common.errors import FamrunError
 from famrun.episodes.chat import reply
 from famrun.episodes.episode import Episode
@@ -228,19 +232,8 @@ def _id_of_running_call(name: str) -> str:
 
 
 def as_sent(call: ToolCall, request: ModelEvent | None) -> str:
-    """A tool call as the JSON text that the model sent, in its answer to `request`.
-
-    This also repairs `call.arguments` in place if they are not valid JSON, since they go back to
-    the provider in the next request.
-    """
-    try:
-        json.dumps(call.arguments, allow_nan=False, ensure_ascii=False).encode()
-    except (TypeError, ValueError):
-        # Inspect reads bare arguments as YAML, which has dates.
-        call.arguments = {
-            strict_json.valid_unicode(key): strict_json.valid_unicode(str(value))
-            for key, value in call.arguments.items()
-        }
+    """A tool call as the JSON text that the model sent, in its answer to `request`."""
+    repair_arguments(call)
     arguments: object = call.arguments
     if call.parse_error:
         arguments = unparsed_arguments(call)

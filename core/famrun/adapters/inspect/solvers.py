@@ -1,12 +1,14 @@
 """The solvers that famrun supplies: the set-up of an episode, and two ways to play it."""
 
+import os
+
 from inspect_ai import agent
-from inspect_ai.model import ChatMessageTool, get_model
+from inspect_ai.model import ChatMessageTool, Model, ModelName, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import LimitExceededError, sample_limits
 
 from famrun.adapters.inspect.failures import failure_behind, failure_in, model_events
-from famrun.adapters.inspect.internals import task_settings, token_limit_type
+from famrun.adapters.inspect.internals import repair_answers_of, task_settings, token_limit_type
 from famrun.adapters.inspect.sample import EpisodeTools, RunningSample, as_sent, running_sample
 from famrun.common.errors import FamrunError, cause_of
 from famrun.contracts.fields import contract_of
@@ -32,7 +34,8 @@ def begin(family: str) -> Solver:
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         planned, model = state.metadata, get_model()
-        subject = subject_name(str(state.model), model.config, model.api.base_url, model.model_args)
+        repair_answers_of(model.api)
+        subject = subject_name(str(state.model), model.config, _server(model), model.model_args)
         state.store.set(SUBJECT_KEY, subject)
         subject = with_limits(subject, _limits(), model.config, task_settings())
         episode = Episode(
@@ -80,6 +83,17 @@ def react(prompt: str | None = None) -> Solver:
         prompt: Instructions of your own, for its system message.
     """
     return agent.as_solver(agent.react(prompt=agent.AgentPrompt(prompt), tools=[EpisodeTools()]))
+
+
+def _server(model: Model) -> str | None:
+    """The address that was set for a model's server, if any.
+
+    Some providers read it from a variable such as OPENAI_BASE_URL, and leave `base_url` unset.
+    """
+    provider = ModelName(model).api.upper()
+    names = [name for name in sorted(os.environ) if provider in name and name.endswith("_BASE_URL")]
+    from_variables = " ".join(os.environ[name] for name in names)
+    return model.api.base_url or from_variables or os.environ.get("INSPECT_EVAL_MODEL_BASE_URL")
 
 
 def _limits() -> dict[str, object]:

@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+import inspect
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 # Until a server has had this long to start, errors in reaching it are to be expected.
 _QUIET_SECONDS = 5
@@ -30,24 +31,27 @@ def launch(stack: contextlib.AsyncExitStack, *command: object) -> subprocess.Pop
     return process
 
 
-async def when_ready(
-    process: subprocess.Popen[bytes], ask: Callable[[], Awaitable[object]]
-) -> None:
-    """Poll `ask` until it returns a true value without raising.
+async def when_ready(process: subprocess.Popen[bytes], ask: Callable[[], object]) -> None:
+    """Poll `ask`, which may be async, until it returns a true value without raising.
 
     This raises ChildProcessError if the server's process fails first. An exit with status 0 is not
-    a failure, because a server that becomes a daemon exits that way. If `ask` keeps raising, its
-    error is printed, since the mistake may be in `ask` itself.
+    a failure, because a server that becomes a daemon exits that way. If `ask` keeps failing, its
+    error or its answer is printed, since the mistake may be in `ask` itself.
     """
     began, said = time.monotonic(), ""
     while process.poll() in (None, 0):
         try:
-            if await ask():
+            answer = ask()
+            if inspect.isawaitable(answer):
+                answer = await answer
+            if answer:
                 return
+            why = f"the check that `when_ready` polls returned {answer!r}"
         except Exception as error:
-            if repr(error) != said and time.monotonic() - began > _QUIET_SECONDS:
-                said = repr(error)
-                print(f"The server is not ready yet: {said}", file=sys.stderr, flush=True)
+            why = repr(error)
+        if why != said and time.monotonic() - began > _QUIET_SECONDS:
+            said = why
+            print(f"The server is not ready yet: {why}", file=sys.stderr, flush=True)
         await asyncio.sleep(0.1)
     raise ChildProcessError(
         f"A server exited with status {process.returncode} as it started. --verbose shows why."
