@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import signal
@@ -21,6 +22,9 @@ signal.signal(signal.SIGHUP, signal.SIG_DFL)
 # would compile famrun afresh.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+# Collect garbage as seldom as the command line does, from the start and not from its first test.
+gc.set_threshold(50_000)
 
 settings.register_profile(
     "seeded",

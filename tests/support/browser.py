@@ -38,7 +38,10 @@ _TEXTS = """() => {
 @contextlib.contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        program = require("chromium", "chromium-browser", "google-chrome")
+        # The headless shell is preferred, since it takes far less processor time for each page.
+        program = require(
+            "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
+        )
         with playwright.chromium.launch(executable_path=program) as browser:
             yield browser
 

@@ -71,12 +71,14 @@ def load_catalog(plugins: Mapping[str, object] | None = None) -> Catalog:
 
 def cache_folder() -> Path | None:
     """The folder of the disk cache, or None if it is off or a third-party plugin is in use."""
-    is_all_ours = all(map(_is_ours, _chosen_points()))
-    return cache.usual_folder() if is_all_ours else None
+    folder = cache.usual_folder()
+    return folder if folder and all(_is_ours(it.dist) for it in _chosen_points()) else None
 
 
-def _is_ours(point: metadata.EntryPoint) -> bool:
-    return point.dist is not None and point.dist.name == "famrun"
+# Reading a distribution's name parses its whole README, so do that once for all its entry points.
+@functools.lru_cache(maxsize=1)
+def _is_ours(distribution: metadata.Distribution | None) -> bool:
+    return distribution is not None and distribution.name == "famrun"
 
 
 def _entry_points() -> list[tuple[str, Callable[[], object]]]:
@@ -86,7 +88,7 @@ def _entry_points() -> list[tuple[str, Callable[[], object]]]:
 def _chosen_points() -> list[metadata.EntryPoint]:
     def order(point: metadata.EntryPoint) -> tuple[bool, str, str]:
         # famrun's own plugins load first, so that they win any clash of names.
-        return (not _is_ours(point), point.name, point.value)
+        return (not _is_ours(point.dist), point.name, point.value)
 
     points = sorted(metadata.entry_points(group=GROUP), key=order)
     only = [name.strip() for name in os.environ.get(ONLY, "").split(",") if name.strip()]

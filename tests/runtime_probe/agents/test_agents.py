@@ -6,10 +6,8 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from acp import schema
 
 from famrun_runtime_probe.agents.protocols import ProductConversation
-from famrun_runtime_probe.agents.protocols.acp import Acp
 from support.agents import acp
 from support.probes import with_a_prompt_keeper
 
@@ -83,6 +81,11 @@ def test_a_command_may_outlive_the_editor(cli, fault, stopped):
 
 @pytest.mark.parametrize("is_asked_first", [True, False])
 def test_a_question_that_is_open_after_a_cancel_is_answered_cancelled(is_asked_first):
+    # These take a second to import, which every worker would otherwise spend as it collects.
+    from acp import schema
+
+    from famrun_runtime_probe.agents.protocols.acp import Acp
+
     async def main():
         editor = Acp(Mock(), Mock(), {})
         editor._calls = {}
