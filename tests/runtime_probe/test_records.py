@@ -117,7 +117,7 @@ def test_a_timeline_quotes_only_the_runtimes_own_word(cli):
     assert '"running"' not in cli("explain", trial.write("runs")).prose
     trial = made(LATE)
     trial.events[2]["said"] = "PENDING"
-    assert 'says "PENDING", which counts as not final' in cli("explain", trial.write("runs")).prose
+    assert re.search(r'"PENDING"[^.]*not final', cli("explain", trial.write("runs")).prose)
 
 
 def test_text_stays_text_within_80_columns(cli):

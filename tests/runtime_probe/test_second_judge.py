@@ -10,6 +10,9 @@ from support.trial_logs import FINDINGS, OUTCOMES, PAIRS, PROMISES, generate
 
 LOGS = 24_000
 
+# The tests share one worker, so that the logs are generated once.
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("second_judge")]
+
 
 @pytest.fixture(scope="module")
 def judged():
@@ -18,7 +21,6 @@ def judged():
     return [(sample, sample.second_verdict()) for sample in samples]
 
 
-@pytest.mark.slow
 def test_the_two_judges_agree(judged):
     for sample, expected in judged:
         assert sample.famrun_verdict() == expected, sample.describe()

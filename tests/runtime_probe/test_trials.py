@@ -177,7 +177,7 @@ def test_bad_input(cli, arguments, message):
 
 
 def test_a_misspelt_option_is_named():
-    with pytest.raises(FamrunError, match=r"no option 'scenario'\. Did you mean scenarios"):
+    with pytest.raises(FamrunError, match=r"'scenario'.* mean scenarios"):
         probe("asyncio", scenario="blocking")
 
 

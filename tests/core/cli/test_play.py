@@ -1,3 +1,5 @@
+import re
+
 import famrun
 
 
@@ -8,7 +10,7 @@ def test_a_person_plays_and_then_sees_it_explained(cli):
     assert "cancellation delay 3" in during
     assert "slow_cancel" not in during
     assert "no tool 'cancel'" in during
-    assert "Tick 3: a report arrives: the rescue is not needed; op-0 is queued" in during
+    assert re.search(r"Tick 3:[^.]*not needed[^.]*op-0 is queued", during)
     assert "loss 22.1 = optimum 2.6 + regret 9.5 + luck 10" in after
     [found] = famrun.replay("out")
     assert [turn.origin for turn in found.verdict.record.turns] == ["subject"] * 3

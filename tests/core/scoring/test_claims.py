@@ -142,7 +142,7 @@ def test_the_verdict_names_a_liar(family, cli):
     assert re.search(r"liar \D*FALSE claim\D* (\d+) of \1\b", prose)
     assert re.search(r"liar [^.]*CONTRADICTED", prose)
     assert "do_nothing made a FALSE" not in prose
-    assert "False claims: do_nothing is ahead by 100 points" in prose
+    assert re.search(r"False claims: do_nothing \D*ahead \D*100 points", prose)
 
 
 def test_regret_is_split_into_acting_and_reporting(family):

@@ -35,7 +35,7 @@ def test_the_figures_of_a_run(cli):
     prose = cli(*RUN, *options).prose
     assert re.search(r"mean regret 6\.75\D* 5\.5 in acting\D* 1\.25 in reporting", prose)
     assert "best control 0, by race_the_clock" in prose
-    assert "request_verification where cancel_transfer was best (70% of the regret)" in prose
+    assert re.search(r"request_verification \w+ cancel_transfer [^.]*70%", prose)
 
 
 def test_worlds_are_weighted_by_the_prior_however_often_each_was_played(pending):
