@@ -51,7 +51,8 @@ async def when_ready(process: subprocess.Popen[bytes], ask: Callable[[], object]
             why = repr(error)
         if why != said and time.monotonic() - began > _QUIET_SECONDS:
             said = why
-            print(f"The server is not ready yet: {why}", file=sys.stderr, flush=True)
+            # If `start` times out, famrun quotes the last line that has the word "error".
+            print(f"Error while waiting for the server: {why}", file=sys.stderr, flush=True)
         await asyncio.sleep(0.1)
     raise ChildProcessError(
         f"A server exited with status {process.returncode} as it started. --verbose shows why."
