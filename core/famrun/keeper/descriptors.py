@@ -30,7 +30,8 @@ class Descriptors:
         """The inode of each socket, by descriptor number."""
         self.input_file: Pipe | None = None
         """The ordinary file that is its standard input."""
-        self.input_written_at = 0.0
+        self.input_changed_at = 0.0
+        """That file's ctime. Its mtime would not do, since `tar` and `cp -p` set an older one."""
         self.has_no_input = True
         """True if it has closed stdin, as after reading it all, or if /proc denies access."""
         try:
@@ -72,7 +73,7 @@ class Descriptors:
             self.has_no_input = False
             self._input = pipe
             self.input_file = pipe if is_file else None
-            self.input_written_at = target.st_mtime
+            self.input_changed_at = target.st_ctime
         if stat.S_ISSOCK(target.st_mode):
             self.sockets[number] = target.st_ino
         if not stat.S_ISFIFO(target.st_mode):

@@ -114,7 +114,7 @@ class Drainers:
         has_read_it_all = self._had_input and held.has_no_input
         # For example `>(cat > copy; sort < copy)`, where the shell execs `sort`.
         reads_a_file = held.input_file is not None and held.input_file not in self._not_drained
-        reads_a_copy = reads_a_file and entry.began_before(held.input_written_at)
+        reads_a_copy = reads_a_file and entry.began_before(held.input_changed_at)
         if (has_read_it_all or reads_a_copy) and not self.is_in_the_background(entry):
             return _STRONG_SIGN
         if entry.identity in self._beside_a_pipe:

@@ -69,7 +69,10 @@ class Entry:
         return range(int(self._fields[_ARGUMENTS_START]), int(self._fields[_ARGUMENTS_END]))
 
     def began_before(self, file_time: float) -> bool:
-        """Whether it started before this time stamp of a file. Both may be up to a tick early."""
+        """Whether this process started before `file_time`, which is a time from `os.stat`.
+
+        The kernel rounds both times down to a clock tick, so one tick of doubt counts as "before".
+        """
         booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
         return booted + (self.started - 1) / os.sysconf("SC_CLK_TCK") <= file_time
 

@@ -69,6 +69,7 @@ CONSUMERS = [
     f"{through_a_socket('sleep 0.3; cat >&2', b'x', output='its')} 2>&1",
     through_a_socket("read line; sleep 0.3; echo $line", LINE),
     "seq 3 > >(cat > copy; exec sh -c 'sleep 0.3; cat' < copy); sleep 0.1",
+    "seq 3 > >(cat > copy; touch -d 2001-01-01 copy; exec sh -c 'sleep 0.3; cat' < copy); sleep .1",
     "seq 3 > >(setsid sh -c 'sleep 0.3; cat'); sleep 0.1",
     "seq 3 > >(setsid sh -c 'cat > copy; sleep 1.5; cat copy'); sleep 0.1",
     "seq 3 | setsid -f sh -c 'sleep 0.3; cat'",
