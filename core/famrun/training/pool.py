@@ -105,6 +105,11 @@ class Pool:
         `below(n)` must return a random integer from 0 to n - 1.
         """
         if isinstance(contract, Contract):
+            if contract != self._contract(contract.name):
+                raise FamrunError(
+                    f"The environment's contract {contract.name} differs from the one that was "
+                    "given. Take the contract from this environment's `contracts`."
+                )
             contract = contract.name
         elif contract is None:
             contract = self._names[below(len(self._names))]

@@ -178,3 +178,13 @@ def test_a_family_with_few_timings_gives_a_smaller_suite_by_default(pending):
     assert 2 <= len(famrun.make_env(small).contracts) < 100
     with pytest.raises(famrun.FamrunError, match="cannot supply"):
         famrun.make_env(small, suite=100)
+
+
+def test_a_contract_is_not_swapped_for_another_of_the_same_name():
+    env = famrun.make_env("necessity_pending", suite=2)
+    chosen = env.contracts[1]
+    by_object, _ = env.reset(seed=0, options={"contract": chosen})
+    by_name, _ = env.reset(seed=0, options={"contract": chosen.name})
+    assert (by_object == by_name).all()
+    with pytest.raises(famrun.FamrunError, match="differs"):
+        env.reset(options={"contract": attrs.evolve(env.contracts[0], name=chosen.name)})
