@@ -23,7 +23,7 @@ signal.signal(signal.SIGHUP, signal.SIG_DFL)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
-# Collect garbage as seldom as the command line does, from the start and not from its first test.
+# Collect garbage less often, as famrun's command line does.
 gc.set_threshold(50_000)
 
 settings.register_profile(

@@ -85,9 +85,9 @@ def _which(planned: Planned) -> str:
 
 
 def _kinds(result: Result, figures: Figures) -> list[str]:
-    # An episode whose regret is unknown is listed with the trouble, as an unscored one is.
-    has_regret = bool(result.regret or result.no_regret)
-    is_trouble = has_regret or not result.ok or result.claim == "false"
+    # `no_regret` is the reason why regret was not computed. Such an episode may have gone wrong.
+    may_have_regret = bool(result.regret or result.no_regret)
+    is_trouble = may_have_regret or not result.ok or result.claim == "false"
     found = {
         "trouble": is_trouble,
         "flawless": figures.is_flawless or (bool(result.criteria) and not is_trouble),

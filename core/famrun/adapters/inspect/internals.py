@@ -179,7 +179,11 @@ def _keep_bare_arguments(event: ModelEvent, response: object) -> None:
 
 
 def repair_answers_of(api: ModelAPI) -> None:
-    """Wrap a provider's `generate`, once, so that each call is repaired before a solver runs it."""
+    """Make a provider apply `repair_arguments` to each tool call in the model's answers.
+
+    This must happen before any solver sees the call. Samples share a provider, so its `generate` is
+    wrapped only once.
+    """
     generate = api.generate
     if hasattr(generate, "repairs_arguments"):
         return
